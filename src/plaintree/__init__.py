@@ -1,0 +1,30 @@
+"""One exact regression tree for mixed tables, with every prediction explained as a rule."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from plaintree.errors import PlaintreeError
+    from plaintree.estimator import TreeRegressor, load
+    from plaintree.files import read_table
+
+__all__ = ["PlaintreeError", "TreeRegressor", "load", "read_table"]
+__version__ = "0.1.0"
+
+_HOMES = {
+    "PlaintreeError": "errors",
+    "TreeRegressor": "estimator",
+    "load": "estimator",
+    "read_table": "files",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on use, so that the command does not pay for scikit-learn."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'plaintree' has no attribute {name!r}")
+    return getattr(import_module(f"plaintree.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,72 @@
+"""How kernels are compiled, and the two machine operations that Numba lacks.
+
+Kernels are serial, release the GIL and allocate nothing: callers pass in all scratch space. Without
+reference counts they compile sooner and pass arrays to one another for free.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from llvmlite import ir
+from numba.core import event, types
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the result on disk where that is possible."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # No folder is writable.
+        return numba.njit(**_OPTIONS)(function)
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def on_first_compile(announce: Callable[[], None]) -> None:
+    """Call `announce` once, if and when a kernel has to be compiled."""
+    pending = [announce]
+
+    class Listener(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            while pending:
+                pending.pop()()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    event.register("numba:compile", Listener())
+
+
+@intrinsic
+def peek(_: Any, address: Any, scalar: Any) -> Any:
+    """`peek(address, np.float32)`: the value stored at an address."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = builder.inttoptr(arguments[0], context.get_data_type(signature.return_type).as_pointer())
+        return builder.load(pointer, align=1)
+
+    return scalar.instance_type(types.int64, scalar), generate
+
+
+@intrinsic
+def add_four(_: Any, table: Any, row: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """`table[row] += (a, b, c, d)` as one vector instruction, for a C-ordered float64 table of width 4."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        four = ir.VectorType(ir.DoubleType(), 4)
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        place = builder.gep(builder.bitcast(data, four.as_pointer()), [arguments[1]], source_etype=four)
+        addend = ir.Constant(four, ir.Undefined)
+        for lane, value in enumerate(arguments[2:]):
+            addend = builder.insert_element(addend, value, ir.Constant(ir.IntType(32), lane))
+        builder.store(builder.fadd(builder.load(place, align=8, typ=four), addend), place, align=8)
+
+    return types.void(table, types.int64, *[types.float64] * 4), generate

@@ -1,0 +1,1 @@
+"""Turn any frame into encoded columns that kernels can read."""

@@ -1,0 +1,212 @@
+"""Learn each column's meaning from training data, and encode any later data by it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from plaintree import dates
+from plaintree.errors import PlaintreeError, suggestion
+from plaintree.schema import (
+    BOOLEANS,
+    DATES,
+    MOST_LEVELS,
+    NUMBERS,
+    UNSEEN,
+    Column,
+    Kind,
+    Level,
+    is_missing,
+    number_level,
+    text_level,
+)
+from plaintree.table.encoded import Encoded, Table
+from plaintree.table.frames import Dates, Frame, Labels, Numbers, Values
+from plaintree.threads import WORTH_A_THREAD, each
+
+
+def learn_table(
+    frame: Frame, kinds: Sequence[Kind | None], threads: int, rows: np.ndarray | None = None
+) -> Table:
+    """Encode training data, or only its `rows`. A kind of None follows the column's dtype."""
+
+    def learn(place: int) -> tuple[Column, Encoded | None]:
+        name, kind = frame.names[place], kinds[place]
+        if kind == "ignore":
+            return Column(name, kind), None
+        values = frame.values(place, kind == "categorical")
+        column = learn_column(name, kind, values, rows)
+        encoded = encode_values(column, values)
+        if rows is not None:
+            encoded = Encoded(encoded.data[rows], encoded.lookup)
+        return replace(column, has_gaps=True) if has_gaps(column, encoded, rows) else column, encoded
+
+    learnt = each(learn, range(len(kinds)), threads if frame.n_rows > WORTH_A_THREAD else 1)
+    columns, encoded = zip(*learnt, strict=True)
+    return Table(columns, encoded, frame.n_rows if rows is None else len(rows))
+
+
+def encode_table(frame: Frame, columns: Sequence[Column], places: Mapping[int, int], threads: int) -> Table:
+    """Encode the columns that `places` finds in `frame`. Infinite numbers are left for the reader to refuse."""
+
+    def encode(index: int) -> Encoded:
+        column = columns[index]
+        return encode_values(column, frame.values(places[index], column.kind == "categorical"))
+
+    threads = threads if frame.n_rows > 2 * WORTH_A_THREAD else 1
+    found = dict(zip(places, each(encode, list(places), threads), strict=True))
+    return Table(columns, [found.get(index) for index in range(len(columns))], frame.n_rows)
+
+
+def find_columns(
+    frame: Frame, columns: Sequence[Column], needed: Sequence[int], named: bool
+) -> dict[int, int]:
+    """The place in `frame` of each needed column: by name, or by position where either side has no names."""
+    places = {name: place for place, name in enumerate(frame.names)}
+    absent = [columns[index].name for index in needed if columns[index].name not in places]
+    if frame.named and not absent:
+        return {index: places[columns[index].name] for index in needed}
+    trained = [column.name for column in columns]
+    if frame.named and (named or not places.keys().isdisjoint(trained)):
+        others = [name for name in frame.names if name not in trained] or frame.names
+        raise PlaintreeError(
+            f"The tree uses column {absent[0]!r}, which the data lacks. Add or rename it. "
+            f"{suggestion(absent[0], others)}"
+        )
+    if len(frame.names) != len(columns):
+        raise PlaintreeError(
+            f"X has {len(frame.names)} features, but TreeRegressor is expecting {len(columns)} features as input. "
+            "Without names, give every training column, in order."
+        )
+    return {index: places[trained[index]] if places.keys() == set(trained) else index for index in needed}
+
+
+def learn_column(name: str, kind: Kind | None, values: Values, rows: np.ndarray | None = None) -> Column:
+    """The meaning of `values`, apart from `has_gaps`."""
+    if isinstance(values, Numbers) and kind != "categorical":
+        return Column(name, kind or "numeric")
+    if isinstance(values, Dates) and kind != "categorical":
+        return Column(name, kind or "date", zoned=values.zoned)
+    values = _as_labels(values)
+    labels = values.labels if values.ordered else _occurring(values, rows)
+    types = set(map(type, labels))
+    if types != {str}:
+        labels = [label for label in labels if not is_missing(label)]
+        types = set(map(type, labels))
+    kind = kind or ("categorical" if values.categorical else _kind_of(name, types, labels, values))
+    if kind == "date":
+        return Column(name, kind, zoned=bool(labels) and _is_zoned(labels[0]))
+    if kind == "numeric":
+        return Column(name, kind)
+    return Column(name, kind, levels_of(name, labels, values.ordered), values.ordered)
+
+
+def levels_of(name: str, labels: Sequence[Any], ordered: bool) -> tuple[Level, ...]:
+    """Distinct labels as levels of one type."""
+    if len(labels) > MOST_LEVELS:
+        raise PlaintreeError(
+            f"Column {name!r} has {len(labels):,} levels, and the limit is {MOST_LEVELS:,}. "
+            "Group them, or leave the column out with `kinds`."
+        )
+    types = set(map(type, labels))
+    if all(issubclass(each, BOOLEANS) for each in types):
+        labels = list(map(bool, labels))
+    elif all(issubclass(each, NUMBERS) for each in types):
+        labels = list(map(number_level, labels))
+        for infinite in {np.inf, -np.inf}.intersection(labels):
+            raise Column(name, "categorical").refusal(infinite, "finite", "leave it missing")
+    elif types != {str}:
+        labels = list(map(text_level, labels))
+    return tuple(dict.fromkeys(labels if ordered else sorted(labels)))
+
+
+def encode_values(column: Column, values: Values) -> Encoded:
+    if isinstance(values, Numbers) and column.kind == "numeric":
+        return Encoded(values.values)
+    if isinstance(values, Dates) and column.kind == "date":
+        if not np.isnan(values.micros).all():
+            column.check_zone(values.zoned)
+        if (outside := (values.micros < dates.EARLIEST) | (values.micros > dates.LATEST)).any():
+            stamp = str(np.datetime64(int(values.micros[outside][0]), "us"))
+            raise _in_row(column.refusal(stamp, "within the years 1 to 9999", "leave it missing"), outside)
+        return Encoded(values.micros)
+    values = _as_labels(values)
+    lookup = np.full(len(values.labels) + 1, np.nan)
+    if (
+        column.kind == "categorical"
+        and column.level_type == "text"
+        and set(map(type, values.labels)) == {str}
+    ):
+        unseen = repeat(np.nan if column.ordered else UNSEEN)
+        lookup[:-1] = list(map(column.codes.get, values.labels, unseen))
+        return Encoded(values.codes, lookup)
+    for code, label in enumerate(values.labels):
+        try:
+            lookup[code] = column.encode(label)
+        except PlaintreeError as error:
+            if (rows := values.codes == code).any():
+                raise _in_row(error, rows) from None
+    return Encoded(values.codes, lookup)
+
+
+def has_gaps(column: Column, encoded: Encoded, rows: np.ndarray | None = None) -> bool:
+    """Whether any value is missing. An infinite one is an error, which names its place among `rows`."""
+    data, lookup = encoded.data, encoded.lookup
+    if lookup is not None:
+        return bool(data.min(initial=0) < 0 or (np.isnan(lookup[:-1]).any() and np.isnan(lookup[data]).any()))
+    if data.dtype.kind != "f" or np.isfinite(data).all():
+        return False
+    if (infinite := np.isinf(data)).any():
+        raise _in_row(column.refusal(data[infinite][0], "finite", "leave it missing"), infinite, rows)
+    return True
+
+
+def _in_row(error: PlaintreeError, marked: np.ndarray, rows: np.ndarray | None = None) -> PlaintreeError:
+    row = int(marked.argmax())
+    return PlaintreeError(f"Row {row if rows is None else rows[row]} (counting from 0): {error}")
+
+
+def _as_labels(values: Values) -> Labels:
+    if isinstance(values, Labels):
+        return values
+    array = values.values if isinstance(values, Numbers) else values.micros
+    distinct = np.unique(array)
+    labels = distinct.tolist()
+    if isinstance(values, Dates):
+        labels = [None if micros != micros else dates.to_datetime(micros, values.zoned) for micros in labels]
+    return Labels(np.searchsorted(distinct, array).astype(np.int32), labels)
+
+
+def _occurring(values: Labels, rows: np.ndarray | None) -> list[Any]:
+    codes = values.codes if rows is None else values.codes[rows]
+    seen = np.zeros(len(values.labels) + 1, bool)
+    for piece in (codes[:4096], codes[4096:]):  # The first rows usually show every label.
+        seen[piece] = True
+        if seen[:-1].all():
+            return values.labels
+    return [values.labels[code] for code in np.flatnonzero(seen[:-1]).tolist()]
+
+
+def _kind_of(name: str, types: set[type], labels: list[Any], values: Labels) -> Kind:
+    numbers = {each for each in types if issubclass(each, NUMBERS) and not issubclass(each, BOOLEANS)}
+    if numbers == types:
+        return "numeric"
+    if all(issubclass(each, DATES) for each in types):
+        return "date"
+    if numbers or any(issubclass(each, DATES) for each in types):
+        texts = [label for label in labels if isinstance(label, str)]
+        if 0 < len(texts) <= len(labels) / 2:
+            expected = f"{'a number' if numbers else 'a date'} like the rest"
+            error = Column(name, "numeric").refusal(texts[0], expected, "set the column's kind with `kinds`")
+            raise _in_row(error, values.codes == values.labels.index(texts[0]))
+    return "categorical"
+
+
+def _is_zoned(label: Any) -> bool:
+    try:
+        return dates.from_value(datetime.fromisoformat(label) if isinstance(label, str) else label)[1]
+    except (AttributeError, ValueError):
+        return False  # Encoding refuses it, with its row.

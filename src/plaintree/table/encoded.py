@@ -1,0 +1,119 @@
+"""Encoded columns, left where the caller's frame keeps them and read by kernels in place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plaintree.jit import kernel, peek, routine
+from plaintree.schema import Column
+
+_STORAGE = {np.dtype(code): place for place, code in enumerate(("f8", "f4", "i8", "i4", "i2", "i1"))}
+_ABSENT = (0, 0, -1, 0, 0)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """One column. Row `i` is `data[i]`, or with a lookup `lookup[data[i]]`, whose last entry serves -1."""
+
+    data: np.ndarray
+    lookup: np.ndarray | None = None
+
+    def floats(self) -> np.ndarray:
+        return self.data.astype(np.float64, copy=False) if self.lookup is None else self.lookup[self.data]
+
+
+class Table:
+    """Columns as `Column.encode` gives them. A column that is None reads as missing."""
+
+    def __init__(self, columns: Sequence[Column], encoded: Sequence[Encoded | None], n_rows: int) -> None:
+        self.columns = tuple(columns)
+        self.encoded = [column and _readable(column, n_rows) for column in encoded]
+        self.n_rows = n_rows
+        #: For `gather`. It holds addresses, so it must not outlive the table.
+        self.layout = np.array([_place(column) for column in self.encoded], np.int64).reshape(-1, 5)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Table, (self.columns, self.encoded, self.n_rows)
+
+    @staticmethod
+    def of_row(columns: tuple[Column, ...], values: np.ndarray) -> "Table":
+        """A table of one row, from its float64 values."""
+        return _Row(columns, values)
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """A copy of the rows at these positions."""
+        taken = [column and Encoded(column.data[rows], column.lookup) for column in self.encoded]
+        return Table(self.columns, taken, len(rows))
+
+    def matrix(self, rows: np.ndarray) -> np.ndarray:
+        """The (columns, rows) float64 values of the rows at these int32 positions."""
+        values = np.empty((len(self.columns), len(rows)))
+        _gather_all(self.layout, rows, values)
+        return values
+
+
+class _Row(Table):
+    """Makes only what the kernels read, since one row is wanted in microseconds."""
+
+    def __init__(self, columns: tuple[Column, ...], values: np.ndarray) -> None:
+        self.columns, self.values, self.n_rows = columns, values, 1
+        self.layout = np.zeros((len(values), 5), np.int64)
+        self.layout[:, 0] = np.arange(start := values.ctypes.data, start + values.nbytes, 8)
+
+    @cached_property
+    def encoded(self) -> list[Encoded | None]:  # type: ignore[override]
+        return [Encoded(value) for value in self.values[:, None]]
+
+
+def _readable(column: Encoded, n_rows: int) -> Encoded:
+    if column.data.shape != (n_rows,):
+        raise ValueError(f"a column of shape {column.data.shape} in a table of {n_rows} rows")
+    if column.data.dtype in _STORAGE:
+        return column
+    return Encoded(column.data.astype(np.float64 if column.lookup is None else np.int32), column.lookup)
+
+
+def _place(column: Encoded | None) -> tuple[int, ...]:
+    if column is None:
+        return _ABSENT
+    data, lookup = column.data, column.lookup
+    levels = (0, 0) if lookup is None else (lookup.ctypes.data, len(lookup))
+    return (data.ctypes.data, data.strides[0], _STORAGE[data.dtype], *levels)
+
+
+@routine
+def gather(layout: np.ndarray, column: int, first: int, rows: np.ndarray, out: np.ndarray) -> None:
+    """Set `out[i]` to the column's value in row `first + rows[i]`."""
+    stride, storage, lookup = layout[column, 1], layout[column, 2], layout[column, 3]
+    start, last_level = layout[column, 0] + first * stride, np.uint64(layout[column, 4] - 1)
+    if storage == 0:
+        for i in range(len(rows)):
+            out[i] = peek(start + rows[i] * stride, np.float64)
+        return
+    for i in range(len(rows)):
+        address = start + rows[i] * stride
+        if storage < 2:
+            out[i] = peek(address, np.float32) if storage == 1 else np.nan
+            continue
+        if storage == 5:
+            whole = np.int64(peek(address, np.int8))
+        elif storage == 4:
+            whole = np.int64(peek(address, np.int16))
+        elif storage == 3:
+            whole = np.int64(peek(address, np.int32))
+        else:
+            whole = peek(address, np.int64)
+        if lookup:
+            level = np.uint64(whole)
+            out[i] = peek(lookup + 8 * np.int64(level if level < last_level else last_level), np.float64)
+        else:
+            out[i] = whole
+
+
+@kernel
+def _gather_all(layout: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
+    for column in range(len(layout)):
+        gather(layout, column, np.int64(0), rows, values[column])

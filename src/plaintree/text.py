@@ -1,0 +1,22 @@
+"""Numbers and users' text, as they are printed."""
+
+import re
+
+# Controls, line separators, direction overrides and lone surrogates: what a terminal would act on.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with control characters spelt out as escapes."""
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def exact_text(number: float) -> str:
+    """The shortest text that reads back as exactly `number`."""
+    return repr(float(number) + 0.0).removesuffix(".0")
+
+
+def counted(count: int, noun: str) -> str:
+    """For example `1 row`, `1,200 rows`, `3 leaves`."""
+    plural = "leaves" if noun == "leaf" else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
