@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from plaintree.jit import kernel
+from plaintree.jit import kernel, routine
 from plaintree.model import Model
 from plaintree.table.encode import encode_table, find_columns, has_gaps
 from plaintree.table.encoded import Table, gather
@@ -179,6 +179,17 @@ def _insert(sets: np.ndarray, keys: np.ndarray) -> None:
         sets[_probe(sets, key)] = key
 
 
+@routine
+def goes_right(step: Any, x: float, sets: np.ndarray) -> Any:
+    """1 if the encoded value `x` goes right at one of a router's `steps`, else 0."""
+    code = x if x < _EARLY else _EARLY
+    bit = np.int64(code if code > -1.0 else -1.0) + 1 + (x != x)
+    right = (x >= step.threshold) | np.int64((step.mask >> np.uint64(bit)) & np.uint64(1))
+    if step.wide >= 0 and x >= _EARLY:
+        right = np.int64(sets[_probe(sets, step.wide + np.int64(x))] >= 0)
+    return right
+
+
 @kernel
 def _route(
     layout: np.ndarray,
@@ -215,13 +226,7 @@ def _route(
                 row = np.uint32(active[i])
                 node = np.uint32(at[row])
                 step = steps[node]
-                x = values[np.uint32(step.slot), row]
-                code = x if x < _EARLY else _EARLY
-                bit = np.int64(code if code > -1.0 else -1.0) + 1 + (x != x)
-                right = (x >= step.threshold) | np.int64((step.mask >> np.uint64(bit)) & np.uint64(1))
-                if step.wide >= 0 and x >= _EARLY:
-                    right = np.int64(sets[_probe(sets, step.wide + np.int64(x))] >= 0)
-                at[row] = step.left + right
+                at[row] = step.left + goes_right(step, values[np.uint32(step.slot), row], sets)
                 active[moved] = row
                 moved += np.uint64(step.left != node)
             count = np.int64(moved)
