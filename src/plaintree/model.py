@@ -43,11 +43,17 @@ class Calibration:
     scores: np.ndarray  # ascending: evenly spaced order statistics of |held-out error| / noise
     n_rows: int  # the held-out rows behind the scores
 
-    def multiplier(self, coverage: float) -> float:
+    def reaches(self, coverage: float) -> bool:
+        """Whether there are enough held-out rows for this coverage."""
+        return self._rank(coverage) <= self.n_rows
+
+    def _rank(self, coverage: float) -> int:
         if not isinstance(coverage, Real) or not 0 < coverage < 1:
             raise PlaintreeError(f"coverage must be between 0 and 1, such as 0.9, not {coverage!r}.")
-        rank = max(1, math.ceil(round((self.n_rows + 1) * coverage, 9)))
-        if rank > self.n_rows:
+        return max(1, math.ceil(round((self.n_rows + 1) * coverage, 9)))
+
+    def multiplier(self, coverage: float) -> float:
+        if (rank := self._rank(coverage)) > self.n_rows:
             raise PlaintreeError(
                 f"{counted(self.n_rows, 'held-out row')} cannot calibrate a coverage of {coverage}. "
                 f"Ask for at most {math.floor(1e6 * self.n_rows / (self.n_rows + 1)) / 1e6}, or fit on more rows."

@@ -102,6 +102,12 @@ class Column:
             raise self.refusal(value, "finite", "leave it missing")
         return number
 
+    def decode(self, encoded: float) -> Any:
+        """An encoded value, or a threshold, as a number, a datetime or a level."""
+        if self.kind == "date":
+            return dates.to_datetime(encoded, self.zoned)
+        return self.levels[int(encoded)] if self.kind == "categorical" else encoded
+
     def show(self, encoded: float) -> str:
         """An encoded value, or a threshold, in full and in the user's terms."""
         if self.kind == "date":

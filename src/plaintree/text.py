@@ -1,6 +1,10 @@
 """Numbers and users' text, as they are printed."""
 
 import re
+from collections.abc import Sequence
+
+#: Levels listed on screen before a set folds.
+MOST_LISTED = 30
 
 # Controls, line separators, direction overrides and lone surrogates: what a terminal would act on.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -20,3 +24,10 @@ def counted(count: int, noun: str) -> str:
     """For example `1 row`, `1,200 rows`, `3 leaves`."""
     plural = "leaves" if noun == "leaf" else f"{noun}s"
     return f"{count:,} {noun if count == 1 else plural}"
+
+
+def aligned(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:
+    """Cells as lines of a table. `alignments` has `<` or `>` for each column."""
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    formats = "  ".join(f"{{:{side}{width or ''}}}" for side, width in zip(alignments, widths, strict=True))
+    return [formats.format(*row).rstrip() for row in rows]

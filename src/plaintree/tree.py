@@ -122,6 +122,21 @@ class Tree:
             path.append(self.parent.item(path[-1]))
         return path[::-1]
 
+    def under(self, index: int) -> np.ndarray:
+        """Marks the node at `index` and its descendants."""
+        marked = np.zeros(len(self), bool)
+        marked[index] = True
+        for layer in self.layers[1:]:
+            marked[layer] |= marked[self.parent[layer]]
+        return marked
+
+    def summed_up(self, values: np.ndarray) -> np.ndarray:
+        """For each node, the sum of `values` over itself and its descendants."""
+        sums = values.copy()
+        for layer in self.layers[:0:-1]:
+            sums[self.parent[layer][::2]] += sums[layer][::2] + sums[layer][1::2]
+        return sums
+
     def show_value(self, value: float) -> str:
         """An amount of the target: to five digits, or more where the targets differ only further on."""
         if not value:

@@ -1,0 +1,1 @@
+"""Why a number came out: paths, nodes, importances and SHAP values."""

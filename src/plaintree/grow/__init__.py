@@ -1,0 +1,1 @@
+"""Grow exact trees: histograms for large nodes, presorted blocks for small ones."""

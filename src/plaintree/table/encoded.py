@@ -43,15 +43,19 @@ class Table:
         """A table of one row, from its float64 values."""
         return _Row(columns, values)
 
+    def first_row(self) -> list[float]:
+        return self.matrix(np.zeros(1, np.int32))[:, 0].tolist()
+
     def take(self, rows: np.ndarray) -> "Table":
         """A copy of the rows at these positions."""
         taken = [column and Encoded(column.data[rows], column.lookup) for column in self.encoded]
         return Table(self.columns, taken, len(rows))
 
-    def matrix(self, rows: np.ndarray) -> np.ndarray:
+    def matrix(self, rows: np.ndarray, columns: slice | np.ndarray = slice(None)) -> np.ndarray:
         """The (columns, rows) float64 values of the rows at these int32 positions."""
-        values = np.empty((len(self.columns), len(rows)))
-        _gather_all(self.layout, rows, values)
+        layout = self.layout[columns]
+        values = np.empty((len(layout), len(rows)))
+        _gather_all(layout, rows, values)
         return values
 
 
@@ -60,12 +64,22 @@ class _Row(Table):
 
     def __init__(self, columns: tuple[Column, ...], values: np.ndarray) -> None:
         self.columns, self.values, self.n_rows = columns, values, 1
-        self.layout = np.zeros((len(values), 5), np.int64)
-        self.layout[:, 0] = np.arange(start := values.ctypes.data, start + values.nbytes, 8)
+        self.layout = matrix_layout(values)
+
+    def first_row(self) -> list[float]:
+        return self.values.tolist()
 
     @cached_property
     def encoded(self) -> list[Encoded | None]:  # type: ignore[override]
         return [Encoded(value) for value in self.values[:, None]]
+
+
+def matrix_layout(values: np.ndarray) -> np.ndarray:
+    """The layout of a C-ordered float64 array with one entry, or one row, a column."""
+    layout = np.zeros((len(values), 5), np.int64)
+    layout[:, 0] = np.arange(start := values.ctypes.data, start + values.nbytes, values.nbytes // len(values))
+    layout[:, 1] = 8
+    return layout
 
 
 def _readable(column: Encoded, n_rows: int) -> Encoded:

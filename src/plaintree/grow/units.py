@@ -1,0 +1,69 @@
+"""Scale targets and weights by powers of two, which is exact, so that no sum of squares leaves float64."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from plaintree.grow.records import COLUMN, POISSON, QUANTILE, SQUARED, Plan
+from plaintree.schema import Column
+from plaintree.settings import DEEPEST, Settings
+from plaintree.tree import BARS
+
+_LOSSES = {"squared_error": SQUARED, "poisson": POISSON, "absolute_error": QUANTILE, "quantile": QUANTILE}
+_LIGHTEST = 1e-100
+
+
+@dataclass(frozen=True)
+class Units:
+    """The extremes of the training targets and weights, and the scales that follow from them."""
+
+    lowest: float
+    highest: float
+    lightest: float | None = None
+    heaviest: float | None = None
+
+    @property
+    def y(self) -> float:
+        return _power_below(max(-self.lowest, self.highest))
+
+    @property
+    def weight(self) -> float:
+        return _power_below(self.heaviest or 1.0)
+
+    def scale_weights(self, weights: np.ndarray | None) -> np.ndarray:
+        return np.empty(0) if weights is None else np.maximum(weights / self.weight, _LIGHTEST)
+
+    def target_range(self) -> tuple[float, float]:
+        """Round limits, outside the targets, for the nodes' histograms."""
+        size = max(-self.lowest, self.highest)
+        least = max((self.highest - self.lowest or size or 1.0) / (BARS - 1.1), size * 1e-15, 1e-300)
+        power = math.floor(math.log10(least))
+        digit = next(
+            digit for digit in (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 15) if digit * 10.0**power >= least
+        )
+        first = math.floor(self.lowest / (digit * 10.0**power))
+        return float(f"{first * digit:f}e{power}"), float(f"{(first + BARS) * digit:f}e{power}")
+
+    def plan(self, columns: Sequence[Column], settings: Settings) -> Plan:
+        """Plain growth within the user's limits."""
+        about = [(each.splits_by_set, len(each.levels), 0.0, each.kind != "ignore") for each in columns]
+        start, stop = self.target_range()
+        return Plan(
+            columns=np.array(about, COLUMN),
+            loss=_LOSSES[settings.criterion],
+            quantile=float(settings.quantile),
+            weighted=self.heaviest is not None,
+            least_weight=max((self.lightest or 1.0) / self.weight, _LIGHTEST),
+            bar_start=start / self.y,
+            bar_scale=BARS / ((stop - start) / self.y),
+            one_level=settings.category_splits == "one",
+            min_rows=min(settings.min_samples_leaf or 1, 2**60),
+            max_depth=DEEPEST if settings.max_depth is None else settings.max_depth,
+            max_leaves=settings.max_leaf_nodes or 2**62,
+        )
+
+
+def _power_below(size: float) -> float:
+    return math.ldexp(1.0, math.frexp(size or 1.0)[1] - 1)
