@@ -1,4 +1,4 @@
-"""Random models that no fit would give, with awkward names, levels and thresholds, and rows to try on them."""
+"""Random models with awkward names, levels and thresholds, and rows to try on them."""
 
 import math
 import random
@@ -220,3 +220,18 @@ def probes(model, count=80):
 
 def predictions(model, rows):
     return [predict(model, row)[0].item() for row in rows]
+
+
+def stump(column, threshold=math.inf, codes=(), missing_right=False):
+    """One split, which predicts 0 on the left and 1 on the right."""
+    model = random_model(0, 2, ["number"])
+    tree = replace(
+        model.tree,
+        columns=(column,),
+        threshold=np.array([threshold, math.inf, math.inf]),
+        missing_right=np.array([missing_right, False, False]),
+        set_start=np.array([0, *[len(codes)] * 3]),
+        set_codes=np.array(codes, np.int32),
+        value=np.array([0.5, 0, 1]),
+    )
+    return replace(model, tree=tree)

@@ -1,8 +1,8 @@
 """Exact path-dependent SHAP values.
 
 Let a leaf have value `v`, and for each column `j` on its path let `z[j]` be the share of the weight that
-passes the splits on `j`, and `o[j]` be 1 if the row passes them, else 0. With `f[j](t) = z[j](1 - t) + o[j] t`,
-the leaf adds to the Shapley value of column `i`
+passes the splits on `j`, and `o[j]` be 1 if the row passes them, else 0. With
+`f[j](t) = z[j](1 - t) + o[j] t`, the leaf adds to the Shapley value of column `i`
 
     the integral from 0 to 1 of  v * prod(f[j](t)) * (o[i] - z[i]) / f[i](t)  dt.
 
