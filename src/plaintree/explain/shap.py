@@ -15,11 +15,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from plaintree.jit import kernel
+from plaintree.jit import kernel, routine
 from plaintree.predict import goes_right, router_of, term_inputs
-from plaintree.table.encoded import Table
+from plaintree.table.encoded import Table, gather
 from plaintree.threads import spans
 from plaintree.tree import Formulas, Tree
+
+Arrays = tuple[np.ndarray, ...]
 
 _BATCH = 256
 _centred: WeakKeyDictionary[Tree, tuple[float, np.ndarray]] = WeakKeyDictionary()
@@ -33,19 +35,15 @@ def contributions(tree: Tree, table: Table, threads: int = 1) -> np.ndarray:
     result = np.zeros((table.n_rows, len(tree.columns) + 1))
     result[:, -1] = base
     depth = tree.depth + 1
-    points, weights = _quadrature(min(depth - 1, len(router.used)))
+    points, _ = rule = _quadrature(min(depth - 1, len(router.used)))
 
     def job(start: int, stop: int) -> None:
-        for first in range(start, stop, _BATCH):
-            rows = np.arange(first, min(first + _BATCH, stop), dtype=np.int32)
-            inputs = table.matrix(rows)[router.used]
-            shares = np.zeros_like(inputs)
-            down, up = np.ones((2, depth, len(points), len(rows)))
-            passes = np.ones((depth, len(rows)))
-            path, cover = np.zeros((depth, 2), np.int64), np.ones(depth)
-            layout = (router.steps, router.sets, tree.weight, values)
-            _walk(*layout, points, weights, inputs, path, cover, passes, down, up, shares)
-            result[first : first + len(rows), router.used] = shares.T
+        batch = min(_BATCH, stop - start)
+        inputs, shares = np.zeros((2, len(router.used), batch))
+        down, up = np.ones((2, depth, len(points), batch))
+        walk = (np.zeros((depth, 2), np.int64), np.ones(depth), np.ones((depth, batch)), down, up)
+        nodes, rows = (router.steps, router.sets, tree.weight, values), np.arange(batch, dtype=np.int32)
+        _batches(table.layout, router.used, start, stop, rows, nodes, rule, walk, inputs, shares, result)
 
     if len(tree) > 1:
         spans(job, table.n_rows, table.n_rows * len(tree), threads)
@@ -87,28 +85,43 @@ def _add_formulas(
 
 
 @kernel
-def _walk(
-    steps: np.ndarray,
-    sets: np.ndarray,
-    weight: np.ndarray,
-    value: np.ndarray,
-    points: np.ndarray,
-    weights: np.ndarray,
+def _batches(
+    layout: np.ndarray,
+    used: np.ndarray,
+    start: int,
+    stop: int,
+    rows: np.ndarray,
+    nodes: Arrays,
+    rule: Arrays,
+    walk: Arrays,
     inputs: np.ndarray,
-    path: np.ndarray,
-    cover: np.ndarray,
-    passes: np.ndarray,
-    down: np.ndarray,
-    up: np.ndarray,
     shares: np.ndarray,
+    result: np.ndarray,
 ) -> None:
-    """Add to `shares` the values for `inputs`; both are (used columns, rows).
+    for first in range(start, stop, len(rows)):
+        count = len(rows) if stop - first > len(rows) else stop - first
+        for slot in range(len(used)):
+            gather(layout, used[slot], first, rows[:count], inputs[slot])
+        _walk(nodes, rule, walk, count, inputs, shares)
+        for i in range(count):
+            for slot in range(len(used)):
+                result[first + i, used[slot]], shares[slot, i] = shares[slot, i], 0.0
 
-    The scratch arrays have one entry a depth of the current path, and the root's are ones. `path` holds the
-    node and the depth of the last earlier branch on the same column, or 0. `cover` and `passes` are that
-    column's z and o so far, `down` is the product, and `up` the sum over the leaves below.
+
+@routine
+def _walk(
+    nodes: Arrays, rule: Arrays, walk: Arrays, count: int, inputs: np.ndarray, shares: np.ndarray
+) -> None:
+    """Add to `shares` the values for the first `count` rows of `inputs`; both are (used columns, rows).
+
+    The arrays in `walk` have one entry a depth of the current path. `path` holds the node and the depth of
+    the last earlier branch on the same column, or 0. `cover` and `passes` are that column's z and o so far,
+    `down` is the product, all three 1 at the root, and `up` is the sum over the leaves below.
     """
-    count, depth, node, entering = inputs.shape[1], 1, np.int64(steps[0].left), True
+    steps, sets, weight, value = nodes
+    points, weights = rule
+    path, cover, passes, down, up = walk
+    depth, node, entering = 1, np.int64(steps[0].left), True
     while depth:
         parent = path[depth - 1, 0]
         step = steps[parent]
@@ -129,12 +142,8 @@ def _walk(
             now, earlier = cover[depth] * (1 - t) + t, cover[before] * (1 - t) + t
             # A row passed this column's splits up to here, or up to the one before, or failed earlier.
             if entering:
-                passed, failed, fallen = (
-                    now / earlier,
-                    cover[depth] * (1 - t) / earlier,
-                    weight[node] / weight[parent],
-                )
-                own = value[node] if is_leaf else 0.0
+                passed, failed = now / earlier, cover[depth] * (1 - t) / earlier
+                fallen, own = weight[node] / weight[parent], value[node] if is_leaf else 0.0
                 for i in range(count):
                     factor = failed if passes[before, i] else fallen
                     product = down[depth - 1, q, i] * (passed if passes[depth, i] else factor)
