@@ -112,3 +112,11 @@ def test_a_mixed_table(run, settings):
     model = TreeRegressor(**settings).fit(X, y)
     rows = probes(model.model_, 150)
     assert run(model, rows) == predictions(model.model_, rows)
+
+
+def test_an_ordered_column_lists_only_the_levels_that_reach_each_split(run):
+    X = pd.DataFrame({"x": pd.Categorical([f"L{code:03}" for code in range(512)], ordered=True)})
+    model = fitted(X, np.arange(512))
+    rows = probes(model.model_, 200)
+    assert run(model, rows) == predictions(model.model_, rows)
+    assert model.to_python().count("'L") == model.to_sql("t", "duckdb").count("'L") == 256 * 9

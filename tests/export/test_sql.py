@@ -112,6 +112,17 @@ def test_days_are_their_midnight(database):
     assert sides(database, model, [date(2024, 1, 30), date(2024, 1, 31)], "DATE") == [0, 1]
 
 
+def test_dates_as_levels(database):
+    days = stump(Column("x", "categorical", ("2024-01-30", "2024-01-31")), codes=[1])
+    stamps = [datetime(2024, 1, 30), datetime(2024, 1, 31), datetime(2024, 1, 31, 9, 30)]
+    assert sides(database, days, stamps, "TIMESTAMP") == [0, 1, 0]
+    assert sides(database, days, [stamp.date() for stamp in stamps], "DATE") == [0, 1, 1]
+    times = stump(Column("x", "categorical", ("2024-01-30", "2024-01-31 09:30")), codes=[1])
+    assert sides(database, times, ["2024-01-31 09:30"], "TEXT") == [1]
+    if database.dialect != "sqlite":
+        assert sides(database, times, stamps, "TIMESTAMP") == [None] * 3
+
+
 @pytest.mark.parametrize(("dialect", "kind"), [("sqlite", "TEXT"), ("duckdb", "TIMESTAMP_NS")])
 def test_nanoseconds_are_rounded_down(dialect, kind):
     model = stump(Column("x", "date"), dates.from_value(date(2024, 1, 31))[0])

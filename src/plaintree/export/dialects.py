@@ -10,6 +10,7 @@ from plaintree.schema import Column, Level
 from plaintree.text import exact_text, printable
 
 _BOOLEANS = {False: "'false', '0', '0.0'", True: "'true', '1', '1.0'"}
+_DAY = r"\d{4}-\d\d-\d\d"
 _LARGEST = "1.7976931348623157e308"
 
 
@@ -19,7 +20,7 @@ class Dialect:
     name: str
     title: str
     double = "DOUBLE PRECISION"
-    least, greatest, character = "LEAST", "GREATEST", "CHR"
+    least, greatest, character, type_of = "LEAST", "GREATEST", "CHR", "TYPEOF"
     #: Overrides a collation that ignores case, accents or trailing spaces.
     collation = '"C"'
     #: How many `CASE`s may nest.
@@ -87,7 +88,10 @@ class Dialect:
             return self.read_code(column, x)
         if column.level_type == "boolean":
             return f"NULLIF(LOWER(CAST({x} AS TEXT)), 'nan')"
-        return f"CAST({x} AS TEXT) COLLATE {self.collation}"
+        text = f"CAST({x} AS TEXT)"
+        if _all_match(column, _DAY):  # Days used as levels, which a database may keep as timestamps.
+            text = f"REPLACE(REPLACE({text}, ' 00:00:00', ''), 'T00:00:00', '')"
+        return f"{text} COLLATE {self.collation}"
 
     def read_number(self, x: str) -> str:
         return f"NULLIF(CAST({x} AS {self.double}), 'NaN')"
@@ -102,17 +106,19 @@ class Dialect:
     def read_date(self, x: str, precise: bool) -> str:
         return x
 
-    def refused(self, column: Column, x: str) -> str:
-        """A test for the values of a numeric or date column that `predict` would refuse."""
+    def refused(self, column: Column, x: str) -> str | None:
+        """A test for the values that `predict` would refuse, or that cannot be matched as it would."""
         if column.kind == "numeric":
             return f"ABS({self.read_number(x)}) > {_LARGEST}"
-        kind = "NOT LIKE" if column.zoned else "LIKE"
-        typeof = "PG_TYPEOF" if self.name == "postgres" else "TYPEOF"
-        return f"{x} IS NOT NULL AND LOWER(CAST({typeof}({x}) AS TEXT)) {kind} 'timestamp with time zone'"
+        kind = f"{x} IS NOT NULL AND LOWER(CAST({self.type_of}({x}) AS TEXT))"
+        if column.kind == "date":
+            return f"{kind} {'<>' if column.zoned else '='} 'timestamp with time zone'"
+        timed = _all_match(column, _DAY + r"( \d\d:.*)?") and not _all_match(column, _DAY)
+        return f"{kind} LIKE 'timestamp%'" if timed else None
 
 
 class Postgres(Dialect):
-    name, title = "postgres", "PostgreSQL"
+    name, title, type_of = "postgres", "PostgreSQL", "PG_TYPEOF"
 
     def folded(self, name: str) -> bytes:
         return name.encode(errors="surrogatepass")[:63].decode(errors="ignore").encode()
@@ -167,13 +173,19 @@ class SQLite(Dialect):
         fraction = f"PRINTF('.%06d', ROUND(1e6 * CAST('0' || SUBSTR({x}, 20, 7) AS REAL)))"
         return f"{seconds} || {fraction}" if precise else seconds
 
-    def refused(self, column: Column, x: str) -> str:
+    def refused(self, column: Column, x: str) -> str | None:
+        if column.kind == "categorical":
+            return None
         if column.kind == "numeric":
             return f"{x} <> CAST({x} AS NUMERIC) OR ABS({self.read_number(x)}) = 9e999"
         zone = f"SUBSTR({x}, 11) {'' if column.zoned else 'NOT '}GLOB '*[Z+-]*'"
         return (
             f"NOT ({x} GLOB '????-??-??*' AND {zone} AND ({x} IS NULL OR {self.read_date(x, False)} NOTNULL))"
         )
+
+
+def _all_match(column: Column, pattern: str) -> bool:
+    return bool(column.levels) and all(re.fullmatch(pattern, str(level)) for level in column.levels)
 
 
 def _too_long(dialect: Dialect, column: Column) -> PlaintreeError:

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 
 from plaintree import dates
 from plaintree.export import readers
+from plaintree.export.branches import tested_branch
 from plaintree.model import Model
-from plaintree.rules import Condition, Range, branch, formula_of
+from plaintree.rules import Condition, Range, formula_of
 from plaintree.schema import Column
 from plaintree.text import counted
 from plaintree.tree import Tree
@@ -86,11 +87,11 @@ def _statements(tree: Tree, names: dict[str, str]) -> Iterator[str]:
             rows = counted(tree.n_rows.item(index), "row")
             yield f"{indent}return {_outcome(tree, names, index, indent)}  # {about} ({rows})"
             continue
-        condition = branch(tree, index, False)
+        condition = tested_branch(tree, index, False)
         if isinstance(condition, Range) or not condition.negated:
             inside, after = left, left + 1
         else:
-            condition, inside, after = branch(tree, index, True), left + 1, left
+            condition, inside, after = tested_branch(tree, index, True), left + 1, left
         yield f"{indent}if {_test(condition, names[condition.column.name])}:"
         waiting += [(after, indent), (inside, indent + "    ")]
 
@@ -104,6 +105,8 @@ def _test(condition: Condition, x: str) -> str:
         bound = _moment(condition.high, column.zoned) if column.kind == "date" else repr(condition.high)
         return f"{x} is None or {x} < {bound}" if condition.missing else f"{x} is not None and {x} < {bound}"
     levels = [repr(level) for level in [*condition.levels, *[None] * condition.missing]]
+    if not levels:
+        return "False"
     if len(levels) == 1:
         return f"{x} {'is' if condition.missing else '=='} {levels[0]}"
     return f"{x} in {{{', '.join(levels)}}}"

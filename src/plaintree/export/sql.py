@@ -9,9 +9,10 @@ import numpy as np
 
 from plaintree import dates
 from plaintree.errors import PlaintreeError, suggestion
+from plaintree.export.branches import tested_branch
 from plaintree.export.dialects import DIALECTS, Dialect
 from plaintree.model import Model
-from plaintree.rules import Condition, Range, branch, formula_of
+from plaintree.rules import Condition, Range, formula_of
 from plaintree.text import counted
 from plaintree.tree import Tree
 
@@ -58,8 +59,8 @@ class _Query:
             column, x = tree.columns[place], "t." + dialect.identifier(tree.columns[place].name)
             cuts = tree.threshold[(tree.column == place) & np.isfinite(tree.threshold)]
             self.readings[column.name] = dialect.reading(column, x, bool((cuts % dates.SECOND).any()))
-            if column.kind != "categorical":
-                self.refusals.append(f"  WHEN {dialect.refused(column, x)} THEN NULL")
+            if refused := dialect.refused(column, x):
+                self.refusals.append(f"  WHEN {refused} THEN NULL")
 
     def lines(self) -> Iterator[str]:
         tree = self.tree
@@ -88,7 +89,7 @@ class _Query:
             while nesting[index]:
                 left = tree.left.item(index)
                 right = nesting[left + 1] < nesting[left]
-                yield from arm(self._test(branch(tree, index, right)), left + right, indent)
+                yield from arm(self._test(tested_branch(tree, index, right)), left + right, indent)
                 index = left + (not right)
             yield f"{indent}ELSE {result(index)}"
 
