@@ -7,5 +7,7 @@ from dataclasses import dataclass
 class Spelling:
     """What it takes to read a later file, even of one row, as the training file was read."""
 
-    decimal: str | None = None
-    date_order: str | None = None
+    decimal: str | None = None  # "." or ","
+    date_order: str | None = None  # "dmy", "mdy" or "ymd"
+    unit: str | None = None  # the sign or word beside the numbers, such as "$", "%" or "kg"
+    place: int | None = None  # of the target among the file's columns, for a later file without a header

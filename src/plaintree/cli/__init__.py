@@ -1,0 +1,49 @@
+"""The `plaintree` command. See docs/command.md."""
+
+import gc
+import io
+import os
+import sys
+import threading
+from contextlib import suppress
+from typing import NoReturn
+
+
+def main() -> NoReturn:
+    """Run the command on a thread, so that this one answers Ctrl-C even during a kernel or a compile."""
+    status = [1]
+
+    def work() -> None:
+        from plaintree.cli.app import run
+
+        status[0] = run(sys.argv[1:])
+
+    gc.set_threshold(1_000_000)  # Imports create many objects and no garbage.
+    os.environ.setdefault(
+        "OPENBLAS_NUM_THREADS", "1"
+    )  # Its idle threads spin, and no large matrix is solved.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    threading.stack_size(16 * 2**20)  # The compiler recurses, and some systems give a thread very little.
+    worker = threading.Thread(target=work, daemon=True)
+    try:
+        worker.start()
+        while worker.is_alive():
+            worker.join(0.1)
+    except KeyboardInterrupt:
+        _abandon()
+    with suppress(OSError):
+        sys.stdout.flush()
+    if "distributed" in sys.modules:  # A cluster cleans up at exit.
+        sys.exit(status[0])
+    os._exit(status[0])  # Unloading the compiler and the data would take longer than a small fit.
+
+
+def _abandon() -> NoReturn:
+    """Exit without waiting for the work, or for a lock that it may hold."""
+    for draft in list(getattr(sys.modules.get("plaintree.atomic"), "drafts", ())):
+        draft.unlink(missing_ok=True)
+    with suppress(OSError):
+        os.write(2, b"\r\x1b[2K\x1b[?25hStopped.\n" if os.isatty(2) else b"Stopped.\n")
+    os._exit(130)

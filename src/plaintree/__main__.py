@@ -1,0 +1,5 @@
+"""`python -m plaintree` is the command."""
+
+from plaintree.cli import main
+
+main()

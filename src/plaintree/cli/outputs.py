@@ -1,0 +1,44 @@
+"""Check where results will go, before any long work."""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from plaintree.atomic import replacing
+from plaintree.errors import PlaintreeError
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
+    """Refuse an output that is an input or another output, by any link, or that cannot be written."""
+    read = []
+    for source in inputs:
+        with suppress(OSError):
+            if source is not None:
+                read.append(
+                    os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).expanduser().stat()
+                )
+    chosen: list[str] = []
+    for output in filter(None, outputs):
+        path = os.path.realpath(output)
+        exists, folder = os.path.exists(path), os.path.dirname(path)
+        if exists and any(os.path.samestat(os.stat(path), each) for each in read):
+            fault = "it is an input of this command"
+        elif path in chosen:
+            fault = "it is named for two outputs"
+        elif exists and not os.path.isfile(path):
+            fault = "it is not an ordinary file"
+        elif not os.path.isdir(folder):
+            fault = "its folder does not exist"
+        elif not os.access(folder, os.W_OK) or (exists and not os.access(path, os.W_OK)):
+            fault = "it is read-only"
+        else:
+            chosen.append(path)
+            continue
+        raise PlaintreeError(f"Cannot write {str(output)!r}: {fault}. Choose another path.")
+
+
+def write_file(path: Path, content: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content)

@@ -1,0 +1,96 @@
+"""Choose the separator: the one under which the first lines look most like a table."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from plaintree.errors import PlaintreeError
+from plaintree.files.header import Record, Start, find_start, head_of
+from plaintree.files.names import match_names
+from plaintree.files.options import Options
+from plaintree.files.records import UNSPLIT, records
+from plaintree.files.shape import is_value
+
+#: In order of precedence, where several fit as well.
+SEPARATORS = "\t;|, "
+
+
+@dataclass
+class _Trial:
+    separator: str
+    head: list[Record]
+    share: float = 0  # of the lines, those with the commonest number of cells above one
+    start: Start | None = None
+    fault: PlaintreeError | None = None
+
+    @property
+    def rank(self) -> tuple[float, ...]:
+        start, spaces = self.start, self.separator == " "
+        valued, titled = bool(start and start.valued), start is None or start.titled
+        regular = start is not None and len(start.sample) == sum(line >= start.line for line, _ in self.head)
+        headed = valued and start is not None and start.header is not None
+        order = -SEPARATORS.index(self.separator)
+        return headed, not (spaces and titled), regular, not titled, valued, self.share, order
+
+
+def find_layout(name: str, text: bytes, options: Options, known: Collection[str]) -> tuple[str, Start]:
+    """The separator of UTF-8 `text`, and where its table starts."""
+    if len(re.findall(rb"[\x01-\x08]|\0[^\0]\0", text[:2000])) > 2 + len(text[:2000]) / 100:
+        raise PlaintreeError(
+            f"{name} is not a table in text, Parquet, xlsx or gzip. Save it as CSV in UTF-8."
+        )
+    if re.match(rb'\s*(\[\s*)?\{\s*"|\s*<(!doctype|html|\?xml)', text, re.IGNORECASE):
+        raise PlaintreeError(
+            f"{name} holds JSON, HTML or XML, not a table. Give a CSV, Parquet or xlsx file."
+        )
+    declared = re.match(rb'(?:\xef\xbb\xbf)?"?sep=([ -~\t])"?\W*?[\r\n]', text)
+    skip = max(options.skip, bool(declared))
+
+    def attempt(separator: str) -> _Trial:
+        trial = _Trial(separator, [])
+        try:
+            head_of(records(name, text, separator, skip), trial.head)
+        except PlaintreeError as fault:
+            trial.fault = fault
+        widths = Counter(len(cells) for _, cells in trial.head if not cells[0].startswith("# "))
+        most = max((count for width, count in widths.items() if width > 1), default=0)
+        trial.share = most / widths.total() if most > widths[1] / 2 else 0
+        return trial
+
+    def place(trial: _Trial) -> _Trial:
+        try:
+            trial.start = find_start(name, trial.head, options.header, known, trial.separator != ",")
+        except PlaintreeError as fault:
+            trial.fault = trial.fault or fault
+        return trial
+
+    if given := options.separator or (declared and declared[1].decode()):
+        best = place(attempt(given))
+    else:
+        trials = [attempt(each) for each in SEPARATORS if text.find(each.encode(), 0, 2**20) >= 0]
+        least = 0.8 * max((trial.share for trial in trials if trial.separator != " "), default=0)
+        placed = [place(trial) for trial in trials if trial.share > least]
+        if fitting := [trial for trial in placed if _splits(trial, known)]:
+            best = max(fitting, key=lambda trial: trial.rank)
+        else:
+            best = place(attempt(UNSPLIT))
+    if best.fault or best.start is None:
+        raise best.fault or AssertionError
+    return best.separator, best.start
+
+
+def _splits(trial: _Trial, known: Collection[str]) -> bool:
+    """Whether the separator parts columns, and is not inside the cells of one, as in `1,5` or `New York`."""
+    first, *rest = [cells for _, cells in trial.head]
+    if len(first) > 1 and match_names(known, first):
+        return True
+    if match_names(known, [trial.separator.join(first)]):
+        return False
+    if len(first) == 1 and rest and all(is_value(trial.separator.join(cells)) for cells in rest):
+        return False
+    if trial.separator != " ":
+        return True
+    if trial.start is None:
+        return all(sum(map(is_value, cells)) > 1 for cells in rest[-2:])
+    return bool(trial.start.valued) and (len(trial.start.valued) > 1 or not trial.start.titled)

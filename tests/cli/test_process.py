@@ -1,0 +1,96 @@
+"""What only a real process shows: imports, signals, pipes and terminals."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+posix = pytest.mark.skipif(os.name != "posix", reason="Needs signals and terminals.")
+PLAINTREE = [sys.executable, "-m", "plaintree"]
+FIT = ["fit", "-", "--target", "y", "--no-tune"]
+SMALL = "x,y\n1,0\n2,1\n"
+
+
+def imported(*arguments):
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", *PLAINTREE[1:], *arguments],
+        input=SMALL,
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stderr[-500:]
+    return {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+
+
+def test_only_what_is_needed_is_imported():
+    assert not imported("--help") & {"numba", "sklearn", "polars", "numpy"}
+    modules = imported(*FIT)
+    assert "numba" in modules
+    assert not modules & {"sklearn", "pandas", "pyarrow", "duckdb", "matplotlib", "ftfy", "rich"}
+
+
+def test_a_failure_has_a_status_and_no_traceback():
+    run = subprocess.run([*PLAINTREE, *FIT], input="", capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (
+        1,
+        "Error: standard input is empty. Give a file with a table in it.\n",
+    )
+    assert subprocess.run([*PLAINTREE, "fit"], capture_output=True).returncode == 2
+
+
+@posix
+@pytest.mark.parametrize("arguments", [["predict", "model.json", "train.csv"], ["show", "model.json"]])
+def test_a_closed_pipe_ends_quietly(fitted, arguments):
+    fitted(SMALL + "1,0\n" * 9000)
+    reader, writer = os.pipe()
+    os.close(reader)
+    run = subprocess.run([*PLAINTREE, *arguments], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (run.returncode, run.stderr) == (0, b"")
+
+
+@posix
+def test_ctrl_c_during_a_compile(tmp_path):
+    cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    (tmp_path / "data").write_text(SMALL)
+    arguments = [*PLAINTREE, "fit", "data", "--target", "y", "--out", "model.json"]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True, env=cold, cwd=tmp_path) as process:
+        assert process.stderr.readline().startswith("Compiling")
+        process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == ("Stopped.\n", 130)
+    assert not (tmp_path / "model.json").exists()
+
+
+@posix
+def test_ctrl_c_removes_a_draft_and_restores_the_cursor(tmp_path):
+    import pty
+
+    program = """if True:
+        import threading
+        from plaintree import atomic, cli
+        from plaintree.cli import app, terminal
+        def endless(_):
+            with atomic.replacing("result"), terminal.progress_bar("Working") as progress:
+                progress(0.5)
+                threading.Event().wait()
+        app.run = endless
+        cli.main()
+    """
+    screen, device = pty.openpty()
+    env = {name: value for name, value in os.environ.items() if not name.startswith("TTY_")} | {
+        "TERM": "xterm"
+    }
+    with subprocess.Popen([sys.executable, "-c", program], stderr=device, cwd=tmp_path, env=env) as process:
+        os.close(device)
+        seen = b""
+        while b"50%" not in seen:
+            seen += os.read(screen, 4096)
+        assert len(os.listdir(tmp_path)) == 1
+        process.send_signal(signal.SIGINT)
+        while b"Stopped." not in seen:
+            seen += os.read(screen, 4096)
+    os.close(screen)
+    assert (process.returncode, os.listdir(tmp_path)) == (130, [])
+    assert seen.rindex(b"\x1b[?25h") > seen.rindex(b"\x1b[?25l")

@@ -1,0 +1,60 @@
+import pytest
+
+from plaintree import PlaintreeError
+
+TABLE = "town,area,price\nLeeds,70.5,200\nYork,40,150\nLeeds,80,310\nHull,50,90\nBath,60,400\nYork,65,250\n"
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        "\n\n",
+        ",,\n,,\n",
+        "   \n",
+        "\x1a",
+        "Total,365.5,1400\n",
+        'Grand total,,"1,400"\n',
+        ",365.5,1400\n",
+        "Total,365.5,1400\nAverage,60.9,233\n",
+        "Total,365.5,1400\n\nSource: the land registry\n",
+        "\nPrices are in thousands\n",
+        ",,\nPrices are in thousands,,\n",
+        "(6 rows)\n",
+        "# the end\n",
+        "# checked, signed, and filed\n",
+        "town,area,price\n",
+        "```\n",
+    ],
+)
+def test_what_follows_the_table_is_not_data(read, below):
+    assert read(TABLE + below).equals(read(TABLE))
+
+
+@pytest.mark.parametrize(
+    "last", ["Total,55,120", "#1042,55,120", "# 7,55,120", ",55,120", "Ely,,", "All Saints,55,120"]
+)
+def test_a_last_row_that_fits_is_data(read, last):
+    assert read(f"{TABLE}{last}\n").height == 7
+
+
+@pytest.mark.parametrize("last", ["Ely", "Ely,55", "Ely,55,120,4", "Ely,55,120,", "New Yo"])
+def test_a_ragged_last_row_is_an_error(read, last):
+    with pytest.raises(PlaintreeError, match="line 8 has"):
+        read(TABLE + last)
+
+
+def test_skipped_lines_are_reported(read, caplog):
+    read("Prices\n" + TABLE.replace("Hull", "# sold twice\nHull") + "Total,365.5,1400\n")
+    assert all(part in caplog.text for part in ("line 1 (above", "line 6 (comment", "line 10 (totals"))
+
+
+def test_only_columns_without_name_or_value_are_dropped(read):
+    assert read(",a,,b,\n,1,,,\n,2,,,\n").to_dict(as_series=False) == {"a": [1, 2], "b": [None, None]}
+
+
+def test_an_empty_line_in_a_single_column_is_a_gap(read):
+    assert read('age\n3\n\n""\n5\n\n')["age"].to_list() == [3, None, None, 5]
+
+
+def test_labels_that_start_with_a_hash(read):
+    assert read("colour\n#ff0000\n#00ff00\n")["colour"].to_list() == ["#ff0000", "#00ff00"]

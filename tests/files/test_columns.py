@@ -1,0 +1,75 @@
+import pytest
+
+from plaintree import PlaintreeError
+
+MANY = [str(n) for n in range(10, 70)]
+
+
+@pytest.mark.parametrize(
+    "gap",
+    ["", "?", "NA", "N/A", "n/a", "***", "-", "NaN", "null", "None", "#N/A", "#DIV/0!", "not available", "."],
+)
+def test_markers_are_gaps_among_numbers(column, gap):
+    assert column("1.5", gap, "3") == [1.5, None, 3]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["NA", "None", "EU"],
+        ["007", "07", "7"],
+        ["1", "2", "3+"],
+        ["1", "2", "X"] * 4,
+        ["4G", "5G", "4G", "3G"],
+        ["A1", "B2", "3"],
+        ["1.2.10", "1.3.11", "2.1.12"],
+        ["18.00.00", "19.00.00"],
+        ["10:30", "11:45"],
+        ["12345678901234567", "12345678901234568"],
+        MANY + [f"PC {n}" for n in range(20)],
+    ],
+    ids=lambda labels: labels[-1],
+)
+def test_labels_stay_text(column, labels):
+    assert column(*labels) == labels
+
+
+@pytest.mark.parametrize(
+    ("cells", "typo"),
+    [
+        (MANY, "4o"),
+        (MANY, "about 40"),
+        (MANY, "40 kg"),
+        (["1", "2", "3"] * 20, "3o"),
+        (["0"] * 20, "O"),
+        (["1.5", "2.5", "3.5"], "1..5"),
+        ([f"1.{n}5" for n in MANY], "1,5"),
+        (["2024-01-31", "2024-02-01", "2024-02-02"], "2024-02-30"),
+        (["$5", "$6", "$7"], "€5"),
+        (["5%", "6%", "7%"], "0.08"),
+    ],
+    ids=lambda value: value[:9] if isinstance(value, str) else "",
+)
+def test_a_stray_cell_is_named(column, cells, typo):
+    with pytest.raises(PlaintreeError, match=f"line {len(cells) + 2}: column 'x' has '{typo}'"):
+        column(*cells, typo)
+
+
+def test_a_phrase_repeated_among_many_numbers_does_not_make_categories(column):
+    with pytest.raises(PlaintreeError, match="'<5'"):
+        column(*MANY, *["<5"] * 30)
+
+
+def test_kinds_overrule(column):
+    assert column(*MANY, "4o", kinds={"X": "categorical"}) == [*MANY, "4o"]
+    assert column("1", "2", kinds=["C", "C"]) == ["1", "2"]
+    assert column("007", "07", kinds={"x": "numeric"}) == [7, 7]
+    assert str(column("20240131", kinds={"x": "date"})[0]) == "2024-01-31"
+
+
+def test_booleans_in_any_case(column):
+    assert column("TRUE", "false", "NA", "True") == [True, False, None, True]
+
+
+def test_padding_and_unicode_form_make_no_new_label(column):
+    assert column("Zu\u0308rich", " Zürich\u00a0", "zürich", " ") == ["Zürich", "Zürich", "zürich", None]
