@@ -5,17 +5,21 @@ from typing import Any
 import numpy as np
 
 from plaintree.errors import PlaintreeError
-from plaintree.grow.assemble import assemble
-from plaintree.grow.grower import Progress, grow
+from plaintree.grow.grower import Progress
 from plaintree.grow.rows import Training
 from plaintree.grow.units import Units
-from plaintree.model import Model
+from plaintree.model import Calibration, Model, Tuning
+from plaintree.monotone import is_monotone
 from plaintree.schema import Column
 from plaintree.settings import Settings
 from plaintree.table.encode import learn_table
 from plaintree.table.frames import as_frame
 from plaintree.table.target import as_target, as_weights, target_name
 from plaintree.threads import thread_count
+from plaintree.tree import Tree
+from plaintree.tune.drafts import Recipe
+from plaintree.tune.folds import LocalSource, Source
+from plaintree.tune.tuner import tuned
 
 
 def fit_model(
@@ -39,7 +43,48 @@ def fit_model(
     table = learn_table(frame, settings.column_kinds(frame.names), threads, kept)
     extremes = () if weights is None else (float(weights.min()), float(weights.max()))
     units = Units(float(target.min()), float(target.max()), *extremes)
-    plan = units.plan(table.columns, settings)
-    training = Training(table, target, units.scale_weights(weights), units.y, plan, threads)
-    tree = assemble(grow(training.rows(), plan, progress=progress), table.columns, units)
-    return Model(tree, settings, Column(target_name(y), "numeric"), frame.named)
+    recipe = plain_recipe(table.columns, units, settings)
+    training = Training(table, target, units.scale_weights(weights), units.y, recipe.plan, threads)
+    tree, tuning, calibration = fit_tree(LocalSource(training), len(target), recipe, settings, progress)
+    return Model(tree, settings, Column(target_name(y), "numeric"), frame.named, tuning, calibration)
+
+
+def plain_recipe(columns: tuple[Column, ...], units: Units, settings: Settings) -> Recipe:
+    """Growth within the user's limits and nothing more, once the settings are known to suit the data."""
+    if settings.criterion == "poisson" and (units.lowest < 0 or units.highest == 0):
+        fault = f"a negative value ({units.lowest:g})" if units.lowest < 0 else "only zeros"
+        raise PlaintreeError(
+            f"criterion='poisson' needs targets of zero or more, not all zero, but y has {fault}. "
+            "Correct the target, or use another criterion."
+        )
+    for column, direction in zip(columns, settings.directions([each.name for each in columns]), strict=True):
+        if direction and (column.splits_by_set or column.kind == "ignore"):
+            raise PlaintreeError(
+                f"monotonic_cst constrains column {column.name!r}, which is "
+                f"{'ignored' if column.kind == 'ignore' else 'categorical and has no order'}. "
+                "Make it numeric, a date or an ordered categorical, or drop the constraint."
+            )
+    return Recipe(
+        columns, units, units.plan(columns, settings), settings.max_terms * (settings.leaf_model == "linear")
+    )
+
+
+def fit_tree(
+    source: Source, n_rows: int, recipe: Recipe, settings: Settings, progress: Progress | None
+) -> tuple[Tree, Tuning | None, Calibration | None]:
+    """Fit, and only if that breaks a monotone constraint, fit again under the constraints."""
+
+    def attempt(recipe: Recipe) -> tuple[Tree, Tuning | None, Calibration | None]:
+        if settings.tune:
+            return tuned(source, n_rows, recipe, settings, progress)
+        draft = recipe.grow(source.rows(), progress)
+        return draft.constrained(draft.estimated(None)), None, None
+
+    fitted = attempt(recipe)
+    if settings.monotonic_cst is None:
+        return fitted
+    columns = recipe.plan.columns.copy()
+    columns["direction"] = settings.directions([column.name for column in recipe.columns])
+    if not columns["direction"].any() or is_monotone(fitted[0], columns["direction"]):
+        return fitted
+    return attempt(recipe.but(columns=columns))

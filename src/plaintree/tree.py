@@ -145,8 +145,8 @@ class Tree:
         places = 4 - math.floor(math.log10(scale))
         return exact_text(round(float(value), max(places, 0) if abs(value) < 1e16 else places))
 
-    def pruned(self, splits: np.ndarray) -> tuple["Tree", np.ndarray]:
-        """The tree of the splits marked in `splits`, whose ancestors are marked too, and the indexes it keeps."""
+    def pruned(self, splits: np.ndarray) -> "Tree":
+        """The tree of the splits marked in `splits`, whose ancestors are marked too."""
         kept = np.concatenate([[0], 1 + np.flatnonzero(splits[self.parent[1:]])])
         stays, sizes = splits[kept], np.diff(self.set_start)
         same = ("number", "value", "plain", "spread", "n_rows", "weight", "histogram")
@@ -160,4 +160,4 @@ class Tree:
             set_codes=self.set_codes[np.repeat(splits, sizes)],
             formulas=self.formulas and self.formulas.take(kept),
             **{name: getattr(self, name)[kept] for name in same},
-        ), kept
+        )

@@ -21,7 +21,7 @@ def grow(rows: Rows, plan: Plan, finder: Finder | None = None, progress: Progres
     could still be in that tree is split, and the surplus is cut at the end.
     """
     if finder is None and (grown := rows.whole(plan)):
-        return _in_order(grown, plan)
+        return in_order(grown, plan)
     if finder is None:
         sorting = plan.loss == QUANTILE and isinstance(rows, LocalRows)
         finder = SortingFinder(rows) if sorting else HistogramFinder(rows)  # type: ignore[arg-type]
@@ -51,7 +51,7 @@ def grow(rows: Rows, plan: Plan, finder: Finder | None = None, progress: Progres
     if small:
         nodes = join_nodes(small)
         rows.finish(lambda: tally.plan, nodes.take(np.argsort(-nodes["priority"])), tally.add_subtree)
-    return _in_order(join(tally.pieces), plan)
+    return in_order(join(tally.pieces), plan)
 
 
 class _Tally:
@@ -91,7 +91,7 @@ class _Tally:
         return float(nodes["count"] @ (levels + 1))
 
 
-def _in_order(grown: Grown, plan: Plan) -> Grown:
+def in_order(grown: Grown, plan: Plan) -> Grown:
     """Sort the nodes, keep those within the leaf budget, and clear the splits that were not taken."""
     numbers = grown.nodes["number"].copy()
     order = numbers.argsort()[np.count_nonzero(numbers < 0) :]

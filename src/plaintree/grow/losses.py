@@ -33,7 +33,15 @@ def split_gain(rules: Record, node: Record, count: float, left: float, total: fl
         nothing = 1e-11 * node.total  # A side of only zeros would predict zero.
         if left * node.mean + total < nothing or right * node.mean - total < nothing:
             return -1.0
-    return side_gain(rules, node, left, total) + side_gain(rules, node, right, -total)
+    gain = side_gain(rules, node, left, total) + side_gain(rules, node, right, -total)
+    return gain * discount(rules, node, count) if rules.caution else gain
+
+
+@routine
+def discount(rules: Record, node: Record, count: float) -> float:
+    """The share of a gain that counts. A difference between two sides is as sure as `evidence` rows make it."""
+    evidence = count * (node.count - count) / node.count
+    return evidence / (evidence + rules.caution)
 
 
 @routine

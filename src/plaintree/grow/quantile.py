@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree.grow.divide import Permutation
+from plaintree.grow.losses import discount
 from plaintree.grow.records import FEW_LEVELS, Record, Scratch
 from plaintree.grow.scan import offer_cut, offer_set, sort_keys
 from plaintree.jit import routine
@@ -99,11 +100,8 @@ def _gain(rules: Record, node: Record, ranks: Ranks, side: np.ndarray, direction
     if (ranks.y[b] - ranks.y[a]) * direction < 0.0:
         return -1.0
     left = _pinball(q, ranks.y[a], side[1], side[2], weight_a, total_a)
-    return (
-        node.loss
-        - left
-        - _pinball(q, ranks.y[b], rest, rest_total, before[b, 0] - weight_b, before[b, 1] - total_b)
-    )
+    right = _pinball(q, ranks.y[b], rest, rest_total, before[b, 0] - weight_b, before[b, 1] - total_b)
+    return (node.loss - left - right) * discount(rules, node, side[0])
 
 
 @routine
@@ -233,7 +231,16 @@ def _scan_subsets(
         if rules.min_rows <= n <= node.count - rules.min_rows:
             loss = _subset_loss(rules.quantile, ranks, node.count, last, count, subset)
             loss += _subset_loss(rules.quantile, ranks, node.count, last, count, ~subset)
-            offer_set(rules, node, column, favour, node.loss - loss, scratch, count, best)
+            offer_set(
+                rules,
+                node,
+                column,
+                favour,
+                (node.loss - loss) * discount(rules, node, n),
+                scratch,
+                count,
+                best,
+            )
 
 
 @routine

@@ -60,7 +60,15 @@ _RULES = np.dtype(
     [(name, "i8") for name in ("loss", "weighted", "one_level", "min_rows", "last_parent", "max_leaves")]
     + [
         (name, "f8")
-        for name in ("quantile", "level_penalty", "floor", "least_weight", "bar_start", "bar_scale")
+        for name in (
+            "quantile",
+            "level_penalty",
+            "caution",
+            "floor",
+            "least_weight",
+            "bar_start",
+            "bar_scale",
+        )
     ]
 )
 
@@ -81,6 +89,7 @@ class Plan:
     max_depth: int = DEEPEST
     max_leaves: int = 2**62
     level_penalty: float = 0.0
+    caution: float = 0.0  # discounts a split that parts off few rows; see `losses.discount`
     floor: float = 0.0  # no split of a lower score can make it into the leaf budget
     rules: np.ndarray = field(init=False)  # the above as one record, for kernels
 

@@ -1,6 +1,6 @@
 """The training rows as the grower sees them: in memory here, or in partitions elsewhere."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -18,6 +18,20 @@ from plaintree.threads import each, spans
 
 _QUANTILE_BLOCK = 16_384
 _WHOLE_BLOCK_CELLS = 60_000
+
+
+@dataclass(frozen=True)
+class Totals:
+    """What some rows answer to a question: figures that add up, and figures of which the least counts."""
+
+    sums: np.ndarray
+    minima: np.ndarray
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(self.sums + other.sums, np.fmin(self.minima, other.minima))
+
+
+Question = Callable[[Table, Permutation], Totals]
 
 
 class Rows(Protocol):
@@ -49,8 +63,8 @@ class Rows(Protocol):
     def finish(self, plan: Callable[[], Plan], nodes: np.ndarray, deliver: Callable[[Grown], None]) -> None:
         """Grow the subtree of each node under the latest `plan`, and `deliver` it."""
 
-    def total(self, job: Callable[..., Any], nodes: np.ndarray, *arguments: Any) -> Any:
-        """`job(table, permutation, nodes, *arguments)`, added up over partitions."""
+    def totals(self, nodes: np.ndarray, questions: Sequence[Question]) -> list[Totals]:
+        """Each question's answer over all the rows of its node."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,5 +191,25 @@ class LocalRows:
 
         each(job, nodes[["start", "stop", "number", "priority"]].tolist(), self.threads)
 
-    def total(self, job: Callable[..., Any], nodes: np.ndarray, *arguments: Any) -> Any:
-        return job(self.training.table, self.held, nodes, *arguments)
+    def totals(self, nodes: np.ndarray, questions: Sequence[Question]) -> list[Totals]:
+        table = self.training.table
+        step = max(256, min(16_384, 2**21 // len(table.columns)))
+        pieces = [
+            (place, first, min(first + step, stop))
+            for place, (start, stop) in enumerate(nodes[["start", "stop"]].tolist())
+            for first in range(start, stop, step)
+        ]
+        totals = [Totals(np.zeros(1), np.full(1, np.inf))] * len(nodes)
+        for first in range(0, len(pieces), 64):
+            wave = pieces[first : first + 64]
+            answers = each(
+                lambda piece: questions[piece[0]](table, self.held.span(*piece[1:])), wave, self.threads
+            )
+            for (place, _, _), answer in zip(wave, answers, strict=True):
+                totals[place] += answer
+        return totals
+
+    def part(self, node: np.void) -> "LocalRows":
+        """A copy of one node's rows, ready to grow its subtree."""
+        held = self.held.span(node["start"], node["stop"]).copy()
+        return LocalRows(self.training, held, self.threads, int(node["number"]))

@@ -1,0 +1,1 @@
+"""Linear leaves: sums of products for each node, splits chosen by refitting, and the printed formulas."""
