@@ -108,6 +108,16 @@ def test_extreme_shapes(show, leaves, shape):
     check_form(show(to_html(model)), model, probes(model, 40))
 
 
+@pytest.mark.parametrize(("scale", "offset"), [(1e-200, 0), (1e200, 0), (1e-3, 1e9), (0, 5), (0, 0)])
+def test_a_fitted_tree_at_any_scale_of_target(show, scale, offset):
+    X = {"x": np.arange(60.0)}
+    y = offset + scale * (X["x"] // 10 + X["x"] % 3)
+    model = TreeRegressor().fit(X, y).model_
+    page = show(to_html(model, X, y))
+    assert "NaN" not in page.inner_html("main") and page.locator("#agreement rect").count()
+    check_form(page, model, probes(model, 10))
+
+
 def test_an_interval_stops_at_the_least_target(show):
     model = random_model(1, 6, ["number"], tuned=True)
     model = replace(model, settings=replace(model.settings, criterion="poisson"))

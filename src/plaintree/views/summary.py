@@ -106,7 +106,7 @@ def _conditions(tree: Tree) -> dict[str, Any]:
         )
         if merged.missing and not merged.column.has_gaps:
             gaps[index] = int(condition_text(merged, MOST_LEVELS, gap=True) != texts[index])
-        if isinstance(merged, Levels) and len(merged.codes) > 2 * _FEW_LEVELS:
+        if isinstance(merged, Levels) and len(merged.codes) > _FEW_LEVELS + 1:
             folded[index] = condition_text(merged, _FEW_LEVELS)
     return {"label": labels, "condition": texts, "folded": folded, "unsaid_gap": gaps}
 

@@ -40,12 +40,12 @@
     const errors = sizes.map((size) => size.error);
     const [least, most] = [Math.min(...errors), Math.max(...errors)];
     const pad = 0.08 * (most - least || most || 1);
-    const up = { low: Math.max(0, least - pad), high: most + pad, title: metric };
+    const up = { low: least - 2 * pad, high: most + pad, title: metric };
     const widest = Math.log2(Math.max(2, sizes.at(-1).leaves));
     const step = Math.ceil(widest / (width / 64));
     const powers = Array.from({ length: Math.floor(widest / step) + 1 }, (_, i) => i * step);
     const across = { low: 0, high: widest, title: "Leaves", ticks: powers.map((power) => [power, withCommas(2 ** power)]) };
-    return chart(width, across, { ...up, ticks: ticks(up.low, up.high, 6) }, (x, y) => {
+    return chart(width, across, { ...up, ticks: ticks(Math.max(0, up.low), up.high, 6) }, (x, y) => {
       const at = (size) => [x(Math.log2(size.leaves)), y(size.error)];
       const dot = (size, attributes) =>
         svg("circle", { cx: at(size)[0], cy: at(size)[1], ...attributes }, svg("title", {}, `${counted(size.leaves, "leaf", "leaves")}: ${showValue(size.error)}`));
@@ -55,7 +55,7 @@
         svg("polyline", { class: "curve", points: sizes.map(at).join(" ") }),
         ...sizes.map((size) => dot(size, { r: 2.5 })),
         dot(chosen, { r: 5, class: "chosen" }),
-        svg("text", { class: "chosen", x: across, y: down - 14, "text-anchor": anchor }, `chosen: ${withCommas(chosen.leaves)}`),
+        svg("text", { class: "chosen", x: across, y: down + 21, "text-anchor": anchor }, `chosen: ${withCommas(chosen.leaves)}`),
       ];
     });
   }

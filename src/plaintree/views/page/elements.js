@@ -49,7 +49,8 @@ function ruleOf(node, room, row) {
 
 function factsOf(node) {
   const facts = [`${isLeaf(node) ? "Leaf" : "Node"} ${model.number[node]}`, counted(model.n_rows[node], "training row")];
-  if (model.plain) facts.push(`their own ${model.statistic} is ${showValue(model.plain[node])}`);
+  const plain = model.plain && showValue(model.plain[node]);
+  if (plain && plain !== showValue(model.value[node])) facts.push(`their own ${model.statistic} is ${plain}`);
   if (!isLeaf(node)) facts.push(`${counted(leavesUnder[node], "leaf", "leaves")} below`);
   return facts.join(" · ");
 }

@@ -69,9 +69,9 @@
       const span = `${byId("coverage").selectedOptions[0].text} interval: ${ends.map(showValue).join(" to ")}`;
       parts.push(html("p", { id: "interval", "data-value": ends }, span));
     }
-    for (const [slot, , , , fill] of model.formulas[leaf]?.terms ?? []) {
-      if (Number.isNaN(row[slot])) notes.push(`The formula takes the missing ${model.columns[slot].name} as ${fill}.`);
-    }
+    const gaps = (model.formulas[leaf]?.terms ?? []).filter(([slot]) => Number.isNaN(row[slot]));
+    const fills = gaps.map(([slot, , , , fill]) => `${model.columns[slot].name} = ${fill}`);
+    if (fills.length) notes.push(`For missing values the formula uses ${fills.join(", ")}.`);
     parts.push(html("p", { id: "rule", class: "rule" }, ...ruleOf(leaf, 160, row)));
     byId("result").replaceChildren(...parts, ...[factsOf(leaf), ...notes].map((note) => html("p", { class: "muted" }, note)));
     treeView.light(leaf);

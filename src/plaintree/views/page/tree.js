@@ -1,6 +1,6 @@
 // The tree, from left to right. Only unfolded nodes are in the page, so its cost does not grow with the model.
 const treeView = (() => {
-  const WIDTH = 200, HEIGHT = 60, ACROSS = 240, DOWN = 69, MARGIN = 20, THICKEST = 16;
+  const WIDTH = 214, HEIGHT = 60, ACROSS = 250, DOWN = 69, MARGIN = 20, THICKEST = 16;
   const MOST_OPEN = 2500;
   const viewport = byId("viewport");
   let open = new Set(), lit = new Set(), openedByLight = [];
@@ -141,7 +141,7 @@ const treeView = (() => {
     openTop(11, 4);
     if (open.size < leavesUnder[0] - 1) openTop(7, 3);
     draw();
-    fit(0.8);
+    fit(0.75);
   }
 
   function walk(key) {
