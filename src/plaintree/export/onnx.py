@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from plaintree import __version__
 from plaintree.errors import PlaintreeError, import_extra
 from plaintree.model import Model
 from plaintree.schema import UNSEEN, Column
@@ -88,7 +87,6 @@ def to_onnx(model: Model) -> Any:
         opset_imports=[onnx.helper.make_opsetid(*opset) for opset in _OPSETS.items()],
         ir_version=_IR_VERSION,
         producer_name="plaintree",
-        producer_version=__version__,
         doc_string="" if columns else f"always {tree.show_value(tree.value[0])}",
     )
     properties = {
