@@ -102,6 +102,12 @@ def test_dates_are_shown_as_dates(fitted):
     assert "day < 2024-" in fitted("day,y\n13/01/2024,0\n15/01/2024,9\n").out
 
 
+def test_numbers_that_may_be_dates_get_a_notice(fitted):
+    text = "sale_date,y\n45304,0\n45305,9\n"
+    assert "--kinds 'sale_date=date'" in fitted(text).err
+    assert "sale_date < 2024-01-14" in fitted(text, "--kinds", "sale_date=date").out
+
+
 def test_users_text_stays_text(fitted):
     run = fitted("[red]x\x1b[2J,y\n[/b]\x1b]0;t\x07,0\nb,9\nb,9\n")
     assert "\x1b" not in run.out + run.err
@@ -113,6 +119,7 @@ def test_users_text_stays_text(fitted):
     [
         (SMALL, "--target yy", "Did you mean 'y'?"),
         (SMALL, "--target g", "line 2: column 'g' has 'a', which is not a number"),
+        (SMALL + "5,a,3 million\n", "--target y", "line 6: column 'y'"),
         (SMALL, "--target y --kinds N", "1 entries for 2 columns"),
         (SMALL, "--target y --kinds Q,N", "--kinds has 'Q'"),
         (SMALL, "--target y --kinds g=N", "column 'g' has 'a'"),
@@ -132,6 +139,13 @@ def test_refusals(command, text, flags, message):
     run = command("fit", "data", *flags.split(), files={"data": text}, status=1)
     assert message in run.err
     assert (run.out, os.listdir()) == ("", ["data"])
+
+
+def test_a_test_file_without_the_target_is_refused_before_the_fit(command, monkeypatch):
+    monkeypatch.delattr("plaintree.fit.fit_model")
+    files = {"train": SMALL, "test": "x,g\n1,a\n"}
+    run = command("fit", "train", "--target", "y", "--test", "test", files=files, status=1)
+    assert "test has no column 'y'" in run.err
 
 
 @pytest.mark.parametrize("link", [None, os.symlink, os.link])

@@ -44,6 +44,8 @@ def test_the_input_comes_back_as_written(command, fitted):
         ("13/01/2024", "14/01/2024", "01/02/2024", 10),
         ("01/13/2024", "01/14/2024", "01/02/2024", 0),
         ("13/01/2024", "14/01/2024", "2024-01-02", 0),
+        ("2024-01-13", "2024-01-14", "45305", 10),
+        ("2024-01-13", "2024-01-14", "45304.99", 0),
         ("7", "007", "007", 10),
         ("EU", "NA", "NA", 10),
         ("5%", "20%", "20", 10),
@@ -64,9 +66,11 @@ def test_one_row_is_read_as_the_training_file_was(fitted, predictions, low, high
         ("1", "2", "abc", "line 2: column 'x' has 'abc'"),
         ("1", "2", "1,234", "--decimal"),
         ("$1", "$2", "€2", "is in '$'"),
-        ("0.1", "0.2", "15%", "no % signs"),
+        ("0.1", "0.2", "15%", "had no '%'"),
+        ("1", "2", "3 million", "had no 'million'"),
+        ("1", "2", "1\n3 million", "line 3"),
         ("13/01/2024", "14/01/2024", "01/02/2024\n01/31/2024", "--date-order"),
-        ("2024-01-13", "2024-01-14", "45300", "not a date"),
+        ("2024-01-13", "2024-01-14", "453", "not a date"),
     ],
 )
 def test_other_spellings_are_refused(fitted, refusal, low, high, cells, message):

@@ -43,6 +43,10 @@ def test_a_ragged_last_row_is_an_error(read, last):
         read(TABLE + last)
 
 
+def test_a_label_that_other_rows_have_is_no_total(read):
+    assert read("grade,score\nAverage,5\nHigh,7\nLow,3\nAverage,5\n").height == 4
+
+
 def test_skipped_lines_are_reported(read, caplog):
     read("Prices\n" + TABLE.replace("Hull", "# sold twice\nHull") + "Total,365.5,1400\n")
     assert all(part in caplog.text for part in ("line 1 (above", "line 6 (comment", "line 10 (totals"))

@@ -22,6 +22,7 @@ def test_markers_are_gaps_among_numbers(column, gap):
         ["1", "2", "X"] * 4,
         ["4G", "5G", "4G", "3G"],
         ["A1", "B2", "3"],
+        ["50-", "55-", "60-"],
         ["1.2.10", "1.3.11", "2.1.12"],
         ["18.00.00", "19.00.00"],
         ["10:30", "11:45"],
@@ -58,6 +59,11 @@ def test_a_stray_cell_is_named(column, cells, typo):
 def test_a_phrase_repeated_among_many_numbers_does_not_make_categories(column):
     with pytest.raises(PlaintreeError, match="'<5'"):
         column(*MANY, *["<5"] * 30)
+
+
+def test_infinity_is_refused_however_often_it_occurs(column):
+    with pytest.raises(PlaintreeError, match="line 4: column 'x' has 'Inf', which is infinite"):
+        column(*["1", "2", "Inf"] * 9)
 
 
 def test_kinds_overrule(column):

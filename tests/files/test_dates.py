@@ -18,7 +18,7 @@ DAYS = [
 
 @pytest.mark.parametrize("text", DAYS)
 def test_days(column, text):
-    assert column(text, "n/a") == [date(2024, 1, 31), None]
+    assert column(text, "n/a", "0000-00-00") == [date(2024, 1, 31), None, None]
 
 
 @pytest.mark.parametrize(

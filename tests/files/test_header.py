@@ -27,7 +27,7 @@ def test_lines_above_the_header_are_skipped(read, above):
     assert read(above + HEADER + ROWS).to_dict(as_series=False) == TABLE
 
 
-@pytest.mark.parametrize("units", [",m2,$", "name,(m²),[GBP]", ",-,%"])
+@pytest.mark.parametrize("units", [",m2,$", "name,(m²),[GBP]", ",-,%", ",-,-"])
 def test_a_row_of_units_is_skipped_and_reported(read, caplog, units):
     assert read(f"{HEADER}{units}\n{ROWS}").to_dict(as_series=False) == TABLE
     assert "line 2 (units" in caplog.text

@@ -51,6 +51,13 @@ def test_a_lone_dot_beside_decimal_commas_is_a_point_with_a_notice(read, caplog)
     assert read("a;b\n1.234;5,5\n", decimal=",")["a"][0] == 1234
 
 
+@pytest.mark.parametrize("copies", [1, 1500])
+def test_dots_that_could_mark_thousands_between_semicolons_get_a_notice(read, caplog, copies):
+    assert read("a;b\n" + "29.500;1.234\n950;0.5\n" * copies).row(0) == (29.5, 1.234)
+    assert "dots in 'a'" in caplog.text
+    assert "dots in 'b'" not in caplog.text
+
+
 @given(
     st.lists(st.none() | st.integers(-(10**12), 10**12), max_size=8),
     st.sampled_from([(".", ""), (".", ","), (".", "'"), (",", ""), (",", "."), (",", "\u00a0")]),

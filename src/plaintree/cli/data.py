@@ -4,7 +4,7 @@ import json
 import math
 from typing import TYPE_CHECKING, Any
 
-from plaintree.cli.terminal import announce_compiling, progress_bar, report
+from plaintree.cli.terminal import prepare_kernels, progress_bar, report
 from plaintree.text import aligned, exact_text
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def score(model: "Model", X: "pl.DataFrame", y: "pl.Series", within: float) -> d
     from plaintree.predict import predict
     from plaintree.threads import thread_count
 
-    announce_compiling()
+    prepare_kernels()
     predictions = predict(model, X, thread_count(model.settings.n_jobs))[0]
     return {**scores(y.to_numpy(), predictions, within), "rows": len(y)}
 

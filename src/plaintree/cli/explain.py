@@ -7,7 +7,7 @@ import typer
 
 from plaintree.cli import flags
 from plaintree.cli.data import print_json
-from plaintree.cli.terminal import announce_compiling
+from plaintree.cli.terminal import prepare_kernels
 from plaintree.errors import PlaintreeError
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def explain(
         [pl.Series(name, [text], pl.String) for name, text in _row(model, values or []).items()]
     )
     row = model_input(Cells("The row", "arguments", frame, pl.Series([1])), model, options).X
-    announce_compiling()
+    prepare_kernels()
     coverage = interval or 0.9
     explanation = explain_row(model, row, coverage)
     if json:

@@ -9,7 +9,7 @@ import typer
 from plaintree.cli import flags
 from plaintree.cli.data import check_within, print_json, score, scores_text, with_targets
 from plaintree.cli.outputs import check_outputs, write_file
-from plaintree.cli.terminal import announce_compiling, notify, progress_bar
+from plaintree.cli.terminal import notify, prepare_kernels, progress_bar
 from plaintree.cli.terminal import report as report_notices
 from plaintree.errors import PlaintreeError
 from plaintree.text import aligned, counted, printable
@@ -123,8 +123,9 @@ def _read(
     file: str, test: str | None, target: str, weights: str | None, settings: "Settings", options: "Options"
 ) -> tuple["TrainingData", "Cells | None"]:
     """The training data, and the cells of the test file, whose faults should show before the fit."""
+    from plaintree.files.names import find_name
     from plaintree.files.source import read_cells
-    from plaintree.files.training import training_data
+    from plaintree.files.training import column_names, training_data
 
     known = [] if target.isdecimal() and len(target) < 4 else [target]  # A small number is a place.
     with progress_bar("Reading"):
@@ -134,14 +135,17 @@ def _read(
         finally:
             report_notices(cells.notices)
         known = cells.frame.columns if cells.named else []
-        return data, read_cells(test, options, known, as_written=True) if test else None
+        test_cells = read_cells(test, options, known, as_written=True) if test else None
+    if test_cells and column_names(test_cells) and test_cells.named and cells.named:
+        find_name(data.y.name, test_cells.frame.columns, test_cells.name)
+    return data, test_cells
 
 
 def _fit(data: "TrainingData") -> "Model":
     with progress_bar("Fitting") as progress:
         from plaintree.fit import fit_model
 
-        announce_compiling()
+        prepare_kernels()
         return data.spelt(fit_model(data.X, data.y, data.settings, data.weights, progress))
 
 

@@ -8,7 +8,7 @@ import typer
 from plaintree.cli import flags
 from plaintree.cli.data import read_for
 from plaintree.cli.outputs import check_outputs
-from plaintree.cli.terminal import announce_compiling, notify, progress_bar, report, write_bytes
+from plaintree.cli.terminal import notify, prepare_kernels, progress_bar, report, write_bytes
 from plaintree.text import counted
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def results(
     from plaintree.predict import predict as predict_rows
     from plaintree.threads import thread_count
 
-    announce_compiling()
+    prepare_kernels()
     predictions, leaves = predict_rows(model, X, thread_count(n_jobs))
     columns = [pl.Series("prediction", predictions)]
     if coverage is not None:

@@ -7,7 +7,7 @@ import typer
 
 from plaintree.cli import flags
 from plaintree.cli.data import read_for
-from plaintree.cli.terminal import announce_compiling
+from plaintree.cli.terminal import prepare_kernels
 from plaintree.errors import PlaintreeError
 
 
@@ -42,7 +42,7 @@ def show(
     tree, X, y = model.tree, None, None
     top = tree.index(node or 0)
     if data is not None:
-        announce_compiling()
+        prepare_kernels()
         rows = read_for(model, data, flags.reading_options(given), None, target)[1]
         X, y = rows.X, rows.y
     parts = []

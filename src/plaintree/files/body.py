@@ -128,29 +128,38 @@ def _is_footer(cells: Cells, records: Sequence[Record]) -> bool:
 
 
 def _without_footer(cells: Cells) -> tuple[Cells, list[int]]:
-    tail = [
-        (line, _texts(row)) for line, row in zip(cells.lines[-30:], cells.frame[-30:].rows(), strict=True)
-    ]
+    last = zip(cells.lines[-30:], cells.frame[-30:].rows(), strict=True)
+    tail = [(line, _texts(row)) for line, row in last]
     alone = 0
     while alone < len(tail) - 1 and cells.frame.width > 1 and sum(map(bool, tail[-1 - alone][1])) == 1:
         alone += 1
     notes = next(
         (count for count in range(alone, 0, -1) if _is_footer(_head(cells, -count), tail[-count:])), 0
     )
-    totals = 0
-    while totals < min(3, len(tail) - notes - 2) and _TOTAL.match(_label(tail[-1 - notes - totals][1])):
-        totals += 1
-    if len(tail) - notes > 5 and not tail[-1 - notes][1][0]:
-        totals = totals or 1  # A row of totals may have no label.
-    if totals and not _sums_up(
-        cells.frame.head(cells.frame.height - notes - totals), tail[-notes - totals][1]
-    ):
-        if _TOTAL.match(label := _label(tail[-notes - totals][1])):
-            cells.note(f"kept the last row, {label!r}, as data, since it does not add up the rows above it.")
-        totals = 0
-    if not (count := notes + totals):
-        return cells, []
-    return _head(cells, -count), [line for line, _ in tail[-count:]]
+    count = notes + _total_rows(_head(cells, cells.frame.height - notes))
+    return (_head(cells, -count), [line for line, _ in tail[-count:]]) if count else (cells, [])
+
+
+def _total_rows(cells: Cells) -> int:
+    """How many of the last rows are totals: each with a label of its own, or one without any."""
+    frame, count = cells.frame, 0
+    while count < min(3, frame.height - 2) and _has_total_label(frame, frame.height - count - 1):
+        count += 1
+    if count:
+        if _sums_up(frame.head(-count), row := _texts(frame.row(-count)), labelled=True):
+            return count
+        cells.note(f"kept the row {_label(row)!r} as data, since it does not add up the rows above it.")
+        return 0
+    if frame.height <= 5 or (row := _texts(frame.row(-1)))[0] or any(map(is_text, row)):
+        return 0
+    return int(_sums_up(frame.head(-1), row, labelled=False))
+
+
+def _has_total_label(frame: pl.DataFrame, place: int) -> bool:
+    row = _texts(frame.row(place))
+    if not _TOTAL.match(label := _label(row)):
+        return False
+    return (frame[:, row.index(label)].str.strip_chars(PADDING) == label).sum() == 1
 
 
 def _head(cells: Cells, count: int) -> Cells:
@@ -161,12 +170,9 @@ def _label(row: list[str]) -> str:
     return next(filter(None, row), "")
 
 
-def _sums_up(above: pl.DataFrame, row: list[str]) -> bool:
+def _sums_up(above: pl.DataFrame, row: list[str], labelled: bool) -> bool:
     """Whether `row` holds the sum of a column or, under a label that says so, its mean."""
     label = _label(row).casefold()
-    labelled = bool(_TOTAL.match(label))
-    if not labelled and any(map(is_text, row)):
-        return False
     hits = []
     for column, cell in [pair for pair in zip(above, row, strict=True) if is_value(pair[1])][:20]:
         texts = column.cast(pl.String).str.strip_chars(PADDING).append(pl.Series([cell]))

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from plaintree.errors import PlaintreeError
@@ -11,11 +13,14 @@ from plaintree.files.cells import Cells
 from plaintree.files.dialect import find_layout
 from plaintree.files.header import Start
 from plaintree.files.limits import LONGEST_CELL
+from plaintree.files.numbers import may_be_thousands
 from plaintree.files.options import Options
 from plaintree.files.records import UNSPLIT, as_utf8
+from plaintree.threads import each, thread_count
 
 #: A file of more lines than this is long.
 HEAD_LINES = 1000
+_PIECE = 2**18  # bytes that stay in the cache
 
 Dtypes = list[type[pl.DataType]]
 
@@ -57,7 +62,7 @@ def bulk_cells(
         inside = _total(frame, text.str.count_matches(separator, literal=True)) if quoted else 0
         if data.count(separator.encode()) - above - inside != frame.height * (start.width - 1):
             return None
-    if _total(frame, text.str.len_bytes() > LONGEST_CELL):
+    if (quoted or _has_long_line(data)) and _total(frame, text.str.len_bytes() > LONGEST_CELL):
         return None
     lines = pl.int_range(start.line, start.line + frame.height, eager=True)
     if quoted and _total(frame, text.str.contains('^ +"|[\r\n]')):
@@ -66,7 +71,7 @@ def bulk_cells(
         frame = frame.with_columns(text.str.replace_all("\r\n", "\n", literal=True))
         breaks = frame.select(pl.sum_horizontal(text.str.count_matches("\n", literal=True))).to_series()
         lines += breaks.cum_sum() - breaks
-    return tidy_cells(name, "text", frame, lines, start)
+    return replace(tidy_cells(name, "text", frame, lines, start), separator=separator)
 
 
 def _parsed(data: bytes, separator: str, quoted: bool, start: Start, dtypes: Dtypes) -> pl.DataFrame | None:
@@ -93,6 +98,8 @@ def _plain_dtypes(data: bytes, separator: str, start: Start) -> Dtypes:
     for column in zip(*start.sample, strict=True):
         joined = "\n".join(filter(None, column)) + "\n"
         plain = re.fullmatch(r"(?:-?\d++(?:\.\d++)?(?:[eE][-+]?\d++)?\n)++", joined, re.ASCII)
+        if plain and separator != "," and "." in joined and may_be_thousands(pl.Series(column)):
+            plain = None
         dtypes.append(pl.String if not plain else pl.Float64 if "." in joined else pl.Int64)
     if pl.Int64 in dtypes and _has_leading_zero(data, separator):
         return [pl.String if dtype == pl.Int64 else dtype for dtype in dtypes]
@@ -101,14 +108,21 @@ def _plain_dtypes(data: bytes, separator: str, start: Start) -> Dtypes:
 
 def _has_leading_zero(data: bytes, separator: str) -> bool:
     """Whether any cell may start with a zero and another digit."""
-    import numpy as np
+    codes = np.frombuffer(data, np.uint8)
 
-    codes, step = np.frombuffer(data, np.uint8), 2**17
-    for first in range(0, len(codes), step):
-        piece = codes[first : first + step + 2]
+    def found(first: int) -> bool:
+        piece = codes[first : first + _PIECE + 2]
         opens = piece[:-2] <= ord(",")  # A line end, a space, a quotation mark or a comma.
         if separator > ",":
             opens |= piece[:-2] == ord(separator)
-        if (opens & (piece[1:-1] == ord("0")) & (piece[2:] - np.uint8(ord("0")) < 10)).any():
-            return True
-    return False
+        opens &= piece[1:-1] == ord("0")
+        opens &= piece[2:] >= ord("0")
+        return bool(opens.any() and (piece[2:][opens] <= ord("9")).any())
+
+    return any(each(found, range(0, len(codes), _PIECE), thread_count(None)))
+
+
+def _has_long_line(data: bytes) -> bool:
+    """False only if every line is shorter than the longest cell."""
+    half = LONGEST_CELL // 2
+    return any(data.find(b"\n", first, first + half) < 0 for first in range(0, len(data) - half, half))

@@ -16,6 +16,7 @@ class Cells:
     named: bool = True  # whether the file has a header
     unnamed: tuple[str, ...] = ()  # those with a blank in the header; without a header, the empty last ones
     notices: list[str] = field(default_factory=list)
+    separator: str | None = None
 
     def __post_init__(self) -> None:
         for name in self.frame.columns:

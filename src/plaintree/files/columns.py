@@ -1,5 +1,6 @@
 """Decide, on the whole column, whether cells are numbers, dates, booleans or labels."""
 
+import math
 import re
 from dataclasses import dataclass, field
 
@@ -7,7 +8,7 @@ import polars as pl
 
 from plaintree.errors import PlaintreeError
 from plaintree.files.cells import Cells
-from plaintree.files.dates import PIVOT, parse_dates, plain_dates
+from plaintree.files.dates import PIVOT, parse_dates, plain_dates, spelt_out
 from plaintree.files.labels import clean
 from plaintree.files.numbers import CURRENCY, are_codes, is_gap, is_long, parse_numbers, plain_numbers
 from plaintree.schema import Kind
@@ -42,8 +43,8 @@ def read_column(cells: Cells, name: str, kind: Kind | None, expected: Spelling) 
         return _typed(cells, column)
     guess = kind is None and cells.format != "parquet"
     if guess or kind == "numeric":
-        numbers = plain_numbers(column)
-        if numbers is not None and (expected.decimal != "," or cells.format == "xlsx"):
+        numbers = plain_numbers(column, gaps=True)
+        if numbers is not None and numbers.count() and (expected.decimal != "," or cells.format == "xlsx"):
             return _typed(cells, numbers)
     if (guess or kind == "date") and (dates := plain_dates(column)) is not None:
         return Reading({None: dates})
@@ -70,7 +71,7 @@ def _is_mistyped(cells: Cells, column: pl.Series, kind: Kind | None) -> bool:
 
 
 def _typed(cells: Cells, column: pl.Series) -> Reading:
-    if column.dtype.is_float() and not column.is_finite().all():
+    if column.dtype.is_float() and not math.isfinite(column.sum()):
         if (infinite := column.is_infinite()).any():
             raise cells.refusal(column.name, infinite, "which is infinite. Correct it, or leave it empty.")
         column = column.fill_nan(None)
@@ -103,17 +104,15 @@ class _Tally:
             r"^\W*\w{0,3}\W*\d[\d\W]*([eE]\W?\d+)?\s?[^\d\s]*[23]?$|^\W*(?i:inf)"
         ):
             return None
-        parsed = parse_numbers(self.texts)
+        parsed = parse_numbers(self.texts.str.replace(r"^([-+]?)(?i:inf|infinity)$", "${1}1e999"))
         readings = {mark: parsed[mark] for mark in ".,"}
         units = parsed["unit"].filter(readings["."].is_not_null() | readings[","].is_not_null())
         signs = sorted(set(units.unique()) - {""})
         words = [unit for unit in signs if not re.fullmatch(f"%|{CURRENCY}", unit)]
-        if words and self.kind is None:  # A word is a unit only beside every one of many numbers.
-            many = len(units) > max(3, min(10, self.column.count() / 2))
-            if not (many and (units == words[0]).all() and len(units) > 0.9 * int(self.present.sum())):
-                worded = parsed["unit"].is_in(words)
-                readings = {mark: values.set(worded, None) for mark, values in readings.items()}
-                signs = [unit for unit in signs if unit not in words]
+        if words and words != [expected.unit] and not self._is_unit(words[0], units):
+            worded = parsed["unit"].is_in(words)
+            readings = {mark: values.set(worded, None) for mark, values in readings.items()}
+            signs = [unit for unit in signs if unit not in words]
         digits = parsed["digits"]
         if 0 < 10 * int(digits.str.contains(",").sum()) < int(digits.str.contains(r"^\d+\.\d+$").sum()):
             del readings[","]  # One stray comma does not turn every 1.234 into a thousand.
@@ -132,8 +131,7 @@ class _Tally:
     def dates(self, expected: Spelling) -> Reading | None:
         if self.kind is None and not self._may_be(r"\d[-/. ,年]+\w|[\pL\W]\d{4}"):
             return None
-        compact = self.texts.str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3") if self.kind else self.texts
-        parsed = parse_dates(compact)
+        parsed = parse_dates(spelt_out(self.texts) if self.kind else self.texts)
         readings = {order: parsed[order] for order in ("dmy", "mdy", "ymd")}
         if not (fitting := self._fitting(readings, "a date")):
             return None
@@ -156,6 +154,11 @@ class _Tally:
                 f"two-digit years in {self.column.name!r} are read as {1900 + PIVOT} to {1999 + PIVOT}."
             )
         return self._reading(fitting, readings, "date_order", None)
+
+    def _is_unit(self, word: str, units: pl.Series) -> bool:
+        """A word is a unit only beside every number and, unless numbers are asked for, beside many."""
+        many = len(units) > max(3, min(10, self.column.count() / 2), 0.9 * int(self.present.sum()))
+        return (many or self.kind is not None) and (units == word).all()
 
     def _may_be(self, pattern: str) -> bool:
         """A quick test, which spares a column of words the full parse."""

@@ -1,5 +1,6 @@
 """Type a whole table, settling each decimal mark and date order by the flags, the model and the file."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ import polars as pl
 from plaintree.files.cells import Cells
 from plaintree.files.columns import Reading, read_column
 from plaintree.files.labels import spread
+from plaintree.files.numbers import CURRENCY, may_be_thousands
 from plaintree.files.options import Options
 from plaintree.schema import Kind
 from plaintree.spelling import Spelling
@@ -49,18 +51,28 @@ def typed_table(
             values = spread(cells.frame[name].cast(pl.String), reading.distinct, values)
         if values.dtype.is_numeric() and not spelling.decimal and len(shown["decimal"]) == 1:
             spelling = replace(spelling, decimal=next(iter(shown["decimal"])))
-        if choice == "." and "," in shown["decimal"] and not flags.get("decimal"):
+        european = cells.separator == ";" or "," in shown["decimal"]
+        if choice == "." and european and not expected[name].decimal and _has_dotted_thousands(cells, name):
             cells.note(
                 f"dots in {name!r} are read as decimal points. If they mark thousands, give --decimal ,"
             )
-        if saved is not None and reading.unit == "%" and name in saved and not saved[name].unit:
-            marked = cells.frame[name].str.contains("%")
-            raise cells.refusal(
-                name, marked, "but the training file had no % signs. Write it as it was there."
-            )
+        if reading.unit and saved and name in saved and not saved[name].unit:
+            _check_new_unit(cells, name, reading.unit)
         columns.append(values.alias(name))
         spellings[name] = spelling
     return pl.DataFrame(columns), spellings
+
+
+def _check_new_unit(cells: Cells, name: str, unit: str) -> None:
+    """Only a currency sign may be new: `15%` or `3 million` is on another scale than bare numbers may be."""
+    if not re.fullmatch(CURRENCY, unit):
+        fault = f"but the training file had no {unit!r} there. Write the number as that file did."
+        raise cells.refusal(name, cells.frame[name].str.contains(r"[^-+.,0-9 ]").fill_null(False), fault)
+
+
+def _has_dotted_thousands(cells: Cells, name: str) -> bool:
+    column = cells.frame[name]
+    return column.dtype == pl.String and may_be_thousands(column.head(1000))
 
 
 def _settle(

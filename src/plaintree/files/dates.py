@@ -34,6 +34,7 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([ T])\d\d:\d\d:\d\d(Z?))?")
 ORDERS = ("dmy", "mdy", "ymd")
 #: A two-digit year below this is in the 2000s.
 PIVOT = 50
+_UNIX_DAY = 25_569  # A spreadsheet's number for 1970-01-01.
 
 
 def plain_dates(texts: pl.Series) -> pl.Series | None:
@@ -49,6 +50,13 @@ def plain_dates(texts: pl.Series) -> pl.Series | None:
             form, time_unit="us", time_zone="UTC" if found[2] else None, strict=False
         )
     return dates if dates.null_count() == texts.null_count() else None
+
+
+def spelt_out(texts: pl.Series) -> pl.Series:
+    """In a column known to hold dates, ISO text for `20240131` and for a spreadsheet's `45322`."""
+    days = texts.str.extract(r"^([1-7][0-9]{4}(?:\.[0-9]+)?)$").cast(pl.Float64) - _UNIX_DAY
+    moments = ((days * 86_400).round().cast(pl.Int64) * 1000).cast(pl.Datetime("ms")).cast(pl.String)
+    return moments.fill_null(texts.str.replace(r"^([0-9]{4})([0-9]{2})([0-9]{2})$", "$1-$2-$3"))
 
 
 def parse_dates(texts: pl.Series) -> pl.DataFrame:

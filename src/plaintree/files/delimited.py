@@ -1,6 +1,7 @@
 """Split delimited text into cells. The csv module defines the result, and `bulk` is a faster way to it."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import polars as pl
 
@@ -50,4 +51,5 @@ def cells_by_record(name: str, text: bytes, separator: str, start: Start) -> Cel
             frames.append(pl.DataFrame(rows, schema, orient="row"))
             rows = []
     frame = pl.concat([*frames, pl.DataFrame(rows, schema, orient="row")])
-    return tidy_cells(name, "text", frame, pl.Series(lines, dtype=pl.Int64), start, remarks, strays)
+    table = tidy_cells(name, "text", frame, pl.Series(lines, dtype=pl.Int64), start, remarks, strays)
+    return replace(table, separator=separator)

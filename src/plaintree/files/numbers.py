@@ -1,5 +1,7 @@
 """Numbers in the ways that people write them."""
 
+import math
+
 import polars as pl
 
 # These patterns serve both Python's and Polars' regular expressions.
@@ -8,7 +10,7 @@ GAP = (
     r"|\(?(?:blank|empty|null|missing)\)?|unknown|unk|undefined"
     r"|not (?:available|applicable|known|reported|recorded|provided|given|stated|specified|measured)"
     r"|no (?:data|value|answer|response|info|information)|unavailable|tb[acd]"
-    r"|k\. ?a\.|#n/a|#nv|#[a-z/0]+[!?]|[$€£] ?-"
+    r"|k\. ?a\.|#n/a|#nv|#[a-z/0]+[!?]|[$€£] ?-|0000-00-00(?: 00:00:00)?"
 )
 CURRENCY = (
     r"(?:US|[ACRS]|AU|CA|NZ|HK)?\$|[€£¥₹₩₽₺₪฿₫₱₦]"
@@ -23,7 +25,7 @@ _PARTS = (
 )
 _ODD = "−–’\u00a0\u202f\u2009０１２３４５６７８９．，－％＄"
 _PLAIN = "--'   0123456789.,-%$"
-#: Whole numbers past this lose digits as floats, so they are codes.
+#: Whole numbers from here up may lose digits as floats, so they are codes.
 LARGEST_WHOLE = 2**53
 
 
@@ -31,25 +33,26 @@ def is_gap(texts: pl.Series) -> pl.Series:
     return texts.str.contains(f"^(?i:{GAP})$").fill_null(True)
 
 
-def plain_numbers(texts: pl.Series) -> pl.Series | None:
-    """The numbers in a column that has nothing else, in the spelling of programs, and no codes."""
-    if (start := texts.head(20)).cast(pl.Float64, strict=False).null_count() > start.null_count():
+def plain_numbers(texts: pl.Series, gaps: bool = False) -> pl.Series | None:
+    """The numbers in a column that has nothing else, or only `gaps`, spelt as by a program, and no codes."""
+    if (start := texts.head(100)).cast(pl.Float64, strict=False).count() < start.count() / 2:
         return None
-    for dtype in (pl.Int64, pl.Float64):
-        if start.cast(dtype, strict=False).null_count() == start.null_count():
-            numbers = texts.cast(dtype, strict=False)
-            if numbers.null_count() == texts.null_count():
-                break
-    else:
+    numbers = texts.cast(pl.Float64, strict=False)
+    if numbers.count() < texts.count() and not (gaps and is_gap(texts.filter(numbers.is_null())).all()):
         return None
-    padded = texts.filter(texts.str.starts_with("0") & (numbers >= 1) | texts.str.starts_with("00"))
-    if not numbers.is_finite().all() or len(padded) or is_long(numbers):
+    if not math.isfinite(numbers.sum()) or is_long(numbers) or texts.str.contains("^0[0-9]").any():
         return None
-    return numbers
+    return whole if (whole := texts.cast(pl.Int64, strict=False)).count() == numbers.count() else numbers
+
+
+def may_be_thousands(texts: pl.Series) -> bool:
+    """Whether there are dots, and each could mark thousands, as in `29.500`."""
+    dotted = texts.filter(texts.str.contains(r"[0-9]\.[0-9]"))
+    return len(dotted) > 0 and dotted.str.contains(r"^[^0-9]*[1-9][0-9]{0,2}\.[0-9]{3}[^0-9]*$").all()
 
 
 def is_long(numbers: pl.Series) -> bool:
-    return any(abs(end or 0) > LARGEST_WHOLE for end in (numbers.min(), numbers.max()))  # type: ignore[arg-type, operator]
+    return any(abs(end or 0) >= LARGEST_WHOLE for end in (numbers.min(), numbers.max()))  # type: ignore[arg-type, operator]
 
 
 def are_codes(texts: pl.Series) -> bool:
@@ -62,6 +65,8 @@ def are_codes(texts: pl.Series) -> bool:
 def parse_numbers(texts: pl.Series) -> pl.DataFrame:
     """Each text as a number under either decimal mark, null where it is none, with its unit and digits."""
     frame = texts.str.replace_many(list(_ODD), list(_PLAIN)).str.extract_groups(_PARTS).struct.unnest()
+    if frame["close"].eq_missing("-").sum() == frame["digits"].count():  # Classes such as 50-, 55-, 60-.
+        frame = frame.clear(frame.height)
     digits, close = pl.col("digits"), pl.col("close").fill_null("")
     bracketed = pl.col("open").is_not_null() | pl.col("inner").eq_missing("(")
     signs = pl.sum_horizontal(pl.col("sign", "inner").eq_missing("-"), close != "")

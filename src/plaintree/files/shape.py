@@ -71,7 +71,8 @@ class Shape:
         if len(cells) != self.width or values or self.recurring(cells):
             return False
         named = any(_UNIT.fullmatch(cells[place]) and is_text(cells[place]) for place in self.valued)
-        return texts > 2 or named or all(re.fullmatch("(:?---+:?)?", cell) for cell in cells)
+        ruled = all(re.fullmatch("(:?-+:?)?", cell) for cell in cells) and self.used > len(self.valued)
+        return texts > 2 or named or ruled or all(re.fullmatch("(:?---+:?)?", cell) for cell in cells)
 
     def recurring(self, cells: list[str]) -> int:
         """How many of a row's texts occur again below it."""

@@ -1,5 +1,6 @@
 """A file as the input to a fit."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -67,6 +68,10 @@ def training_data(
             kinds[name] = "ignore"
             cells.note(f"ignored column {name!r}: {reason}. --kinds overrides that.")
 
+    for name in reasons:
+        if re.search(r"(?i:\b|_)[Dd]ate|Date|DATE", name) and _may_count_days(frame[name]):
+            cells.note(f"{name!r} is read as numbers. If they are dates, give --kinds {name + '=date'!r}.")
+
     keep = rows_with_target(cells, frame[target])
     if weights and (unusable := keep & (frame[weights].cast(pl.Float64) < 0).fill_null(True)).any():
         raise cells.refusal(weights, unusable, "but a weight must be a number of zero or more. Correct it.")
@@ -83,6 +88,10 @@ def training_data(
         replace(settings, kinds={name: kind for name, kind in kinds.items() if kind} or None),
         spellings,
     )
+
+
+def _may_count_days(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() and column.count() > 0 and (column.cast(pl.Float64) >= 10_000).all()
 
 
 def column_names(cells: Cells) -> list[str]:
