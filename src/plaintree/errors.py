@@ -25,5 +25,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise PlaintreeError(
-            f"This needs {module}. Install plaintree's {extra!r} extra: pip install '.[{extra}]' in its checkout."
+            f"This needs {error.name}. Install plaintree's {extra!r} extra: pip install '.[{extra}]' in its checkout."
         ) from error

@@ -2,7 +2,9 @@
 
 import os
 import warnings
+from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,6 +12,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from plaintree import metrics
+from plaintree.errors import import_extra
 from plaintree.explain.importance import importances
 from plaintree.explain.nodes import Node, describe_node
 from plaintree.explain.paths import Explanation, explain_row
@@ -18,6 +21,7 @@ from plaintree.model import Model, Tuning
 from plaintree.predict import encode_rows, predict
 from plaintree.rules import Rules, rules_of
 from plaintree.settings import Settings
+from plaintree.table.frames import is_dask
 from plaintree.table.target import as_target
 from plaintree.threads import thread_count
 from plaintree.views.text import tree_text
@@ -105,24 +109,35 @@ class TreeRegressor(RegressorMixin, BaseEstimator):
             warnings.warn(
                 "A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 2
             )
+        if is_dask(X):
+            return self._adopt(_distributed("fit").fit_partitioned(X, y, settings, sample_weight))
         return self._adopt(fit_model(X, y, settings, sample_weight))
 
-    def predict(self, X: Any) -> np.ndarray:
-        """A prediction for each row of `X`, which may also be one row as a dict."""
-        return self._predict(X)[0]
+    def predict(self, X: Any) -> Any:
+        """A prediction for each row of `X`, which may also be one row as a dict. On Dask it is a lazy series."""
+        return self._by_rows(X, ["prediction"], lambda predictions, _: predictions)
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
         """An (n, 2) array of bounds that hold about `coverage` of new targets."""
-        return self._model.interval(*self._predict(X), coverage)
+        return self._by_rows(X, ["lower", "upper"], partial(self._model.interval, coverage=coverage))
 
-    def apply(self, X: Any) -> np.ndarray:
+    def apply(self, X: Any) -> Any:
         """The number of each row's leaf."""
-        return self._model.tree.number[self._predict(X)[1]]
+        numbers = self._model.tree.number
+        return self._by_rows(X, ["node"], lambda _, leaves: numbers[leaves])
 
     def accuracy(self, X: Any, y: Any, within: float = 0.10) -> float:
         """The share of rows with `abs(prediction - y) < abs(within * y)`. An exact hit always counts."""
+        if is_dask(X):
+            return _distributed("predict").tally_partitioned(self._model, X, y, within).scores()["accuracy"]
         predictions = self.predict(X)
-        return metrics.accuracy(as_target(y, len(predictions)), predictions, within)
+        return metrics.scores(as_target(y, len(predictions)), predictions, within)["accuracy"]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², as in scikit-learn."""
+        if is_dask(X) and sample_weight is None:
+            return _distributed("predict").tally_partitioned(self._model, X, y, 0.0).scores()["r2"]
+        return super().score(X, y, sample_weight)
 
     def explain(self, row: Any, coverage: float = 0.9) -> Explanation:
         """Why a row (a dict, a sequence or a one-row frame) gets its prediction."""
@@ -219,8 +234,16 @@ class TreeRegressor(RegressorMixin, BaseEstimator):
             raise NotFittedError("This TreeRegressor is not fitted yet. Call fit, or load a saved model.")
         return self.model_
 
-    def _predict(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        return predict(self._model, X, 1 if type(X) is dict else thread_count(self.n_jobs))
+    def _by_rows(
+        self, X: Any, names: list[str], result: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    ) -> Any:
+        """`result(predictions, leaves)`: at once, or lazily for each partition."""
+        model = self._model
+        if is_dask(X):
+            return _distributed("predict").lazily(
+                lambda partition: result(*predict(model, partition)), X, names
+            )
+        return result(*predict(model, X, 1 if type(X) is dict else thread_count(self.n_jobs)))
 
     def _repr_html_inner(self) -> str:
         if not hasattr(self, "model_"):
@@ -237,6 +260,10 @@ class TreeRegressor(RegressorMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.target_tags.positive_only = self.criterion == "poisson"
         return tags
+
+
+def _distributed(module: str) -> Any:
+    return import_extra(f"plaintree.distributed.{module}", "dask")
 
 
 load = TreeRegressor.load

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from plaintree.errors import PlaintreeError
 from plaintree.grow.grower import Progress
 from plaintree.grow.rows import Training
@@ -12,9 +10,8 @@ from plaintree.model import Calibration, Model, Tuning
 from plaintree.monotone import is_monotone
 from plaintree.schema import Column
 from plaintree.settings import Settings
-from plaintree.table.encode import learn_table
-from plaintree.table.frames import as_frame
-from plaintree.table.target import as_target, as_weights, target_name
+from plaintree.table.frames import Frame, as_frame
+from plaintree.table.target import learn_rows, target_name
 from plaintree.threads import thread_count
 from plaintree.tree import Tree
 from plaintree.tune.drafts import Recipe
@@ -29,24 +26,23 @@ def fit_model(
     frame, threads = as_frame(X), thread_count(settings.n_jobs)
     if not frame.n_rows:
         raise PlaintreeError("X has no rows. A tree needs at least one.")
+    check_columns(frame)
+    table, target, weights = learn_rows(frame, y, sample_weight, settings.column_kinds(frame.names), threads)
+    if not len(target):
+        raise PlaintreeError("Every sample_weight is zero. Give at least one row a positive weight.")
+    units = Units.of(target, weights)
+    recipe = plain_recipe(table.columns, units, settings)
+    training = Training(table, target, units.scale_weights(weights), units.y, recipe.plan, threads)
+    tree, tuning, calibration = fit_tree(LocalSource(training), len(target), recipe, settings, progress)
+    return Model(tree, settings, Column(target_name(y), "numeric"), frame.named, tuning, calibration)
+
+
+def check_columns(frame: Frame) -> None:
     if not frame.names:
         raise PlaintreeError(
             f"X has 0 feature(s) (shape=({frame.n_rows}, 0)) while a minimum of 1 is required. "
             "Give at least one column besides the target."
         )
-    target, weights, kept = as_target(y, frame.n_rows), as_weights(sample_weight, frame.n_rows), None
-    if weights is not None and not weights.all():
-        kept = np.flatnonzero(weights)
-        if not len(kept):
-            raise PlaintreeError("Every sample_weight is zero. Give at least one row a positive weight.")
-        target, weights = target[kept], weights[kept]
-    table = learn_table(frame, settings.column_kinds(frame.names), threads, kept)
-    extremes = () if weights is None else (float(weights.min()), float(weights.max()))
-    units = Units(float(target.min()), float(target.max()), *extremes)
-    recipe = plain_recipe(table.columns, units, settings)
-    training = Training(table, target, units.scale_weights(weights), units.y, recipe.plan, threads)
-    tree, tuning, calibration = fit_tree(LocalSource(training), len(target), recipe, settings, progress)
-    return Model(tree, settings, Column(target_name(y), "numeric"), frame.named, tuning, calibration)
 
 
 def plain_recipe(columns: tuple[Column, ...], units: Units, settings: Settings) -> Recipe:

@@ -97,8 +97,6 @@ def condition_text(condition: Condition, most_levels: int | None = None, gap: bo
         return f"{printable(column.name)} is missing"
     if condition.all_present:
         return f"{printable(column.name)} is not missing"
-    if isinstance(condition, Levels) and column.ordered and len(condition.codes) == len(column.levels):
-        return f"{printable(column.name)} is {'missing' if condition.negated else 'not missing'}"
     return condition.comparison(most_levels) + (
         " or missing" if condition.missing and (column.has_gaps or gap) else ""
     )

@@ -95,7 +95,7 @@ class Column:
         if self.kind == "categorical":
             return self.codes.get(self._level(value), math.nan if self.ordered else UNSEEN)
         try:
-            number = float(value)
+            number = float(str(value) if isinstance(value, (np.datetime64, np.timedelta64)) else value)
         except (TypeError, ValueError, OverflowError):
             raise self.refusal(value, "a number", "make the column categorical with `kinds`") from None
         if math.isinf(number):

@@ -60,8 +60,8 @@ class Tree:
     n_rows: np.ndarray  # int64
     weight: np.ndarray
     gain: np.ndarray  # the loss that the split removes, as a share of the root's loss
-    histogram: np.ndarray  # int64, (nodes, BARS): rows in equal steps of the target across `target_range`
-    target_range: tuple[float, float]
+    histogram: np.ndarray  # int64, (nodes, BARS): rows in equal steps across `target_range`
+    target_range: tuple[float, float]  # outliers beyond it count in the end bars
     formulas: Formulas | None = None
 
     def __len__(self) -> int:

@@ -83,7 +83,7 @@ def _search(
     for column in range(len(columns)):
         rows, x, about = order[column][node.start : node.stop], values[column], columns[column]
         previous = x[rows[0]]
-        if previous == x[rows[len(rows) - 1]] or about.favour == 0.0:
+        if previous == x[rows[len(rows) - 1]] or not about.offered:
             continue
         last = 0
         n = weight = total = 0.0
@@ -98,7 +98,7 @@ def _search(
         if ranks is not None:
             scan_quantile(rules, node, column, about, rows, ranks, scratch, last + 1, best)
         elif about.by_set:
-            scan_levels(rules, node, column, about, scratch, last + 1, best)
+            scan_levels(rules, node, column, scratch, last + 1, best)
         else:
             scan_numbers(rules, node, column, about, scratch, last + 1, best)
         if best.column == column:

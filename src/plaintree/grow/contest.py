@@ -78,12 +78,12 @@ def scan_edges(now: Round, parents: np.ndarray, start: int, stop: int, scratch: 
             )
             for slot in range(len(sums)):
                 count = _put_bin(scratch.groups, count, sums, slot, offset, lowest[slot])
-            if count < 2 or about.favour == 0.0:
+            if count < 2 or not about.offered:
                 continue
             bar = bars[k]
             best.score = max(bar - 4.0 * tolerance(rules, node, bar), 0.0)
             if about.by_set:
-                scan_levels(rules, node, column, about, scratch, count, best)
+                scan_levels(rules, node, column, scratch, count, best)
             else:
                 scan_numbers(rules, node, column, about, scratch, count, best)
             if best.column < 0:
@@ -141,7 +141,7 @@ def mark_contested(now: Round, mixed: np.ndarray, any_mixed: np.ndarray, start: 
         for k in range(len(now.nodes)):
             node, page = now.nodes[k], now.pages[k]
             now.wanted[column, k] = 0
-            if not page.searched or not any_mixed[page.bits, column] or about.favour == 0.0:
+            if not page.searched or not any_mixed[page.bits, column] or not about.offered:
                 continue
             sums = now.histograms[span(page.base, now.offsets, page.bits, column)]
             marks = now.marks[span(page.base, now.offsets, page.bits, column)]
@@ -150,7 +150,7 @@ def mark_contested(now: Round, mixed: np.ndarray, any_mixed: np.ndarray, start: 
                 _offset(node, page),
                 len(sums) - 1,
             )
-            bar = (bars[k] - 4.0 * tolerance(rules, node, bars[k])) * (1.0 - 1e-6) / about.favour
+            bar = (bars[k] - 4.0 * tolerance(rules, node, bars[k])) * (1.0 - 1e-6)
             reach, blur, whole = steepness(rules, node) * node.weight, 1e-14 * page.magnitude, node.weight
             for slot in range(len(sums)):
                 marks[slot] = 0

@@ -62,7 +62,9 @@ def summarise(rules: Record, node: Record, held: Permutation) -> None:
         total, total_error = _add(total, total_error, term)
         lowest = value if value < lowest else lowest
         highest = value if value > highest else highest
-        bars[np.int64((value - bar_start) * bar_scale) & (BARS - 1)] += 1
+        place = (value - bar_start) * bar_scale
+        place = place if place < BARS - 1.0 else BARS - 1.0
+        bars[np.uint32(place if place > 0.0 else 0.0)] += 1
     node.count, node.lowest, node.highest = len(y), lowest, highest
     node.weight, node.weight_error = _add(weight if weighted else np.float64(len(y)), 0.0, weight_error)
     node.total, node.total_error = _add(total, 0.0, total_error)
@@ -190,3 +192,32 @@ def divide_all(
             spare,
             children[2 * i : 2 * i + 2],
         )
+
+
+@kernel
+def merge_nodes(nodes: np.ndarray, others: np.ndarray) -> None:
+    """Add to each node the same node's rows in another partition. Either may be empty."""
+    for i in range(len(nodes)):
+        node, other = nodes[i], others[i]
+        if not node.count:
+            nodes[i] = other
+        elif other.count:
+            old_mean, step = node.mean, (other.mean - node.mean) + (other.drift - node.drift)
+            share = other.weight / (node.weight + other.weight)
+            node.squares += other.squares + step * step * node.weight * share
+            weight, error = _add(node.weight, node.weight_error + other.weight_error, other.weight)
+            node.weight, node.weight_error = _add(weight, 0.0, error)
+            total, error = _add(node.total, node.total_error + other.total_error, other.total)
+            node.total, node.total_error = _add(total, 0.0, error)
+            node.lowest, node.highest = min(node.lowest, other.lowest), max(node.highest, other.highest)
+            node.mean = node.total / node.weight if node.lowest < node.highest else node.lowest
+            node.drift += (old_mean - node.mean) + share * step
+            node.count += other.count
+            for bar in range(BARS):
+                node.bars[bar] += other.bars[bar]
+
+
+@kernel
+def settle_all(rules: np.ndarray, nodes: np.ndarray) -> None:
+    for i in range(len(nodes)):
+        settle(rules[0], nodes[i])

@@ -72,7 +72,10 @@ class _Tally:
         self.best = np.concatenate([self.best, priorities[priorities > 0]])
         if (surplus := len(self.best) - (self.plan.max_leaves - 1)) >= 0:
             self.best = np.partition(np.append(self.best, np.inf), surplus)[surplus:]
-            self.plan, self.best = self.plan.but(floor=self.best[0]), self.best[np.isfinite(self.best)]
+            self.plan, self.best = (
+                self.plan.but(floor=max(self.best[0], self.plan.floor)),
+                self.best[np.isfinite(self.best)],
+            )
 
     def add_subtree(self, grown: Grown) -> None:
         with self.lock:

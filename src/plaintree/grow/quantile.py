@@ -11,7 +11,7 @@ import numpy as np
 from plaintree.grow.divide import Permutation
 from plaintree.grow.losses import discount
 from plaintree.grow.records import FEW_LEVELS, Record, Scratch
-from plaintree.grow.scan import offer_cut, offer_set, sort_keys
+from plaintree.grow.scan import level_handicap, offer_cut, offer_set, sort_keys
 from plaintree.jit import routine
 
 _STRIDE = 16
@@ -120,15 +120,15 @@ def scan_quantile(
     groups, trial, side = scratch.groups, scratch.sides[1], scratch.groups[len(scratch.groups) - 1]
     gaps = np.int64(groups[count - 1, 3] == np.inf)
     present = count - gaps
-    ranks.starts[0] = 0
+    handicap, ranks.starts[0] = level_handicap(rules, node, groups, count * about.by_set)[0], 0
     for i in range(count):
         ranks.starts[i + 1] = ranks.starts[i] + np.int64(groups[i, 0])
         trial[i] = 0
     if about.by_set and not rules.one_level:
         if present <= FEW_LEVELS:
-            _scan_subsets(rules, node, column, about.favour, rows, ranks, scratch, count, best)
+            _scan_subsets(rules, node, column, handicap, rows, ranks, scratch, count, best)
         else:
-            _scan_prefixes(rules, node, column, about.favour, rows, ranks, scratch, count, best)
+            _scan_prefixes(rules, node, column, handicap, rows, ranks, scratch, count, best)
         return
     for with_gap in range(gaps, -1, -1):
         _clear(ranks, node.count, side)
@@ -139,17 +139,15 @@ def scan_quantile(
             gain = _gain(rules, node, ranks, side, about.direction if i < present - 1 else 0.0)
             if about.by_set:
                 trial[count - 1], trial[i] = with_gap, 1
-                offer_set(rules, node, column, about.favour, gain, scratch, count, best)
+                offer_set(rules, node, column, handicap, gain, scratch, count, best)
                 trial[count - 1] = trial[i] = 0
                 _move(ranks, rows, i, -1.0, side)
             else:
-                offer_cut(
-                    rules, node, column, about.favour, gain, groups[i + 1, 3], 2 * gaps - with_gap, best
-                )
+                offer_cut(rules, node, column, gain, groups[i + 1, 3], 2 * gaps - with_gap, best)
         if with_gap and about.by_set:
             trial[present] = 1
             offer_set(
-                rules, node, column, about.favour, _gain(rules, node, ranks, side, 0.0), scratch, count, best
+                rules, node, column, handicap, _gain(rules, node, ranks, side, 0.0), scratch, count, best
             )
             trial[present] = 0
 
@@ -159,7 +157,7 @@ def _scan_prefixes(
     rules: Record,
     node: Record,
     column: int,
-    favour: float,
+    handicap: float,
     rows: np.ndarray,
     ranks: Ranks,
     scratch: Scratch,
@@ -188,7 +186,7 @@ def _scan_prefixes(
         for i in range(count - 1):
             scratch.sides[1, order[i]] = 1
             if gains[i] >= top - 1e-12 * node.loss:
-                offer_set(rules, node, column, favour, gains[i], scratch, count, best)
+                offer_set(rules, node, column, handicap, gains[i], scratch, count, best)
                 break
         for i in range(count):
             keys[0, i] = np.rint(groups[i, 2] / groups[i, 1] * 1e9 * node.weight / node.loss)
@@ -206,7 +204,7 @@ def _scan_subsets(
     rules: Record,
     node: Record,
     column: int,
-    favour: float,
+    handicap: float,
     rows: np.ndarray,
     ranks: Ranks,
     scratch: Scratch,
@@ -235,7 +233,7 @@ def _scan_subsets(
                 rules,
                 node,
                 column,
-                favour,
+                handicap,
                 (node.loss - loss) * discount(rules, node, n),
                 scratch,
                 count,

@@ -54,7 +54,7 @@ NODE = np.dtype(
     ]
 )
 
-COLUMN = np.dtype([("by_set", "i8"), ("levels", "i8"), ("direction", "f8"), ("favour", "f8")])
+COLUMN = np.dtype([("by_set", "i8"), ("levels", "i8"), ("direction", "f8"), ("offered", "i8")])
 
 _RULES = np.dtype(
     [(name, "i8") for name in ("loss", "weighted", "one_level", "min_rows", "last_parent", "max_leaves")]
@@ -77,7 +77,7 @@ _RULES = np.dtype(
 class Plan:
     """What to grow. Targets and weights are in the scaled units of `grow.units`."""
 
-    columns: np.ndarray  # COLUMN; a column's gains count `favour` times, and 0 leaves it out
+    columns: np.ndarray  # COLUMN; only those `offered` may be split
     loss: int = SQUARED
     quantile: float = 0.5
     weighted: bool = False

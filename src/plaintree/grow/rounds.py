@@ -1,5 +1,6 @@
 """Find the best splits of a batch of large nodes."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -32,10 +33,10 @@ class _Sums(NamedTuple):
 
 
 class HistogramFinder:
-    """For losses that need only sums. A batch's histograms take about `most_slots` slots of 32 bytes."""
+    """For losses that need only sums."""
 
-    def __init__(self, rows: Rows, most_slots: int = 2**17) -> None:
-        self.rows, self.most_slots, self.are_small = rows, most_slots, rows.are_small
+    def __init__(self, rows: Rows) -> None:
+        self.rows, self.most_slots, self.are_small = rows, rows.most_slots, rows.are_small
 
     def find(
         self, plan: Plan, nodes: np.ndarray, searched: np.ndarray, inherited: _Sums | None
@@ -78,14 +79,25 @@ class HistogramFinder:
         return sets[: choose(now, sets)].copy(), _Sums(pages, now.histograms)
 
     def _inside_bins(self, now: Round, slots: Slots, start: int, stop: int) -> None:
-        if count := mark_contested(now, slots.mixed, slots.any_mixed, start, stop):
-            fetched = self.rows.fetch(now, start, stop, count)
-            room = (
-                np.empty(len(now.marks), np.int64),
-                np.empty(count, np.int64),
-                new_scratch(count + slots.widest),
-            )
-            scan_contested(now, fetched, start, stop, *room)
+        count = mark_contested(now, slots.mixed, slots.any_mixed, start, stop)
+        pieces = [(start, stop, count)]
+        if count > 2 * self.most_slots:  # Fetch a few columns at a time, to bound memory.
+            counts = now.wanted[start:stop].sum(axis=1)
+            ends = [
+                0,
+                *(1 + np.flatnonzero(np.diff(counts.cumsum() // (2 * self.most_slots)))).tolist(),
+                len(counts),
+            ]
+            pieces = [(start + a, start + b, int(counts[a:b].sum())) for a, b in pairwise(ends)]
+        for first, last, count in pieces:
+            if count:
+                fetched = self.rows.fetch(now, first, last, count)
+                room = (
+                    np.empty(len(now.marks), np.int64),
+                    np.empty(count, np.int64),
+                    new_scratch(count + slots.widest),
+                )
+                scan_contested(now, fetched, first, last, *room)
 
     def batches(self, found: _Sums, chosen: np.ndarray, children: np.ndarray) -> list[tuple[np.ndarray, Any]]:
         pages = found.pages.take(chosen)

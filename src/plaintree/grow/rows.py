@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -36,6 +36,8 @@ Question = Callable[[Table, Permutation], Totals]
 
 class Rows(Protocol):
     """What growth needs of the rows. Every result adds up, or joins up, across partitions."""
+
+    most_slots: ClassVar[int]  # in one batch's histograms, at 32 bytes each
 
     @property
     def slots(self) -> Slots: ...
@@ -108,6 +110,7 @@ class LocalRows:
     threads: int
     number: int = 0  # of the node that these rows make up
     priority: float = np.inf
+    most_slots: ClassVar[int] = 2**17
 
     @property
     def slots(self) -> Slots:
@@ -131,26 +134,15 @@ class LocalRows:
     def spans(self, job: Callable[[int, int], Any], count: int, cells: float) -> list[Any]:
         return spans(job, count, cells, self.threads)
 
-    def accumulate(self, now: Round, start: int, stop: int) -> None:
-        codes = self.training.binned[0]
-        accumulate(
-            now.nodes, now.pages, now.offsets, now.shifts, codes, self.held, start, stop, True, now.histograms
-        )
+    def accumulate(self, now: Round, start: int, stop: int, fresh: bool = True) -> None:
+        where = (now.nodes, now.pages, now.offsets, now.shifts)
+        accumulate(*where, self.training.binned[0], self.held, start, stop, fresh, now.histograms)
 
     def fetch(self, now: Round, start: int, stop: int, count: int) -> np.ndarray:
         fetched, places = np.empty((4, count)), np.empty(count + 1, np.int32)
         where = (now.nodes, now.pages, now.offsets, now.shifts, now.marks, now.wanted)
-        fetch(
-            *where,
-            self.training.table.layout,
-            self.training.binned[0],
-            self.held,
-            start,
-            stop,
-            places,
-            fetched,
-        )
-        return fetched
+        source = (self.training.table.layout, self.training.binned[0], self.held)
+        return fetched[:, : fetch(*where, *source, start, stop, places, fetched)]
 
     def divide(self, plan: Plan, grown: Grown, chosen: np.ndarray) -> np.ndarray:
         nodes, sets = grown

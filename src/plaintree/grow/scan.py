@@ -45,12 +45,12 @@ def sort_keys(keys: np.ndarray, order: np.ndarray, count: int) -> int:
 
 @routine
 def offer_cut(
-    rules: Record, node: Record, column: int, favour: float, gain: float, cut: float, gaps: int, best: Record
+    rules: Record, node: Record, column: int, gain: float, cut: float, gaps: int, best: Record
 ) -> None:
     """Keep a threshold split if it is better than `best`, or as good and lower in the same column."""
-    score, blur = gain * favour, tolerance(rules, node, best.score)
-    if score > best.score + blur or (best.column == column and score >= best.score - blur and cut < best.cut):
-        best.column, best.gaps, best.gain, best.score, best.cut = column, gaps, gain, score, cut
+    blur = tolerance(rules, node, best.score)
+    if gain > best.score + blur or (best.column == column and gain >= best.score - blur and cut < best.cut):
+        best.column, best.gaps, best.gain, best.score, best.cut = column, gaps, gain, gain, cut
 
 
 @routine
@@ -70,7 +70,7 @@ def scan_numbers(
         after[present - 1] = 0.0
         for i in range(present - 1, 0, -1):
             after[i - 1] = after[i] + groups[i, 1]
-    reach, bar = steepness(rules, node) * node.weight * about.favour * (1.0 + 1e-9), best.score
+    reach, bar = steepness(rules, node) * node.weight * (1.0 + 1e-9), best.score
     n = weight = total = 0.0
     rest = node.weight - gap_weight
     for i in range(present - 1 + gaps):
@@ -92,7 +92,7 @@ def scan_numbers(
                 gain = split_gain(
                     rules, node, n + left * gap_count, weight + left * gap_weight, sum_left, right
                 )
-                offer_cut(rules, node, column, about.favour, gain, groups[i + 1, 3], gaps + side, best)
+                offer_cut(rules, node, column, gain, groups[i + 1, 3], gaps + side, best)
         bar = best.score
 
 
@@ -101,7 +101,7 @@ def offer_set(
     rules: Record,
     node: Record,
     column: int,
-    favour: float,
+    handicap: float,
     gain: float,
     scratch: Scratch,
     count: int,
@@ -110,7 +110,7 @@ def offer_set(
     """Keep the trial sides if they are better than `best`, or as good with a later level on the right."""
     groups, kept, trial = scratch.groups, scratch.sides[0], scratch.sides[1]
     present = count - (groups[count - 1, 3] == np.inf)
-    score, blur = (gain - level_handicap(rules, node, present)) * favour, tolerance(rules, node, best.score)
+    score, blur = gain - handicap, tolerance(rules, node, best.score)
     better = score > best.score + blur
     if not better and (best.column != column or score < best.score - blur):
         return
@@ -135,28 +135,32 @@ def offer_set(
 
 
 @routine
-def level_handicap(rules: Record, node: Record, levels: int) -> float:
-    """What a column of this many levels would gain by chance alone, times the penalty."""
-    if levels <= 2:
-        return 0.0
-    freedom = 2.0 * math.log(levels / 2.0) if rules.one_level else levels - 2.0
-    return rules.level_penalty * freedom * node.loss / node.count
+def level_handicap(rules: Record, node: Record, groups: np.ndarray, count: int) -> tuple[float, float]:
+    """What a column of these levels would gain by chance alone, times the penalty; and the squares between them.
 
-
-@routine
-def scan_levels(
-    rules: Record, node: Record, column: int, about: Record, scratch: Scratch, count: int, best: Record
-) -> None:
-    """Try sets of `count` groups. If the column wins, `scratch.sides[0]` says which go right."""
-    groups, trial, favour = scratch.groups, scratch.sides[1], about.favour
-    present = count - (groups[count - 1, 3] == np.inf)
+    Chance works on the variation within levels, which two rows' worth of the node's own variation steadies.
+    """
     between = 0.0
     for i in range(count):
         between += groups[i, 2] * groups[i, 2] / groups[i, 1]
-        trial[i] = 0
-    bar = best.score / favour + level_handicap(rules, node, present)
+    if count <= 2 or rules.level_penalty == 0.0:
+        return 0.0, between
+    noise = (abs(1.0 - between / node.squares) + 2.0 / node.count) / (node.count - count + 2.0) * node.loss
+    freedom = 2.0 * math.log(count / 2.0) if rules.one_level else count - 2.0
+    return rules.level_penalty * freedom * noise, between
+
+
+@routine
+def scan_levels(rules: Record, node: Record, column: int, scratch: Scratch, count: int, best: Record) -> None:
+    """Try sets of `count` groups. If the column wins, `scratch.sides[0]` says which go right."""
+    groups, trial = scratch.groups, scratch.sides[1]
+    present = count - (groups[count - 1, 3] == np.inf)
+    handicap, between = level_handicap(rules, node, groups, count)
+    bar = best.score + handicap
     if between * steepness(rules, node) <= bar:
         return
+    for i in range(count):
+        trial[i] = 0
     if rules.one_level:
         for gap in range(1 + count - present):
             for i in range(present + gap):
@@ -171,7 +175,7 @@ def scan_levels(
                 gain = split_gain(rules, node, n, weight, total, node.weight - weight + 1e-16 * node.weight)
                 if gain > bar:
                     trial[count - 1], trial[i] = gap, 1
-                    offer_set(rules, node, column, favour, gain, scratch, count, best)
+                    offer_set(rules, node, column, handicap, gain, scratch, count, best)
                     trial[count - 1] = trial[i] = 0
                     bar = gain * (1.0 - 1e-5) if gain * (1.0 - 1e-5) > bar else bar
         return
@@ -197,14 +201,14 @@ def scan_levels(
     for i in range(count - 1):
         trial[order[i]] = 1
         if gains[i] >= top and gains[i] > bar:
-            offer_set(rules, node, column, favour, gains[i], scratch, count, best)
+            offer_set(rules, node, column, handicap, gains[i], scratch, count, best)
     if barred and present <= FEW_LEVELS and rules.level_penalty == 0.0:
-        _scan_subsets(rules, node, column, favour, scratch, count, best)
+        _scan_subsets(rules, node, column, handicap, scratch, count, best)
 
 
 @routine
 def _scan_subsets(
-    rules: Record, node: Record, column: int, favour: float, scratch: Scratch, count: int, best: Record
+    rules: Record, node: Record, column: int, handicap: float, scratch: Scratch, count: int, best: Record
 ) -> None:
     """Where a prefix is barred, by its size or for holding only zeros, the best set need not be a prefix."""
     groups = scratch.groups
@@ -217,5 +221,12 @@ def _scan_subsets(
             total += inside * groups[i, 2]
             right += (1 - inside) * groups[i, 1]
         offer_set(
-            rules, node, column, favour, split_gain(rules, node, n, left, total, right), scratch, count, best
+            rules,
+            node,
+            column,
+            handicap,
+            split_gain(rules, node, n, left, total, right),
+            scratch,
+            count,
+            best,
         )

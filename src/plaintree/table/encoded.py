@@ -43,6 +43,11 @@ class Table:
         """A table of one row, from its float64 values."""
         return _Row(columns, values)
 
+    @staticmethod
+    def of_matrix(columns: Sequence[Column], values: np.ndarray) -> "Table":
+        """The inverse of `matrix`."""
+        return Table(columns, list(map(Encoded, values)), values.shape[1])
+
     def first_row(self) -> list[float]:
         return self.matrix(np.zeros(1, np.int32))[:, 0].tolist()
 

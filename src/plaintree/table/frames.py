@@ -57,10 +57,16 @@ def library_of(data: Any) -> str:
     return type(data).__module__.partition(".")[0]
 
 
+def is_dask(data: Any) -> bool:
+    return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "map_partitions")
+
+
 def as_frame(X: Any) -> Frame:
     library = library_of(X)
     if isinstance(X, Frame):
         return X
+    if is_dask(X):
+        raise PlaintreeError("This needs rows in memory, not a Dask frame. Pass X.head(1000) or X.compute().")
     if library == "polars" and hasattr(X, "collect"):
         X = X.collect()
     if library == "pandas" and X.ndim == 2:
@@ -87,7 +93,11 @@ def as_frame(X: Any) -> Frame:
 
 def is_column(value: Any) -> bool:
     """Whether `value` holds many cells rather than being one."""
-    return isinstance(value, (list, tuple, range)) or len(getattr(value, "shape", ())) > 0
+    return (
+        isinstance(value, (list, tuple, range))
+        or hasattr(value, "to_pylist")
+        or bool(getattr(value, "shape", ()))
+    )
 
 
 def _check_names(names: list[str]) -> list[str]:
@@ -193,17 +203,17 @@ def _from_numpy(array: np.ndarray, name: str, as_labels: bool) -> Values:
 def _from_pandas(series: Any, name: str, as_labels: bool) -> Values:
     dtype = series.dtype
     if isinstance(dtype, np.dtype):
-        return _from_numpy(series.values, name, as_labels)
+        return _from_numpy(np.asarray(getattr(series, "values", series)), name, as_labels)
+    array = getattr(series, "array", series)
     if dtype.name == "category":
-        array = series.array
         return Labels(array.codes, array.categories.to_numpy(object).tolist(), True, bool(dtype.ordered))
     if hasattr(dtype, "pyarrow_dtype"):
-        return _from_arrow(series.array.__arrow_array__(), name, as_labels)
+        return _from_arrow(array.__arrow_array__(), name, as_labels)
     if dtype.kind == "M":
-        return Dates(dates.from_array(series.array.tz_convert(None).to_numpy()), zoned=True)
+        return Dates(dates.from_array(array.tz_convert(None).to_numpy()), zoned=True)
     if dtype.kind in "fiu" and not as_labels:
-        return Numbers(series.to_numpy(np.float64, na_value=np.nan))
-    codes, labels = series.array.factorize()
+        return Numbers(array.to_numpy(np.float64, na_value=np.nan))
+    codes, labels = array.factorize()
     return Labels(codes.astype(np.int32), labels.to_numpy(object).tolist())
 
 

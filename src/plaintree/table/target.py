@@ -1,12 +1,15 @@
 """The target and the sample weights, as checked float64 arrays."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from plaintree.errors import PlaintreeError
-from plaintree.schema import BOOLEANS, NUMBERS, is_missing
-from plaintree.table.frames import Labels, Numbers, as_frame, is_column, library_of, values_of
+from plaintree.schema import BOOLEANS, NUMBERS, Kind, is_missing
+from plaintree.table.encode import learn_table
+from plaintree.table.encoded import Table
+from plaintree.table.frames import Frame, Labels, Numbers, as_frame, is_column, library_of, values_of
 
 LARGEST = 1e300
 
@@ -14,6 +17,17 @@ LARGEST = 1e300
 def target_name(y: Any) -> str:
     name = getattr(y, "name", None)
     return name if isinstance(name, str) and name else "y"
+
+
+def learn_rows(
+    frame: Frame, y: Any, sample_weight: Any, kinds: Sequence[Kind | None], threads: int
+) -> tuple[Table, np.ndarray, np.ndarray | None]:
+    """The encoded table, targets and weights, without the rows of zero weight."""
+    target, weights, kept = as_target(y, frame.n_rows), as_weights(sample_weight, frame.n_rows), None
+    if weights is not None and not weights.all():
+        kept = np.flatnonzero(weights)
+        target, weights = target[kept], weights[kept]
+    return learn_table(frame, kinds, threads, kept), target, weights
 
 
 def as_target(y: Any, n_rows: int) -> np.ndarray:

@@ -61,7 +61,7 @@ def _other_columns(rows: LocalRows, plan: Plan, greedy: Grown, most: int) -> lis
     """The best split of each of the next best columns."""
     columns, found, last = plan.columns.copy(), [], greedy
     for _ in range(most):
-        columns["favour"][last.nodes["split"]["column"][0]] = 0.0
+        columns["offered"][last.nodes["split"]["column"][0]] = False
         last = grow(_copy(rows), plan.but(columns=columns, max_leaves=2))
         if len(last.nodes) == 1:
             break

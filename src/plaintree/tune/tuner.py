@@ -62,7 +62,7 @@ def tuned(
     ):
         stages.extend(len(validation.folds))
         searched = _validated(replace(recipe, searched=True), validation, stages)
-        outcome = searched if searched.losses.min() < outcome.losses.min() * (1 + V["pref"]) else outcome
+        outcome = searched if searched.losses.min() < outcome.losses.min() else outcome
     place = _chosen(outcome, validation, _AS_GOOD_IN_BUDGET if budget else _AS_GOOD)
     leaves, shrinkage = int(outcome.sizes[place]), float(outcome.shrinkages[place])
 
@@ -75,9 +75,6 @@ def tuned(
         tree, errors = errors.recentred(tree, recipe.plan.quantile)
     tree = draft.constrained(tree)
     return tree, _report(outcome, place, len(tree.leaves), validation, settings), errors.calibration(tree)
-
-
-V = dict(pref=0.0)
 
 
 class _Stages:

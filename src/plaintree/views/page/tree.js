@@ -91,7 +91,7 @@ const treeView = (() => {
     if (focus) places.get(node).card.focus({ preventScroll: true });
     byId("detail-facts").textContent = factsOf(node);
     byId("detail-rule").replaceChildren(...ruleOf(node, 90));
-    const ends = model.target_range.map((end) => html("span", {}, showValue(end)));
+    const ends = model.target_range.map((end, high) => html("span", {}, `${high ? "≥" : "≤"} ${showValue(end)}`));
     byId("detail-bars").replaceChildren(barsOf(node), html("figcaption", {}, ends[0], "target", ends[1]));
   }
 

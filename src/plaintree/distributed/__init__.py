@@ -1,0 +1,1 @@
+"""Fit and predict on Dask frames, with the same grower and kernels."""

@@ -1,0 +1,129 @@
+"""The grower's view of partitioned rows: each request is one round of tasks."""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from plaintree.distributed import tasks
+from plaintree.distributed.cluster import Cluster
+from plaintree.grow.bins import Slots
+from plaintree.grow.contest import Round
+from plaintree.grow.divide import settle_all
+from plaintree.grow.histograms import SUMMED
+from plaintree.grow.records import Grown, Plan, depths
+from plaintree.grow.rows import Question, Totals
+from plaintree.schema import Column
+
+#: A node is finished on one worker if it has at most this many cells and many leaves to come, or is tiny.
+_BUNDLE_CELLS = 2**22
+_TINY = 500
+
+
+@dataclass(frozen=True)
+class Group:
+    """Handles to the partitions that one thread of one worker serves."""
+
+    loaded: list[Any]
+    parts: list[Any]
+    numbers: list[int]
+
+
+class PartitionedRows:
+    most_slots: ClassVar[int] = 2**20
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        groups: list[Group],
+        columns: tuple[Column, ...],
+        slots: Slots,
+        hold_out: tasks.HoldOut | None,
+    ) -> None:
+        self.cluster, self.groups, self.columns, self.slots, self.hold_out = (
+            cluster,
+            groups,
+            columns,
+            slots,
+            hold_out,
+        )
+        self.states: list[Any] = []
+        self.n_nodes = 0
+
+    def whole(self, plan: Plan) -> None:
+        return None
+
+    def root(self, plan: Plan) -> np.ndarray:
+        calls = [(group.loaded, group.parts, group.numbers, self.hold_out, plan) for group in self.groups]
+        return self._advance(plan, self.cluster.run(tasks.start, calls))[1]
+
+    def spans(self, job: Callable[[int, int], Any], count: int, cells: float) -> list[Any]:
+        return [job(0, count)]
+
+    def accumulate(self, now: Round, start: int, stop: int) -> None:
+        summed = now.pages["source"] == SUMMED
+        pages = now.pages.compress(summed)
+        sizes, bases = now.offsets[pages["bits"], -1], pages["base"].tolist()
+        pages["base"] = sizes.cumsum() - sizes  # Only the pages that are summed travel.
+        asked = _light(now)._replace(nodes=now.nodes.compress(summed), pages=pages, marks=now.marks[:0])
+        sums = self.cluster.merged(operator.add, self._run(tasks.accumulate, asked, int(sizes.sum())))
+        for base, first, size in zip(bases, pages["base"].tolist(), sizes.tolist(), strict=True):
+            now.histograms[base : base + size] = sums[first : first + size]
+
+    def fetch(self, now: Round, start: int, stop: int, count: int) -> np.ndarray:
+        return np.hstack(self.cluster.get(self._run(tasks.fetch, _light(now), start, stop, count)))
+
+    def divide(self, plan: Plan, grown: Grown, chosen: np.ndarray) -> np.ndarray:
+        parents, children = self._advance(
+            plan, self._run(tasks.divide, plan, Grown(grown.nodes.take(chosen), grown.sets))
+        )
+        grown.nodes["split"][chosen] = parents["split"]
+        return children
+
+    def are_small(self, plan: Plan, nodes: np.ndarray) -> np.ndarray:
+        leaves = np.minimum(np.exp2(plan.max_depth - depths(nodes["number"])), plan.max_leaves)
+        return (nodes["count"] <= _TINY) | (
+            (nodes["count"] * len(self.columns) <= _BUNDLE_CELLS) & (leaves > 256)
+        )
+
+    def finish(self, plan: Callable[[], Plan], nodes: np.ndarray, deliver: Callable[[Grown], None]) -> None:
+        bundle_of = (nodes["count"].cumsum() - 1) * len(self.columns) // _BUNDLE_CELLS
+        bundles = np.split(nodes, 1 + np.flatnonzero(np.diff(bundle_of)))
+        for first in range(0, len(bundles), len(self.groups)):
+            wave = bundles[first : first + len(self.groups)]
+            calls = [(self._run(tasks.copy_nodes, bundle), self.columns, plan(), bundle) for bundle in wave]
+            for subtrees in self.cluster.get(self.cluster.run(tasks.finish, calls)):
+                for subtree in subtrees:
+                    deliver(subtree)
+
+    def totals(self, nodes: np.ndarray, questions: Sequence[Question]) -> list[Totals]:
+        return self.cluster.merged(tasks.add_totals, self._run(tasks.totals, nodes, list(questions)))
+
+    def _run(self, task: Callable[..., Any], *arguments: Any) -> list[Any]:
+        calls = [
+            (group.loaded, group.parts, state) for group, state in zip(self.groups, self.states, strict=True)
+        ]
+        return self.cluster.run(partial(_last, task, arguments), calls)
+
+    def _advance(self, plan: Plan, states: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+        self.states = states
+        reports = self.cluster.run(tasks.report_of, [(state,) for state in states])
+        parents, children = self.cluster.merged(tasks.merge_reports, reports)
+        children = children.copy()
+        settle_all(plan.rules, children)
+        children["start"] = self.n_nodes + np.arange(len(children))
+        self.n_nodes += len(children)
+        return parents, children
+
+
+def _last(task: Callable[..., Any], arguments: tuple[Any, ...], *handles: Any) -> Any:
+    """Arguments bound to the task are not searched by Dask for tasks of its own."""
+    return task(*handles, *arguments)
+
+
+def _light(now: Round) -> Round:
+    """A round without what only the driver reads."""
+    return now._replace(lowest=now.lowest[:0], histograms=now.histograms[:0], found=now.found[:0])

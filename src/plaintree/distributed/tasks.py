@@ -1,0 +1,170 @@
+"""What a worker does for its group of partitions in a round. No task changes its inputs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from plaintree.distributed.partitions import Loaded, Part
+from plaintree.grow.contest import Round
+from plaintree.grow.divide import Permutation, merge_nodes
+from plaintree.grow.grower import grow
+from plaintree.grow.histograms import new_histograms
+from plaintree.grow.records import Grown, Plan
+from plaintree.grow.rows import LocalRows, Question, Totals, Training
+from plaintree.schema import Column
+from plaintree.table.encoded import Table
+
+
+@dataclass(frozen=True)
+class HoldOut:
+    share: float
+    seed: int
+
+    def marks(self, partition: int, n_rows: int) -> np.ndarray:
+        return np.random.default_rng([self.seed, partition]).random(n_rows) < self.share
+
+
+@dataclass(frozen=True)
+class State:
+    """A group's row orders, with each node's span in them, and what the last division found.
+
+    Away from a worker, a node's `start` is its serial number: its row in `spans`.
+    """
+
+    held: list[Permutation]
+    spans: list[np.ndarray]
+    report: tuple[np.ndarray, np.ndarray]  # the nodes divided, and their children
+
+    def __sizeof__(self) -> int:
+        return sum(array.nbytes for held in self.held for array in held)
+
+
+@dataclass(frozen=True)
+class Copied:
+    """Some rows, taken out of their partitions, and the node that each is in."""
+
+    values: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    owners: np.ndarray
+
+    def __sizeof__(self) -> int:
+        return self.values.nbytes
+
+    @staticmethod
+    def joined(pieces: Sequence["Copied"]) -> "Copied":
+        return Copied(
+            *(
+                np.concatenate(arrays, axis=-1)
+                for arrays in zip(*(vars(each).values() for each in pieces), strict=True)
+            )
+        )
+
+
+def _each(
+    loaded: list[Loaded], parts: list[Part], state: State, nodes: np.ndarray
+) -> Iterator[tuple[LocalRows, np.ndarray]]:
+    for source, part, held, spans in zip(loaded, parts, state.held, state.spans, strict=True):
+        own = nodes.copy()
+        own["start"], own["stop"] = spans[nodes["start"]].T
+        yield LocalRows(part.training(source), held, 1), own
+
+
+def merge_reports(
+    one: tuple[np.ndarray, np.ndarray], other: tuple[np.ndarray, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    parents, children = one[0].copy(), one[1].copy()
+    split = parents["split"]
+    split["below"] = np.maximum(split["below"], other[0]["split"]["below"])
+    split["cut"] = np.minimum(split["cut"], other[0]["split"]["cut"])
+    merge_nodes(children, other[1].copy())
+    return parents, children
+
+
+def report_of(state: State) -> tuple[np.ndarray, np.ndarray]:
+    return state.report
+
+
+def start(
+    loaded: list[Loaded], parts: list[Part], numbers: list[int], hold_out: HoldOut | None, plan: Plan
+) -> State:
+    held, roots = [], []
+    for source, part, number in zip(loaded, parts, numbers, strict=True):
+        kept = hold_out and np.flatnonzero(~hold_out.marks(number, source.survey.n_rows))
+        rows = part.training(source, weights=True).rows(kept)
+        held.append(rows.held)
+        roots.append(rows.root(plan))
+    spans = [np.array([[0, len(each.y)]]) for each in held]
+    return State(held, spans, reduce(merge_reports, [(root[:0], root) for root in roots]))
+
+
+def divide(loaded: list[Loaded], parts: list[Part], state: State, plan: Plan, grown: Grown) -> State:
+    held, spans, reports = [], [], []
+    for (rows, nodes), old_spans in zip(_each(loaded, parts, state, grown.nodes), state.spans, strict=True):
+        held.append(rows.held.copy())
+        children = replace(rows, held=held[-1]).divide(
+            plan, Grown(nodes, grown.sets.copy()), np.arange(len(nodes))
+        )
+        spans.append(np.concatenate([old_spans, np.column_stack([children["start"], children["stop"]])]))
+        reports.append((nodes, children))
+    return State(held, spans, reduce(merge_reports, reports))
+
+
+def accumulate(loaded: list[Loaded], parts: list[Part], state: State, now: Round, size: int) -> np.ndarray:
+    histograms = new_histograms(size)
+    for place, (rows, nodes) in enumerate(_each(loaded, parts, state, now.nodes)):
+        rows.accumulate(
+            now._replace(nodes=nodes, histograms=histograms), 0, len(now.columns), fresh=not place
+        )
+    return histograms
+
+
+def fetch(
+    loaded: list[Loaded], parts: list[Part], state: State, now: Round, start: int, stop: int, most: int
+) -> np.ndarray:
+    found = _each(loaded, parts, state, now.nodes)
+    return np.hstack(
+        [rows.fetch(now._replace(nodes=nodes), start, stop, most).copy() for rows, nodes in found]
+    )
+
+
+def totals(
+    loaded: list[Loaded], parts: list[Part], state: State, nodes: np.ndarray, questions: list[Question]
+) -> list[Totals]:
+    return reduce(
+        add_totals, (rows.totals(own, questions) for rows, own in _each(loaded, parts, state, nodes))
+    )
+
+
+def add_totals(one: list[Totals], other: list[Totals]) -> list[Totals]:
+    return [a + b for a, b in zip(one, other, strict=True)]
+
+
+def copy_nodes(loaded: list[Loaded], parts: list[Part], state: State, nodes: np.ndarray) -> Copied:
+    pieces = []
+    for rows, own in _each(loaded, parts, state, nodes):
+        spans = (rows.held.span(start, stop) for start, stop in own[["start", "stop"]].tolist())
+        positions, y, weights = map(np.concatenate, zip(*spans, strict=True))
+        owners = np.repeat(np.arange(len(own)), own["stop"] - own["start"])
+        pieces.append(Copied(rows.training.table.matrix(positions), y, weights, owners))
+    return Copied.joined(pieces)
+
+
+def copy_held_out(loaded: list[Loaded], parts: list[Part], numbers: list[int], hold_out: HoldOut) -> Copied:
+    pieces = []
+    for source, part, number in zip(loaded, parts, numbers, strict=True):
+        training = part.training(source, weights=True)
+        at = np.flatnonzero(hold_out.marks(number, source.survey.n_rows)).astype(np.int32)
+        pieces.append(Copied(training.table.matrix(at), training.y[at], training.permutation(at).weights, at))
+    return Copied.joined(pieces)
+
+
+def finish(pieces: list[Copied], columns: tuple[Column, ...], plan: Plan, nodes: np.ndarray) -> list[Grown]:
+    """Grow these nodes' subtrees on one worker."""
+    copied = Copied.joined(pieces)
+    training = Training(Table.of_matrix(columns, copied.values), copied.y, copied.weights, 1.0, plan)
+    positions = np.split(np.argsort(copied.owners, kind="stable"), nodes["count"].cumsum()[:-1])
+    found = zip(positions, nodes[["number", "priority"]].tolist(), strict=True)
+    return [grow(LocalRows(training, training.permutation(at), 1, *node), plan) for at, node in found]
