@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from plaintree import __version__
 from plaintree.cli.evaluate import evaluate
 from plaintree.cli.explain import explain
 from plaintree.cli.export import export
@@ -31,7 +30,9 @@ def _plaintree(
 ) -> None:
     """Fit one regression tree to a table, and explain each prediction as a rule."""
     if version:
-        print(f"plaintree {__version__}")
+        from importlib import metadata
+
+        print("plaintree", metadata.version("plaintree"))
         raise typer.Exit
 
 
