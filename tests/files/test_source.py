@@ -1,5 +1,6 @@
 import gzip
 import io
+import os
 import subprocess
 import sys
 import zipfile
@@ -117,7 +118,7 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory(tmp_path):
             except PlaintreeError as error:
                 print(error)
     """
-    few_threads = {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
+    few_threads = os.environ | {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
     run = subprocess.run(
         [sys.executable, "-c", program, tmp_path], capture_output=True, text=True, env=few_threads
     )
