@@ -46,14 +46,17 @@ def on_first_compile(announce: Callable[[], None]) -> None:
 
 
 @intrinsic
-def peek(_: Any, address: Any, scalar: Any) -> Any:
-    """`peek(address, np.float32)`: the value stored at an address."""
+def peek(_: Any, address: Any, scalar: Any, index: Any) -> Any:
+    """`peek(address, np.float32, i)`: entry `i` of the values stored from an address on."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = builder.inttoptr(arguments[0], context.get_data_type(signature.return_type).as_pointer())
-        return builder.load(pointer, align=1)
+        stored = context.get_data_type(signature.return_type)
+        pointer = builder.gep(
+            builder.inttoptr(arguments[0], stored.as_pointer()), [arguments[2]], source_etype=stored
+        )
+        return builder.load(pointer, align=1, typ=stored)
 
-    return scalar.instance_type(types.int64, scalar), generate
+    return scalar.instance_type(types.int64, scalar, types.int64), generate
 
 
 @intrinsic

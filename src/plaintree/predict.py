@@ -8,70 +8,66 @@ import numpy as np
 
 from plaintree.jit import kernel, routine
 from plaintree.model import Model
+from plaintree.settings import DEEPEST
 from plaintree.table.encode import encode_table, find_columns, has_gaps
-from plaintree.table.encoded import Table, gather
+from plaintree.table.encoded import Table, any_infinite, gather
 from plaintree.table.frames import as_frame, is_column
 from plaintree.threads import spans
 from plaintree.tree import Formulas, Tree
 
-_BATCH = 256
-_EARLY = 61.0  # Levels with a lower code are tested in a mask, the rest in a hash table.
-_FIRST_ROWS = np.arange(_BATCH, dtype=np.int32)
+_BATCH = 8192
+_THRESHOLD, _BITS, _CODES = 0, 1, 2
 _STEP = np.dtype(
     [
         ("threshold", "f8"),
-        ("mask", "u8"),  # bits 1 to 61: the early levels; 63: missing; 0 (unseen) and 62 (later) are clear
+        ("start", "i8"),  # of the node's entries in `sets`
+        ("size", "i4"),
         ("slot", "i4"),  # the column's place among those read
         ("left", "i4"),  # a leaf leads to itself
-        ("wide", "i8"),  # for a set with later levels, where it starts in the table of sets; else -1
+        ("test", "i2"),
+        ("missing_right", "i2"),
     ]
 )
 
 
 class Router:
-    """A tree, laid out for the kernel."""
+    """A tree, laid out for the kernel.
+
+    A set of levels is kept as bits, with code `c` at bit `c + 1` and a clear bit at each end; or, where that
+    would take much more room, as its sorted codes.
+    """
 
     def __init__(self, tree: Tree) -> None:
-        self.columns, self.used, self.value = tree.columns, np.array(tree.used, np.int64), tree.value
-        self.formulas = tree.formulas
+        self.used, self.value, self.formulas = np.array(tree.used, np.int64), tree.value, tree.formulas
         self.steps = steps = np.zeros(len(tree), _STEP)
-        steps["threshold"] = tree.threshold
+        steps["threshold"], steps["missing_right"] = tree.threshold, tree.missing_right
         steps["slot"] = np.searchsorted(self.used, tree.column)
         steps["left"] = np.where(tree.is_leaf, np.arange(len(tree)), tree.left)
-        steps["mask"] = tree.missing_right.astype(np.uint64) << np.uint64(63)
-        owner, codes = (
-            np.repeat(np.arange(len(tree)), np.diff(tree.set_start)),
-            tree.set_codes.astype(np.int64),
+
+        owners = np.flatnonzero(counts := np.diff(tree.set_start))
+        counts, codes = counts[owners], tree.set_codes.astype(np.int64)
+        words = (codes[tree.set_start[owners + 1] - 1] + 2) // 64 + 1
+        as_bits = words <= 16 * counts
+        sizes = np.where(as_bits, words, counts)
+        starts = sizes.cumsum() - sizes
+        steps["test"][owners], steps["size"][owners] = np.where(as_bits, _BITS, _CODES), sizes
+        steps["start"][owners], as_bits = starts, as_bits.repeat(counts)
+        places = np.where(
+            as_bits, (codes + 1) // 64, np.arange(len(codes)) - tree.set_start[owners].repeat(counts)
         )
-        early = codes < _EARLY
-        np.add.at(steps["mask"], owner[early], np.uint64(2) << codes[early].astype(np.uint64))
-        steps["wide"] = -1
-        steps["wide"][owner[~early]] = owner[~early] << 24
-        self.sets = np.full(2 << (2 * len(codes[~early])).bit_length(), -1, np.int64)
-        if not early.all():
-            _insert(self.sets, (owner[~early] << 24) + codes[~early])
+        self.sets = np.zeros(sizes.sum(), np.int64)
+        np.add.at(self.sets, starts.repeat(counts) + places, np.where(as_bits, 1 << (codes + 1) % 64, codes))
 
     def leaves(self, table: Table, threads: int = 1) -> np.ndarray:
         """The index of each row's leaf."""
         leaves = np.empty(table.n_rows, np.int32)
 
         def job(start: int, stop: int) -> bool:
-            values = np.zeros((len(self.used) or 1, min(_BATCH, stop - start)))
-            active = np.empty(_BATCH, np.int32)
-            return _route(
-                table.layout,
-                self.used,
-                self.steps,
-                self.sets,
-                start,
-                stop,
-                _FIRST_ROWS,
-                values,
-                active,
-                leaves,
-            )
+            size = min(_BATCH, stop - start)
+            room = np.empty(size), np.empty((2, size), np.int32), np.empty((DEEPEST + 2, 3), np.int64)
+            return _route(table.layout, self.used, self.steps, self.sets, start, stop, *room, leaves)
 
-        if not all(spans(job, table.n_rows, table.n_rows * (4 + len(self.used)) / 4, threads)):
+        if not all(spans(job, table.n_rows, table.n_rows * 10, threads)):
             for column, encoded in zip(table.columns, table.encoded, strict=True):
                 if encoded:
                     has_gaps(column, encoded)  # Raises, naming the infinite value.
@@ -164,30 +160,22 @@ def _clip_inputs(
                 )
 
 
-@kernel
-def _probe(sets: np.ndarray, key: int) -> int:
-    """The place of `key` in an open-addressed table, or of the gap where it would go."""
-    place = (key * 0x2545F4914F6CDD1D >> 31) & (len(sets) - 1)
-    while sets[place] != key and sets[place] >= 0:
-        place = (place + 1) & (len(sets) - 1)
-    return place
-
-
-@kernel
-def _insert(sets: np.ndarray, keys: np.ndarray) -> None:
-    for key in keys:
-        sets[_probe(sets, key)] = key
-
-
 @routine
 def goes_right(step: Any, x: float, sets: np.ndarray) -> Any:
     """1 if the encoded value `x` goes right at one of a router's `steps`, else 0."""
-    code = x if x < _EARLY else _EARLY
-    bit = np.int64(code if code > -1.0 else -1.0) + 1 + (x != x)
-    right = (x >= step.threshold) | np.int64((step.mask >> np.uint64(bit)) & np.uint64(1))
-    if step.wide >= 0 and x >= _EARLY:
-        right = np.int64(sets[_probe(sets, step.wide + np.int64(x))] >= 0)
-    return right
+    if step.test == _THRESHOLD:
+        right = np.int64(x >= step.threshold)
+    elif step.test == _BITS:
+        last = step.size * 64.0 - 2.0
+        bit = np.int64(x if x < last else last) + 1
+        right = sets[np.uint64(step.start + (bit >> 6))] >> (bit & 63) & 1
+    else:
+        place, size = step.start, np.int64(step.size)
+        while size > 1:
+            place += (size >> 1) * (sets[np.uint64(place + (size >> 1))] <= x)
+            size -= size >> 1
+        right = np.int64(sets[np.uint64(place)] == x)
+    return right | (step.missing_right & (x != x))
 
 
 @kernel
@@ -198,36 +186,43 @@ def _route(
     sets: np.ndarray,
     start: int,
     stop: int,
-    first_rows: np.ndarray,
     values: np.ndarray,
-    active: np.ndarray,
+    room: np.ndarray,
+    stack: np.ndarray,
     leaves: np.ndarray,
 ) -> bool:
     """Fill `leaves[start:stop]`, and say whether every value was finite or missing.
 
-    A batch of rows descends together, a level at a time and without branches, so that no row waits for another.
+    A batch of rows is parted node by node, so each row reads only the columns on its path, without a branch.
     """
-    infinite = False
+    moved = room[1]
     for first in range(start, stop, _BATCH):
         count = _BATCH if stop - first > _BATCH else stop - first
-        for slot in range(len(used)):
-            gather(layout, used[slot], first, first_rows[:count], values[slot])
-            for i in range(count):
-                infinite |= abs(values[slot, i]) == np.inf
-        if infinite:
-            return False
-        at = leaves[first:]
+        for column in used:
+            if any_infinite(layout, column, first, first + count):
+                return False
         for i in range(count):
-            at[i] = 0
-            active[i] = i
-        while count:
-            moved = np.uint64(0)
-            for i in range(count):
-                row = np.uint32(active[i])
-                node = np.uint32(at[row])
-                step = steps[node]
-                at[row] = step.left + goes_right(step, values[np.uint32(step.slot), row], sets)
-                active[moved] = row
-                moved += np.uint64(step.left != node)
-            count = np.int64(moved)
+            room[0, i] = i
+        stack[0, 0], stack[0, 1], stack[0, 2], size = 0, 0, count, 1
+        while size:
+            size -= 1
+            node, low, high = stack[size, 0], stack[size, 1], stack[size, 2]
+            step, rows = steps[node], room[0][low:high]
+            if step.left == node:
+                for i in range(len(rows)):
+                    leaves[np.uint64(first + rows[i])] = node
+                continue
+            gather(layout, used[step.slot], first, rows, values)
+            n_right = 0
+            for i in range(len(rows)):
+                right = goes_right(step, values[i], sets)
+                rows[np.uint64(i - n_right)] = moved[np.uint64(n_right)] = rows[i]
+                n_right += right
+            middle, tail = high - n_right, room[0][high - n_right :]
+            for i in range(n_right):
+                tail[i] = moved[i]
+            stack[size, 0], stack[size, 1], stack[size, 2] = step.left + 1, middle, high
+            size += middle < high
+            stack[size, 0], stack[size, 1], stack[size, 2] = step.left, low, middle
+            size += low < middle
     return True

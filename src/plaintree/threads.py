@@ -1,6 +1,7 @@
 """Run jobs that release the GIL on a shared pool of threads."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -10,7 +11,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 #: Waking a thread costs about as much as touching this many cells.
-WORTH_A_THREAD = 40_000
+WORTH_A_THREAD = 120_000
 #: A job of this many cells ends soon enough for Ctrl-C.
 LONGEST_JOB = 20_000_000
 
@@ -37,13 +38,13 @@ def each(job: Callable[[Item], Result], items: Sequence[Item], threads: int) -> 
     if threads <= 1 or len(items) <= 1:
         return [job(item) for item in items]
     results: list[Any] = [None] * len(items)
-    waiting = list(enumerate(items))[::-1]
+    waiting = deque(enumerate(items))
 
-    def work() -> None:
+    def work(take: Callable[[], tuple[int, Item]]) -> None:
         try:
             while True:
                 try:
-                    place, item = waiting.pop()
+                    place, item = take()
                 except IndexError:
                     return
                 results[place] = job(item)
@@ -51,8 +52,8 @@ def each(job: Callable[[Item], Result], items: Sequence[Item], threads: int) -> 
             waiting.clear()
 
     pool = _pool(os.getpid(), threads)
-    helpers = [pool.submit(work) for _ in range(min(threads, len(items)) - 1)]
-    work()
+    helpers = [pool.submit(work, waiting.pop) for _ in range(min(threads, len(items)) - 1)]
+    work(waiting.popleft)  # From opposite ends, a column tends to stay with one core and its cache.
     for helper in helpers:
         if not helper.cancel():
             helper.result()

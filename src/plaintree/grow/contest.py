@@ -11,10 +11,11 @@ import numpy as np
 
 from plaintree.grow.block import ranked
 from plaintree.grow.divide import Permutation
-from plaintree.grow.histograms import SUBTRACTED, slot_of, span, subtract
+from plaintree.grow.histograms import SUBTRACTED, find_slots, span, subtract
 from plaintree.grow.losses import side_gain, steepness, tolerance
 from plaintree.grow.records import Record, Scratch
-from plaintree.grow.scan import scan_levels, scan_numbers, sort_keys
+from plaintree.grow.scan import scan_levels, scan_numbers
+from plaintree.grow.sorting import sort_keys
 from plaintree.jit import kernel, routine
 from plaintree.table.encoded import gather
 
@@ -189,6 +190,7 @@ def fetch(
     held: Permutation,
     start: int,
     stop: int,
+    slots: np.ndarray,
     places: np.ndarray,
     fetched: np.ndarray,
 ) -> int:
@@ -198,21 +200,20 @@ def fetch(
         for k in range(len(nodes)):
             if not wanted[column, k]:
                 continue
-            node, page, bins = nodes[k], pages[k], codes[column]
-            contested, shift = marks[span(page.base, offsets, page.bits, column)], shifts[page.bits, column]
-            rows, count, gap = held.rows[node.start : node.stop], 0, len(contested) - 1
-            for i in range(len(rows)):
-                places[np.uint64(count)] = i
-                count += contested[np.uint64(slot_of(bins[np.uint32(rows[i])], shift, gap))]
-            for i in range(count):
-                fetched[1, done + i] = held.y[node.start + places[i]]
-                fetched[2, done + i] = held.weights[node.start + places[i]] if len(held.weights) else 1.0
-                places[i] = rows[places[i]]
-                fetched[3, done + i] = (
-                    page.base + offsets[page.bits, column] + slot_of(bins[places[i]], shift, gap)
-                )
-            gather(layout, column, np.int64(0), places[:count], fetched[0][done:])
-            done += count
+            node, page = nodes[k], pages[k]
+            own = span(page.base, offsets, page.bits, column)
+            contested = marks[own]
+            for first in range(node.start, node.stop, len(slots)):
+                rows, count = held.rows[first : min(first + len(slots), node.stop)], 0
+                find_slots(codes[column], rows, shifts[page.bits, column], len(contested) - 1, slots)
+                for i in range(len(rows)):
+                    if contested[slots[i]]:
+                        fetched[1, done + count] = held.y[first + i]
+                        fetched[2, done + count] = held.weights[first + i] if len(held.weights) else 1.0
+                        fetched[3, done + count], places[count] = own.start + slots[i], rows[i]
+                        count += 1
+                gather(layout, column, np.int64(0), places[:count], fetched[0][done:])
+                done += count
     return done
 
 

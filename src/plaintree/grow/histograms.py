@@ -75,10 +75,18 @@ def span(base: int, offsets: np.ndarray, bits: int, column: int) -> slice:
     return slice(base + offsets[bits, column], base + offsets[bits, column + 1])
 
 
+def new_slots() -> np.ndarray:
+    return np.empty((2, 1024), np.uint32)
+
+
 @routine
-def slot_of(code: int, shift: int, gap: int) -> int:
-    slot = np.uint64(code) >> np.uint64(shift & 31)
-    return np.int64(slot if slot < np.uint64(gap) else np.uint64(gap))
+def find_slots(codes: np.ndarray, rows: np.ndarray, shift: int, gap: int, slots: np.ndarray) -> None:
+    """Look up some rows' slots in one column. In a loop of its own, the cache misses overlap."""
+    for i in range(len(rows)):
+        slots[i] = codes[np.uint32(rows[i])]
+    for i in range(len(rows)):
+        slot = np.uint32(slots[i] >> np.uint32(shift & 31))
+        slots[i] = slot if slot < np.uint32(gap) else np.uint32(gap)
 
 
 @kernel
@@ -92,13 +100,14 @@ def accumulate(
     start: int,
     stop: int,
     fresh: bool,
+    slots: np.ndarray,
     histograms: np.ndarray,
 ) -> None:
     """Add the rows of each SUMMED node to its page, for columns `start` to `stop`.
 
     Columns go two at a time, so that a run of rows in one bin does not leave the processor waiting.
     """
-    weighted = len(held.weights) > 0
+    weighted, slots_one, slots_two = len(held.weights) > 0, slots[0], slots[1]
     for one in range(start, stop, 2):
         two, both = min(one + 1, stop - 1), one + 1 < stop
         codes_one, codes_two = codes[one], codes[two]
@@ -114,24 +123,20 @@ def accumulate(
                 ):
                     for lane in range(4):
                         histograms[np.uint64(slot), lane] = 0.0
-            shift_one, shift_two, centre = shifts[page.bits, one], shifts[page.bits, two], page.centre
-            rows, y = held.rows[node.start : node.stop], held.y[node.start : node.stop]
-            weights = held.weights[node.start : node.stop]
-            for i in range(len(rows)):
-                row, deviation = np.uint32(rows[i]), y[i] - centre
-                weight = weights[i] if weighted else 1.0
-                total = weight * deviation
-                add_four(
-                    sums_one,
-                    slot_of(codes_one[row], shift_one, len(sums_one) - 1),
-                    1.0,
-                    weight,
-                    total,
-                    total * deviation,
+            for first in range(node.start, node.stop, slots.shape[1]):
+                last = min(first + slots.shape[1], node.stop)
+                rows, y, weights = held.rows[first:last], held.y[first:last], held.weights[first:last]
+                find_slots(codes_one, rows, shifts[page.bits, one], len(sums_one) - 1, slots_one)
+                find_slots(
+                    codes_two, rows[: len(rows) * both], shifts[page.bits, two], len(sums_two) - 1, slots_two
                 )
-                if both:
-                    slot = slot_of(codes_two[row], shift_two, len(sums_two) - 1)
-                    add_four(sums_two, slot, 1.0, weight, total, total * deviation)
+                centre = page.centre
+                for i in range(len(rows)):
+                    weight, deviation = weights[i] if weighted else 1.0, y[i] - centre
+                    total = weight * deviation
+                    add_four(sums_one, slots_one[i], 1.0, weight, total, total * deviation)
+                    if both:
+                        add_four(sums_two, slots_two[i], 1.0, weight, total, total * deviation)
 
 
 @routine

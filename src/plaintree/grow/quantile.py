@@ -11,7 +11,8 @@ import numpy as np
 from plaintree.grow.divide import Permutation
 from plaintree.grow.losses import discount
 from plaintree.grow.records import FEW_LEVELS, Record, Scratch
-from plaintree.grow.scan import level_handicap, offer_cut, offer_set, sort_keys
+from plaintree.grow.scan import level_handicap, offer_cut, offer_set
+from plaintree.grow.sorting import sort_keys
 from plaintree.jit import routine
 
 _STRIDE = 16

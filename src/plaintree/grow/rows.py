@@ -11,7 +11,7 @@ from plaintree.grow.bins import COARSEST, Grid, Slots, sample_rows, sample_size
 from plaintree.grow.block import Block
 from plaintree.grow.contest import Round, fetch
 from plaintree.grow.divide import Permutation, divide_all, new_spare, summarise_all
-from plaintree.grow.histograms import accumulate
+from plaintree.grow.histograms import accumulate, new_slots
 from plaintree.grow.records import NODE, QUANTILE, Grown, Plan, depths, new_root
 from plaintree.table.encoded import Table
 from plaintree.threads import each, spans
@@ -136,13 +136,15 @@ class LocalRows:
 
     def accumulate(self, now: Round, start: int, stop: int, fresh: bool = True) -> None:
         where = (now.nodes, now.pages, now.offsets, now.shifts)
-        accumulate(*where, self.training.binned[0], self.held, start, stop, fresh, now.histograms)
+        accumulate(
+            *where, self.training.binned[0], self.held, start, stop, fresh, new_slots(), now.histograms
+        )
 
     def fetch(self, now: Round, start: int, stop: int, count: int) -> np.ndarray:
-        fetched, places = np.empty((4, count)), np.empty(count + 1, np.int32)
+        fetched, room = np.empty((4, count)), (new_slots()[0], new_slots()[0].view(np.int32))
         where = (now.nodes, now.pages, now.offsets, now.shifts, now.marks, now.wanted)
         source = (self.training.table.layout, self.training.binned[0], self.held)
-        return fetched[:, : fetch(*where, *source, start, stop, places, fetched)]
+        return fetched[:, : fetch(*where, *source, start, stop, *room, fetched)]
 
     def divide(self, plan: Plan, grown: Grown, chosen: np.ndarray) -> np.ndarray:
         nodes, sets = grown

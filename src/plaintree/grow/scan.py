@@ -9,38 +9,8 @@ import numpy as np
 
 from plaintree.grow.losses import split_gain, steepness, tolerance
 from plaintree.grow.records import FEW_LEVELS, GAPS_LEFT, GAPS_RIGHT, NO_GAPS, Record, Scratch
+from plaintree.grow.sorting import sort_keys
 from plaintree.jit import routine
-
-
-@routine
-def sort_keys(keys: np.ndarray, order: np.ndarray, count: int) -> int:
-    """Stable merge sort of `keys[0, :count]`. Returns the row of `keys` and `order` that holds the result."""
-    for i in range(count):
-        key, j = keys[0, i], i
-        while j & 7 and keys[0, j - 1] > key:
-            keys[0, j], order[0, j] = keys[0, j - 1], order[0, j - 1]
-            j -= 1
-        keys[0, j], order[0, j] = key, i
-    source, width = np.int64(0), np.int64(8)
-    while width < count:
-        old_keys, old_order, new_keys, new_order = (
-            keys[source],
-            order[source],
-            keys[1 - source],
-            order[1 - source],
-        )
-        for start in range(0, count, 2 * width):
-            a = start
-            b = middle = start + width if start + width < count else count
-            stop = middle + width if middle + width < count else count
-            for i in range(start, stop):
-                second = (a >= middle) | ((b < stop) & (old_keys[np.uint64(b)] < old_keys[np.uint64(a)]))
-                taken = np.uint64(b if second else a)
-                new_keys[np.uint64(i)], new_order[np.uint64(i)] = old_keys[taken], old_order[taken]
-                a += 1 - second
-                b += second
-        source, width = 1 - source, 2 * width
-    return source
 
 
 @routine

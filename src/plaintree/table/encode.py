@@ -44,7 +44,7 @@ def learn_table(
             encoded = Encoded(encoded.data[rows], encoded.lookup)
         return replace(column, has_gaps=True) if has_gaps(column, encoded, rows) else column, encoded
 
-    learnt = each(learn, range(len(kinds)), threads if frame.n_rows > WORTH_A_THREAD else 1)
+    learnt = each(learn, range(len(kinds)), threads if frame.n_rows > WORTH_A_THREAD // 2 else 1)
     columns, encoded = zip(*learnt, strict=True)
     return Table(columns, encoded, frame.n_rows if rows is None else len(rows))
 
@@ -56,7 +56,7 @@ def encode_table(frame: Frame, columns: Sequence[Column], places: Mapping[int, i
         column = columns[index]
         return encode_values(column, frame.values(places[index], column.kind == "categorical"))
 
-    threads = threads if frame.n_rows > 2 * WORTH_A_THREAD else 1
+    threads = threads if frame.n_rows > WORTH_A_THREAD // 2 else 1
     found = dict(zip(places, each(encode, list(places), threads), strict=True))
     return Table(columns, [found.get(index) for index in range(len(columns))], frame.n_rows)
 

@@ -110,26 +110,39 @@ def gather(layout: np.ndarray, column: int, first: int, rows: np.ndarray, out: n
     start, last_level = layout[column, 0] + first * stride, np.uint64(layout[column, 4] - 1)
     if storage == 0:
         for i in range(len(rows)):
-            out[i] = peek(start + rows[i] * stride, np.float64)
-        return
-    for i in range(len(rows)):
-        address = start + rows[i] * stride
-        if storage < 2:
-            out[i] = peek(address, np.float32) if storage == 1 else np.nan
-            continue
-        if storage == 5:
-            whole = np.int64(peek(address, np.int8))
-        elif storage == 4:
-            whole = np.int64(peek(address, np.int16))
-        elif storage == 3:
-            whole = np.int64(peek(address, np.int32))
-        else:
-            whole = peek(address, np.int64)
-        if lookup:
-            level = np.uint64(whole)
-            out[i] = peek(lookup + 8 * np.int64(level if level < last_level else last_level), np.float64)
-        else:
-            out[i] = whole
+            out[i] = peek(start + rows[i] * stride, np.float64, 0)
+    elif storage < 2:
+        for i in range(len(rows)):
+            out[i] = peek(start + rows[i] * stride, np.float32, 0) if storage == 1 else np.nan
+    elif lookup:
+        for i in range(len(rows)):
+            level = np.uint64(_whole(start + rows[i] * stride, storage))
+            out[i] = peek(lookup + 8 * np.int64(level if level < last_level else last_level), np.float64, 0)
+    else:
+        for i in range(len(rows)):
+            out[i] = _whole(start + rows[i] * stride, storage)
+
+
+@routine
+def _whole(address: int, storage: int) -> int:
+    if storage == 5:
+        return np.int64(peek(address, np.int8, 0))
+    if storage == 4:
+        return np.int64(peek(address, np.int16, 0))
+    return np.int64(peek(address, np.int32, 0)) if storage == 3 else peek(address, np.int64, 0)
+
+
+@routine
+def any_infinite(layout: np.ndarray, column: int, start: int, stop: int) -> bool:
+    address, stride, storage, found = layout[column, 0], layout[column, 1], layout[column, 2], False
+    if storage == 0 and stride == 8:  # A constant stride lets this vectorise.
+        for row in range(start, stop):
+            found |= abs(peek(address, np.float64, row)) == np.inf
+    elif 0 <= storage < 2:
+        for row in range(start, stop):
+            at = address + row * stride
+            found |= abs(peek(at, np.float32, 0) if storage else peek(at, np.float64, 0)) == np.inf
+    return found
 
 
 @kernel
