@@ -16,9 +16,7 @@ class Figures(NamedTuple):
     megabytes: float
 
     def __str__(self):
-        unit, scale = next(
-            each for each in (("s", 1), ("ms", 1e3), ("µs", 1e6)) if self.seconds * each[1] >= 1
-        )
+        unit, scale = next(each for each in (("s", 1), ("ms", 1e3), ("µs", 1e6)) if self.seconds * each[1] >= 1)
         return f"{float(f'{self.seconds * scale:.3g}'):g} {unit}" + f", {self.megabytes:,.0f} MB" * (
             self.megabytes >= 5
         )
@@ -41,9 +39,7 @@ def _first_call(call):
 def measure(calls, turns=5):
     """The median time and the extra peak memory of each call. A call of over 5 s has fewer turns."""
     firsts = {name: _first_call(call) for name, call in calls.items()}
-    firsts = {
-        name: first if first.seconds > 15 else _first_call(calls[name]) for name, first in firsts.items()
-    }
+    firsts = {name: first if first.seconds > 15 else _first_call(calls[name]) for name, first in firsts.items()}
     times = {name: [first.seconds] * (first.seconds > 5) for name, first in firsts.items()}
     for turn in range(turns):
         for name, call in calls.items():

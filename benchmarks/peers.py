@@ -17,9 +17,7 @@ def _converted(X):
 
 def fit_lightgbm(X, y, depth=8, leaves=256, min_rows=1):
     settings = {"max_depth": depth, "num_leaves": leaves, "min_data_in_leaf": min_rows, "learning_rate": 1}
-    return lightgbm.train(
-        {**settings, "num_threads": THREADS, "verbose": -1}, lightgbm.Dataset(_converted(X), y), 1
-    )
+    return lightgbm.train({**settings, "num_threads": THREADS, "verbose": -1}, lightgbm.Dataset(_converted(X), y), 1)
 
 
 def fit_xgboost(X, y, depth=8):

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import data
@@ -46,9 +47,7 @@ def boosters(X, y):
 
 def depth_8(tables):
     for name, X, y in tables(*(name for name in data.TABLES if name not in ("200 rows", "300,000 rows"))):
-        compare(
-            f"Fit, depth 8: {name}", partial(exact, X, y), boosters(X, y), 2 if len(y) >= 20_000 else None
-        )
+        compare(f"Fit, depth 8: {name}", partial(exact, X, y), boosters(X, y), 2 if len(y) >= 20_000 else None)
 
 
 def scikit_learn(tables):
@@ -56,12 +55,7 @@ def scikit_learn(tables):
         peer = {"scikit-learn": partial(fit_sklearn, X, y, max_depth=8)}
         compare(f"Fit, depth 8: {name}", partial(exact, X, y), peer, 30 if len(y) == 1_000_000 else None)
     for name, X, y in tables("300,000 rows", "flights"):
-        compare(
-            f"Fully grown: {name}",
-            partial(fit, X, y, tune=False),
-            {"scikit-learn": partial(fit_sklearn, X, y)},
-            5,
-        )
+        compare(f"Fully grown: {name}", partial(fit, X, y, tune=False), {"scikit-learn": partial(fit_sklearn, X, y)}, 5)
 
 
 def small(tables):
@@ -82,18 +76,9 @@ def tuning(tables):
 
 def losses(tables):
     for name, X, y in tables("100,000 rows"):
-        for criterion, target in (
-            ("absolute_error", y),
-            ("poisson", np.random.default_rng(0).poisson(np.exp(y / 3))),
-        ):
+        for criterion, target in (("absolute_error", y), ("poisson", np.random.default_rng(0).poisson(np.exp(y / 3)))):
             peer = {"scikit-learn": partial(fit_sklearn, X, target, max_depth=8, criterion=criterion)}
-            compare(
-                f"Depth 8, {criterion}: {name}",
-                partial(exact, X, target, criterion=criterion),
-                peer,
-                2,
-                turns=3,
-            )
+            compare(f"Depth 8, {criterion}: {name}", partial(exact, X, target, criterion=criterion), peer, 2, turns=3)
 
 
 def predictors(X, y, rows):
@@ -140,13 +125,7 @@ def inputs(tables):
                 if theirs is text or theirs is objects
                 else lambda rows=theirs: rows
             )
-            compare(
-                f"Predict: {form}",
-                partial(exact(ours, y).predict, ours),
-                predictors(theirs, y, rows),
-                2,
-                turns=3,
-            )
+            compare(f"Predict: {form}", partial(exact(ours, y).predict, ours), predictors(theirs, y, rows), 2, turns=3)
 
 
 def command(tables):
@@ -177,19 +156,15 @@ def command(tables):
 
 
 def growth(tables):
-    loaded = {
-        name: partial(exact, X, y)
-        for name, X, y in tables("100,000 rows", "1,000,000 rows", "10,000,000 rows")
-    }
+    loaded = {name: partial(exact, X, y) for name, X, y in tables("100,000 rows", "1,000,000 rows", "10,000,000 rows")}
     figures = list(measure(loaded).items())
-    for (_, fewer), (name, more) in zip(figures, figures[1:], strict=False):
+    for (_, fewer), (name, more) in pairwise(figures):
         ratios = f"{more.seconds / fewer.seconds:.1f}x time, {more.megabytes / fewer.megabytes:.1f}x memory"
         print(f"| Ten times the rows: {name} | {more} | a tenth: {fewer} | {ratios} | at most 12x, 11x |")
 
 
 SECTIONS = {
-    each.__name__: each
-    for each in (depth_8, scikit_learn, small, tuning, losses, predict, inputs, command, growth)
+    each.__name__: each for each in (depth_8, scikit_learn, small, tuning, losses, predict, inputs, command, growth)
 }
 
 

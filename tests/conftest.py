@@ -13,11 +13,6 @@ _state.update(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
 os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".numba_cache" / _state.hexdigest()[:16]))
 
 settings.register_profile(
-    "quick",
-    derandomize=True,
-    deadline=None,
-    database=None,
-    max_examples=60,
-    suppress_health_check=list(HealthCheck),
+    "quick", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")

@@ -29,12 +29,8 @@ class Database:
             address = os.environ.get("PLAINTREE_TEST_POSTGRES") or absent("PLAINTREE_TEST_POSTGRES")
             self.connection = psycopg.connect(address, autocommit=True, cursor_factory=psycopg.RawCursor)
             self.loose_text = "TEXT COLLATE pg_temp.loose"
-            self.run(
-                "SET TimeZone = 'Pacific/Auckland'; SET standard_conforming_strings = off; SET jit = off"
-            )
-            self.run(
-                "CREATE COLLATION pg_temp.loose (provider=icu, locale='und-u-ks-level1', deterministic=false)"
-            )
+            self.run("SET TimeZone = 'Pacific/Auckland'; SET standard_conforming_strings = off; SET jit = off")
+            self.run("CREATE COLLATION pg_temp.loose (provider=icu, locale='und-u-ks-level1', deterministic=false)")
 
     def run(self, query):
         return self.connection.execute(query)

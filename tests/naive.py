@@ -34,15 +34,8 @@ def least_split_loss(X, y, w, categorical, min_rows=1, one_level=False, **criter
     """The lowest loss that any one split reaches; infinite where there is none."""
     best = np.inf
     for x, by_set in zip(X.T, categorical, strict=True):
-        if (
-            len(y) > 200
-            and not by_set
-            and criterion.get("criterion", "squared_error") in ("squared_error", "poisson")
-        ):
-            sides = [
-                _best_threshold(x, y, w, min_rows, criterion.get("criterion"), gap)
-                for gap in (-np.inf, np.inf)
-            ]
+        if len(y) > 200 and not by_set and criterion.get("criterion", "squared_error") in ("squared_error", "poisson"):
+            sides = [_best_threshold(x, y, w, min_rows, criterion.get("criterion"), gap) for gap in (-np.inf, np.inf)]
         else:
             sides = partitions(x, by_set, one_level)
         for side in sides:
@@ -60,16 +53,10 @@ def _best_threshold(x, y, w, min_rows, criterion, gap):
     weights, totals = ([np.cumsum(a)[:-1], np.cumsum(a[::-1])[::-1][1:]] for a in (w, w * y))
     with np.errstate(all="ignore"):
         terms = [
-            s * np.log(s / c) if criterion == "poisson" else s * s / c
-            for c, s in zip(weights, totals, strict=True)
+            s * np.log(s / c) if criterion == "poisson" else s * s / c for c, s in zip(weights, totals, strict=True)
         ]
     score, counts = terms[0] + terms[1], np.arange(1, len(y))
-    allowed = (
-        (x[order][1:] > x[order][:-1])
-        & (counts >= min_rows)
-        & (len(y) - counts >= min_rows)
-        & ~np.isnan(score)
-    )
+    allowed = (x[order][1:] > x[order][:-1]) & (counts >= min_rows) & (len(y) - counts >= min_rows) & ~np.isnan(score)
     return x >= x[order][1 + np.argmax(np.where(allowed, score, -np.inf))]
 
 

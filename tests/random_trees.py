@@ -17,68 +17,13 @@ from plaintree.tree import BARS, Formulas, Tree
 
 NAMES = [
     *("R&D <k>", "weight, kg", 'a"b', "select", "</script><script>alert(1)</script>", "$x$", "two\nlines"),
-    *(
-        "面积",
-        "\x1b[31mred",
-        "prediction",
-        "row",
-        "class",
-        "t",
-        "0",
-        "100%",
-        "a\\b",
-        "__proto__",
-        "a.b",
-        "it's",
-    ),
+    *("面积", "\x1b[31mred", "prediction", "row", "class", "t", "0", "100%", "a\\b", "__proto__", "a.b", "it's"),
 ]
 TEXTS = [
-    *(
-        "O'Neil'); --",
-        "a",
-        "A",
-        "a ",
-        "",
-        "missing",
-        "<missing>",
-        "NULL",
-        "nan",
-        "é",
-        "e\u0301",
-        "東京",
-        "😀",
-    ),
-    *(
-        "</script>",
-        "<!--",
-        "back\\slash\\",
-        "$$",
-        "$x^$",
-        "cr\r\nlf",
-        "\x1b[2J",
-        '"""',
-        "007",
-        "7",
-        "%s",
-        "{{ 1 }}",
-    ),
+    *("O'Neil'); --", "a", "A", "a ", "", "missing", "<missing>", "NULL", "nan", "é", "e\u0301", "東京", "😀"),
+    *("</script>", "<!--", "back\\slash\\", "$$", "$x^$", "cr\r\nlf", "\x1b[2J", '"""', "007", "7", "%s", "{{ 1 }}"),
 ]
-NUMBERS = [
-    0.0,
-    1.0,
-    -3.0,
-    0.43,
-    0.023016,
-    0.1 + 0.2,
-    -1 / 3,
-    2e-9,
-    20250313.0,
-    1e22,
-    1e23,
-    2.0**53,
-    -7e200,
-    3e-290,
-]
+NUMBERS = [0.0, 1.0, -3.0, 0.43, 0.023016, 0.1 + 0.2, -1 / 3, 2e-9, 20250313.0, 1e22, 1e23, 2.0**53, -7e200, 3e-290]
 DATES = [
     *(0, 19_753 * dates.DAY, 19_753 * dates.DAY + 1, 1_711_846_800 * dates.SECOND, 1_700_000_000_123_456),
     *(-86_399_999_500, -500_000 * dates.DAY, 2_000_000 * dates.DAY),
@@ -119,10 +64,7 @@ def random_model(seed, leaves=12, kinds=None, names=None, linear=False, shape="r
     rows = {}
     for number in reversed(numbers):
         rows[number] = rows[2 * number + 1] + rows[2 * number + 2] if number in inner else rng.randint(1, 40)
-    n_rows, value = (
-        np.array([rows[number] for number in numbers]),
-        np.array([rng.gauss(0, 9) for _ in numbers]),
-    )
+    n_rows, value = (np.array([rows[number] for number in numbers]), np.array([rng.gauss(0, 9) for _ in numbers]))
     tree = Tree(
         columns,
         np.array(numbers),
@@ -156,15 +98,8 @@ def _split(rng, columns):
         return place, math.inf, True, []
     missing_right = rng.random() < 0.5
     if column.splits_by_set:
-        return (
-            place,
-            math.inf,
-            missing_right,
-            sorted(rng.sample(range(n_levels), rng.randint(1, n_levels // 2))),
-        )
-    pool = (
-        range(1, n_levels) if column.ordered else DATES if column.kind == "date" else [*NUMBERS, rng.random()]
-    )
+        return (place, math.inf, missing_right, sorted(rng.sample(range(n_levels), rng.randint(1, n_levels // 2))))
+    pool = range(1, n_levels) if column.ordered else DATES if column.kind == "date" else [*NUMBERS, rng.random()]
     return place, rng.choice(pool), missing_right, []
 
 

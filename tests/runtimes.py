@@ -18,8 +18,6 @@ def onnx_predictions(model, rows):
         if column.kind == "categorical":
             feed[column.name] = np.array([missing if x is None else str(x) for x in values], object)
         else:
-            feed[column.name] = np.array(
-                [x if isinstance(x, float) else column.encode(x) for x in values], float
-            )
+            feed[column.name] = np.array([x if isinstance(x, float) else column.encode(x) for x in values], float)
     assert [port.name for port in session.get_inputs()] == list(feed)
     return np.broadcast_to(session.run(None, feed)[0], len(rows)).tolist()

@@ -40,13 +40,5 @@ def random_table(seed, n, width=4, counts=False, most_levels=6):
 def splits(model):
     """Everything about a fitted tree but its rounding."""
     tree = model.model_.tree
-    arrays = (
-        tree.number,
-        tree.column,
-        tree.threshold,
-        tree.missing_right,
-        tree.set_start,
-        tree.set_codes,
-        tree.n_rows,
-    )
+    arrays = (tree.number, tree.column, tree.threshold, tree.missing_right, tree.set_start, tree.set_codes, tree.n_rows)
     return [array.tolist() for array in arrays]

@@ -24,11 +24,7 @@ def texts(model):
 def coded_people(part):
     """The people data as it was published: codes for labels, age / 100 and income / 100,000."""
     frame = pd.read_csv(ROOT / "examples" / f"people_{part}.csv")
-    labels = [
-        ["male", "female"],
-        ["Michigan", "Nebraska", "Oklahoma"],
-        ["conservative", "moderate", "liberal"],
-    ]
+    labels = [["male", "female"], ["Michigan", "Nebraska", "Oklahoma"], ["conservative", "moderate", "liberal"]]
     sex, state, politics = (
         frame[name].map(known.index) for name, known in zip(("sex", "state", "politics"), labels, strict=True)
     )
@@ -40,9 +36,7 @@ def coded_people(part):
 def test_the_published_people_tree():
     expected = json.loads((ROOT / "tests" / "data" / "people_expected.json").read_text())
     (X, y), (X_test, y_test) = coded_people("train"), coded_people("test")
-    model = TreeRegressor(kinds=["C", "N", "C", "C"], max_depth=5, category_splits="one", tune=False).fit(
-        X, y
-    )
+    model = TreeRegressor(kinds=["C", "N", "C", "C"], max_depth=5, category_splits="one", tune=False).fit(X, y)
     assert model.predict(X) == pytest.approx(expected["train_predictions"], abs=1e-11)
     assert model.predict(X_test) == pytest.approx(expected["test_predictions"], abs=1e-11)
     assert (model.accuracy(X, y), model.accuracy(X_test, y_test), model.get_n_leaves()) == (0.945, 0.8, 32)
@@ -73,9 +67,7 @@ def test_offset():
 
 def test_printed_rules_select_their_rows():
     x = [0.001, 0.002, 0.003]
-    selected = [
-        [value for value in x if eval(rule.premise(), {"x": value})] for rule in fit(x, [0, 5, 20]).rules()
-    ]
+    selected = [[value for value in x if eval(rule.premise(), {"x": value})] for rule in fit(x, [0, 5, 20]).rules()]
     assert selected == [[0.001], [0.002], [0.003]]
 
 
@@ -119,11 +111,7 @@ def test_unseen_level():
 
 def test_column_order():
     model = fit({"a": [0, 1], "b": [5, 5]}, [0, 10])
-    assert (
-        model.predict({"b": 5, "a": 0}).tolist()
-        == model.predict(pd.DataFrame({"b": [5], "a": [0]})).tolist()
-        == [0]
-    )
+    assert model.predict({"b": 5, "a": 0}).tolist() == model.predict(pd.DataFrame({"b": [5], "a": [0]})).tolist() == [0]
 
 
 def test_leaf_budget():

@@ -27,9 +27,7 @@ def test_the_docstring_example():
 def test_pipeline_and_parallel_grid_search():
     X = np.random.default_rng(0).random((300, 2))
     search = GridSearchCV(
-        make_pipeline(StandardScaler(), TreeRegressor(tune=False)),
-        {"treeregressor__max_depth": [1, 2]},
-        n_jobs=2,
+        make_pipeline(StandardScaler(), TreeRegressor(tune=False)), {"treeregressor__max_depth": [1, 2]}, n_jobs=2
     )
     search.fit(X, 2.0 * (X[:, 0] > 0.5) + (X[:, 1] > 0.5))
     assert search.best_params_ == {"treeregressor__max_depth": 2}

@@ -44,9 +44,7 @@ def test_monotone_over_the_whole_input_space(parameters, seed, n, tune):
         for sign, kind in zip(np.random.default_rng(seed).integers(-1, 2, 3), kinds, strict=True)
     ]
     depth = 3 if "leaf_model" in parameters else 6
-    model = TreeRegressor(monotonic_cst=signs, kinds=kinds, tune=tune, max_depth=depth, **parameters).fit(
-        X, y, weights
-    )
+    model = TreeRegressor(monotonic_cst=signs, kinds=kinds, tune=tune, max_depth=depth, **parameters).fit(X, y, weights)
     axes = [every_region(model, place) for place in range(3)]
     predictions = model.predict(np.array(list(product(*axes)))).reshape(list(map(len, axes)))
     for place, sign in enumerate(signs):
@@ -68,9 +66,7 @@ def test_a_monotone_fit_is_left_alone(tune):
     """Each of 200 shops rises with x, though some at low x sell more than others at high x."""
     shop, x = np.arange(200).repeat(10), np.tile([0, 1], 1000)
     X, y = {"x": x, "shop": shop.astype(str)}, 30.0 * x + 14 * (shop % 4) - x * (shop % 3)
-    free, constrained = (
-        TreeRegressor(tune=tune, monotonic_cst=signs).fit(X, y) for signs in (None, {"x": 1})
-    )
+    free, constrained = (TreeRegressor(tune=tune, monotonic_cst=signs).fit(X, y) for signs in (None, {"x": 1}))
     assert free.node(0).split.column == "x"
     assert splits(constrained) == splits(free)
     assert np.array_equal(constrained.predict(X), free.predict(X))

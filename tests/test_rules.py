@@ -21,9 +21,7 @@ def meets(premise, row):
             holds = part.endswith(("or missing", "is missing"))
         else:
             python = (
-                part.removesuffix(" or missing")
-                .replace("is not missing", "< 1e999")
-                .replace("is missing", "> 1e999")
+                part.removesuffix(" or missing").replace("is not missing", "< 1e999").replace("is missing", "> 1e999")
             )
             holds = eval(python.replace(" = ", " == "), row.copy())
         if not holds:

@@ -34,12 +34,7 @@ def test_format_1_still_opens():
     st.integers(1, 300),
     st.booleans(),
     st.sampled_from(
-        [
-            {},
-            {"leaf_model": "linear"},
-            {"criterion": "poisson"},
-            {"criterion": "quantile", "quantile": np.float64(0.9)},
-        ]
+        [{}, {"leaf_model": "linear"}, {"criterion": "poisson"}, {"criterion": "quantile", "quantile": np.float64(0.9)}]
     ),
 )
 def test_round_trip(tmp_path, seed, n, tune, parameters):

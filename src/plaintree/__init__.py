@@ -11,12 +11,7 @@ if TYPE_CHECKING:
 __all__ = ["PlaintreeError", "TreeRegressor", "load", "read_table"]
 __version__ = "0.1.0"
 
-_HOMES = {
-    "PlaintreeError": "errors",
-    "TreeRegressor": "estimator",
-    "load": "estimator",
-    "read_table": "files",
-}
+_HOMES = {"PlaintreeError": "errors", "TreeRegressor": "estimator", "load": "estimator", "read_table": "files"}
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from plaintree.errors import PlaintreeError
 
-#: Drafts being written, for a process that must exit without unwinding to remove.
+#: Drafts and scratch folders, for a process that must exit without unwinding to remove.
 drafts: set[Path] = set()
 
 

@@ -106,9 +106,7 @@ class TreeRegressor(RegressorMixin, BaseEstimator):
         """Fit to a pandas, Polars, PyArrow or Dask frame, a NumPy array, or a list of rows."""
         settings = Settings(**{name: getattr(self, name) for name in _PARAMETERS})
         if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
-            warnings.warn(
-                "A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 2
-            )
+            warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 2)
         if is_dask(X):
             return self._adopt(_distributed("fit").fit_partitioned(X, y, settings, sample_weight))
         return self._adopt(fit_model(X, y, settings, sample_weight))
@@ -189,7 +187,7 @@ class TreeRegressor(RegressorMixin, BaseEstimator):
 
         return plot(self._model)
 
-    def to_sql(self, table: str, dialect: str = "duckdb") -> str:
+    def to_sql(self, table: str, dialect: str = "sqlite") -> str:
         """One SELECT for "sqlite", "duckdb" or "postgres", whose last column is `prediction`."""
         from plaintree.export.sql import to_sql
 
@@ -223,7 +221,7 @@ class TreeRegressor(RegressorMixin, BaseEstimator):
 
     def _adopt(self, model: Model) -> Self:
         self.model_, self.n_features_in_ = model, len(model.tree.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if model.named:
             self.feature_names_in_ = np.array([column.name for column in model.tree.columns], object)
         return self
@@ -234,15 +232,11 @@ class TreeRegressor(RegressorMixin, BaseEstimator):
             raise NotFittedError("This TreeRegressor is not fitted yet. Call fit, or load a saved model.")
         return self.model_
 
-    def _by_rows(
-        self, X: Any, names: list[str], result: Callable[[np.ndarray, np.ndarray], np.ndarray]
-    ) -> Any:
+    def _by_rows(self, X: Any, names: list[str], result: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Any:
         """`result(predictions, leaves)`: at once, or lazily for each partition."""
         model = self._model
         if is_dask(X):
-            return _distributed("predict").lazily(
-                lambda partition: result(*predict(model, partition)), X, names
-            )
+            return _distributed("predict").lazily(lambda partition: result(*predict(model, partition)), X, names)
         return result(*predict(model, X, 1 if type(X) is dict else thread_count(self.n_jobs)))
 
     def _repr_html_inner(self) -> str:

@@ -19,9 +19,7 @@ from plaintree.tune.folds import LocalSource, Source
 from plaintree.tune.tuner import tuned
 
 
-def fit_model(
-    X: Any, y: Any, settings: Settings, sample_weight: Any = None, progress: Progress | None = None
-) -> Model:
+def fit_model(X: Any, y: Any, settings: Settings, sample_weight: Any = None, progress: Progress | None = None) -> Model:
     """Fit a model. `progress` is called, from any thread, with the share of the work that is done."""
     frame, threads = as_frame(X), thread_count(settings.n_jobs)
     if not frame.n_rows:
@@ -60,9 +58,7 @@ def plain_recipe(columns: tuple[Column, ...], units: Units, settings: Settings) 
                 f"{'ignored' if column.kind == 'ignore' else 'categorical and has no order'}. "
                 "Make it numeric, a date or an ordered categorical, or drop the constraint."
             )
-    return Recipe(
-        columns, units, units.plan(columns, settings), settings.max_terms * (settings.leaf_model == "linear")
-    )
+    return Recipe(columns, units, units.plan(columns, settings), settings.max_terms * (settings.leaf_model == "linear"))
 
 
 def fit_tree(

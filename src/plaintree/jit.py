@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import event, types
 from numba.extending import intrinsic
@@ -15,6 +16,10 @@ from numba.extending import intrinsic
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_intrinsic: Any = intrinsic
+
+#: A cast for kernels. It also keeps a constant argument from compiling its callee a second time.
+as_int: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 def kernel(function: Function) -> Function:
@@ -27,7 +32,7 @@ def kernel(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function)
 
 
 def on_first_compile(announce: Callable[[], None]) -> None:
@@ -45,21 +50,19 @@ def on_first_compile(announce: Callable[[], None]) -> None:
     event.register("numba:compile", Listener())
 
 
-@intrinsic
+@_intrinsic
 def peek(_: Any, address: Any, scalar: Any, index: Any) -> Any:
     """`peek(address, np.float32, i)`: entry `i` of the values stored from an address on."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         stored = context.get_data_type(signature.return_type)
-        pointer = builder.gep(
-            builder.inttoptr(arguments[0], stored.as_pointer()), [arguments[2]], source_etype=stored
-        )
+        pointer = builder.gep(builder.inttoptr(arguments[0], stored.as_pointer()), [arguments[2]], source_etype=stored)
         return builder.load(pointer, align=1, typ=stored)
 
     return scalar.instance_type(types.int64, scalar, types.int64), generate
 
 
-@intrinsic
+@_intrinsic
 def add_four(_: Any, table: Any, row: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """`table[row] += (a, b, c, d)` as one vector instruction, for a C-ordered float64 table of width 4."""
 

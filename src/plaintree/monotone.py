@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.jit import kernel, routine
+from plaintree.jit import as_int, kernel, routine
 from plaintree.settings import DEEPEST
 from plaintree.tree import Tree
 
@@ -27,9 +27,7 @@ class _Shape(NamedTuple):
     set_start: np.ndarray
     set_codes: np.ndarray
     directions: np.ndarray
-    words: (
-        np.ndarray
-    )  # where each column's bits start: one for each level and one for unseen; none without sets
+    words: np.ndarray  # where each column's bits start: one for each level and one for unseen; none without sets
     terms: np.ndarray  # (nodes, terms, 5): column, slope, low, high, fill
 
 
@@ -80,31 +78,17 @@ def _levels(tree: Tree) -> np.ndarray:
     return tree.value if tree.formulas is None else tree.formulas.intercept
 
 
-def _out_of_order(
-    tree: Tree, directions: np.ndarray, levels: np.ndarray, lift: bool
-) -> tuple[np.ndarray, np.ndarray]:
+def _out_of_order(tree: Tree, directions: np.ndarray, levels: np.ndarray, lift: bool) -> tuple[np.ndarray, np.ndarray]:
     """For each leaf below a neighbour that it should top: (the worst such neighbour, the leaf), and the margin
     by which its level must exceed the neighbour's. With `lift`, leaves are raised to it as they are met."""
     sizes = [(len(column.levels) // 64 + 1) * column.splits_by_set for column in tree.columns]
     terms = np.empty((len(tree), 0, 5))
     if (formulas := tree.formulas) is not None:
-        terms = np.stack(
-            [formulas.column, formulas.slope, formulas.low, formulas.high, formulas.fill], axis=2
-        )
-    arrays = (
-        tree.left,
-        tree.parent,
-        tree.column,
-        tree.threshold,
-        tree.missing_right,
-        tree.set_start,
-        tree.set_codes,
-    )
+        terms = np.stack([formulas.column, formulas.slope, formulas.low, formulas.high, formulas.fill], axis=2)
+    arrays = (tree.left, tree.parent, tree.column, tree.threshold, tree.missing_right, tree.set_start, tree.set_codes)
     shape = _Shape(*arrays, directions.astype(np.float64), np.cumsum([0, *sizes]), terms)
     ranges, steps = np.tile([-np.inf, np.inf, 1.0], (len(sizes), 1)), 2 * DEEPEST + 4
-    region = _Region(
-        ranges, np.full(sum(sizes), -1), np.empty((steps, 3)), np.empty((steps, max(sizes)), np.int64)
-    )
+    region = _Region(ranges, np.full(sum(sizes), -1), np.empty((steps, 3)), np.empty((steps, max(sizes)), np.int64))
     worst, margins = np.full(len(tree), -1), np.zeros(len(tree))
     _find(shape, region, levels, lift, np.empty(len(tree)), np.empty(steps, np.int64), worst, margins)
     leaves = np.flatnonzero(worst >= 0)
@@ -145,9 +129,7 @@ def _enter(shape: _Shape, region: _Region, child: int, step: int) -> bool:
         region.old_ranges[step, k] = span[k]
     span[2] *= shape.missing_right[node] == right
     if not len(bits):
-        span[0 if right else 1] = (
-            max(span[0], shape.threshold[node]) if right else min(span[1], shape.threshold[node])
-        )
+        span[0 if right else 1] = max(span[0], shape.threshold[node]) if right else min(span[1], shape.threshold[node])
         return span[0] < span[1] or span[2] > 0.0
     for word in range(len(bits)):
         region.old_bits[step, word], bits[word] = bits[word], 0
@@ -191,7 +173,7 @@ def _margin(shape: _Shape, region: _Region, low: int, high: int, level: float) -
                 shared |= owner == high and other[0] == column
             if column < 0.0 or shared:
                 continue
-            span, peak = region.ranges[np.int64(column)], -np.inf
+            span, peak = region.ranges[as_int(column)], -np.inf
             for either in (low, high):
                 for other in shape.terms[either]:
                     for x in (other[2], other[3], span[0], span[1], np.nan):
@@ -201,10 +183,7 @@ def _margin(shape: _Shape, region: _Region, low: int, high: int, level: float) -
                                 _term(shape.terms[low], column, inside),
                                 _term(shape.terms[high], column, inside),
                             )
-                            peak, size = (
-                                max(peak, above - below),
-                                max(size, abs(above) + abs(below) + abs(level)),
-                            )
+                            peak, size = (max(peak, above - below), max(size, abs(above) + abs(below) + abs(level)))
             margin += peak
     return margin + 1e-13 * size
 
@@ -221,7 +200,7 @@ def _find(
     margins: np.ndarray,
 ) -> None:
     """Visit the leaves with every lower neighbour first. `tops` is the highest level in each finished subtree."""
-    node = depth = np.int64(0)
+    node = depth = as_int(0)
     while True:
         while shape.left[node] >= 0:
             node = shape.left[node] + (shape.directions[shape.column[node]] < 0.0)
@@ -238,9 +217,7 @@ def _find(
                 and low < high
                 and cut == (low if right else high) < np.inf
             ):
-                span[0] = (
-                    np.nextafter(cut, -np.inf) if right else cut
-                )  # The sliver just across the threshold.
+                span[0] = np.nextafter(cut, -np.inf) if right else cut  # The sliver just across the threshold.
                 span[1], span[2] = cut if right else np.nextafter(cut, np.inf), 0.0
                 stack[0], size = child - 1 if right else child + 1, 1
                 fresh = True
@@ -252,9 +229,7 @@ def _find(
                             size += 1
                             continue
                         if shape.left[other] < 0:
-                            margin = _margin(
-                                shape, region, other, leaf, abs(levels[other]) + abs(levels[leaf])
-                            )
+                            margin = _margin(shape, region, other, leaf, abs(levels[other]) + abs(levels[leaf]))
                             if levels[other] + margin > needed:
                                 needed, worst[leaf], margins[leaf] = levels[other] + margin, other, margin
                     if size > 1:

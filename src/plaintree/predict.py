@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from plaintree.jit import kernel, routine
+from plaintree.jit import as_int, kernel, routine
 from plaintree.model import Model
 from plaintree.settings import DEEPEST
 from plaintree.table.encode import encode_table, find_columns, has_gaps
@@ -52,9 +52,7 @@ class Router:
         starts = sizes.cumsum() - sizes
         steps["test"][owners], steps["size"][owners] = np.where(as_bits, _BITS, _CODES), sizes
         steps["start"][owners], as_bits = starts, as_bits.repeat(counts)
-        places = np.where(
-            as_bits, (codes + 1) // 64, np.arange(len(codes)) - tree.set_start[owners].repeat(counts)
-        )
+        places = np.where(as_bits, (codes + 1) // 64, np.arange(len(codes)) - tree.set_start[owners].repeat(counts))
         self.sets = np.zeros(sizes.sum(), np.int64)
         np.add.at(self.sets, starts.repeat(counts) + places, np.where(as_bits, 1 << (codes + 1) % 64, codes))
 
@@ -116,21 +114,15 @@ def _encode_dict(tree: Tree, row: Mapping[Any, Any]) -> Table | None:
     return Table.of_row(tree.columns, values) if tree.used else None
 
 
-def term_inputs(
-    formulas: Formulas, table: Table, nodes: np.ndarray, rows: np.ndarray | None = None
-) -> np.ndarray:
+def term_inputs(formulas: Formulas, table: Table, nodes: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
     """The (rows, terms) inputs to the formula of each row's node: clipped, filled, and 0 for an unused term."""
     inputs = np.zeros((len(nodes), formulas.column.shape[1]))
     rows = np.arange(len(nodes), dtype=np.int32) if rows is None else rows
-    _clip_inputs(
-        table.layout, formulas.column, formulas.low, formulas.high, formulas.fill, rows, nodes, inputs
-    )
+    _clip_inputs(table.layout, formulas.column, formulas.low, formulas.high, formulas.fill, rows, nodes, inputs)
     return inputs
 
 
-def evaluate(
-    formulas: Formulas, table: Table, nodes: np.ndarray, rows: np.ndarray | None = None
-) -> np.ndarray:
+def evaluate(formulas: Formulas, table: Table, nodes: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
     """The formula of the node at index `nodes[i]` on row `rows[i]`, by default row `i`."""
     total = formulas.intercept[nodes]
     for term in (term_inputs(formulas, table, nodes, rows) * formulas.slope[nodes]).T:
@@ -153,28 +145,26 @@ def _clip_inputs(
         node = nodes[i]
         for term in range(columns.shape[1]):
             if columns[node, term] >= 0:
-                gather(layout, columns[node, term], np.int64(0), rows[i : i + 1], inputs[i][term:])
+                gather(layout, columns[node, term], as_int(0), rows[i : i + 1], inputs[i][term:])
                 x = inputs[i, term]
-                inputs[i, term] = (
-                    min(max(x, low[node, term]), high[node, term]) if x == x else fill[node, term]
-                )
+                inputs[i, term] = min(max(x, low[node, term]), high[node, term]) if x == x else fill[node, term]
 
 
 @routine
 def goes_right(step: Any, x: float, sets: np.ndarray) -> Any:
     """1 if the encoded value `x` goes right at one of a router's `steps`, else 0."""
     if step.test == _THRESHOLD:
-        right = np.int64(x >= step.threshold)
+        right = as_int(x >= step.threshold)
     elif step.test == _BITS:
         last = step.size * 64.0 - 2.0
-        bit = np.int64(x if x < last else last) + 1
+        bit = as_int(x if x < last else last) + 1
         right = sets[np.uint64(step.start + (bit >> 6))] >> (bit & 63) & 1
     else:
-        place, size = step.start, np.int64(step.size)
+        place, size = step.start, as_int(step.size)
         while size > 1:
             place += (size >> 1) * (sets[np.uint64(place + (size >> 1))] <= x)
             size -= size >> 1
-        right = np.int64(sets[np.uint64(place)] == x)
+        right = as_int(sets[np.uint64(place)] == x)
     return right | (step.missing_right & (x != x))
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from plaintree.schema import Column
@@ -97,9 +98,7 @@ def condition_text(condition: Condition, most_levels: int | None = None, gap: bo
         return f"{printable(column.name)} is missing"
     if condition.all_present:
         return f"{printable(column.name)} is not missing"
-    return condition.comparison(most_levels) + (
-        " or missing" if condition.missing and (column.has_gaps or gap) else ""
-    )
+    return condition.comparison(most_levels) + (" or missing" if condition.missing and (column.has_gaps or gap) else "")
 
 
 def branch(tree: Tree, index: int, right: bool) -> Condition:
@@ -113,9 +112,7 @@ def branch(tree: Tree, index: int, right: bool) -> Condition:
         codes = range(len(column.levels))
         cut = int(min(threshold, len(codes)))
         return Levels(column, frozenset(codes[cut:] if right != missing else codes[:cut]), missing, missing)
-    return (
-        Range(column, threshold, math.inf, missing) if right else Range(column, -math.inf, threshold, missing)
-    )
+    return Range(column, threshold, math.inf, missing) if right else Range(column, -math.inf, threshold, missing)
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,9 +157,7 @@ def formula_of(tree: Tree, index: int) -> Formula | None:
     arrays = (formulas.column, formulas.slope, formulas.low, formulas.high, formulas.fill)
     found = zip(*(array[index].tolist() for array in arrays), strict=True)
     terms = tuple(Term(tree.columns[column], *numbers) for column, *numbers in found if column >= 0)
-    return Formula(
-        formulas.intercept.item(index), terms, formulas.floor.item(index), formulas.ceiling.item(index)
-    )
+    return Formula(formulas.intercept.item(index), terms, formulas.floor.item(index), formulas.ceiling.item(index))
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -234,7 +229,7 @@ def rule_of(tree: Tree, index: int, branches: Iterable[Condition] | None = None)
 def branches_to(tree: Tree, index: int) -> list[Condition]:
     """The branches taken from the root to the node at `index`. A right child has an even index."""
     path = tree.path(index)
-    return [branch(tree, parent, child % 2 == 0) for parent, child in zip(path, path[1:], strict=False)]
+    return [branch(tree, parent, child % 2 == 0) for parent, child in pairwise(path)]
 
 
 def walk(tree: Tree) -> Iterator[tuple[int, dict[str, Condition]]]:
@@ -244,9 +239,7 @@ def walk(tree: Tree) -> Iterator[tuple[int, dict[str, Condition]]]:
         index, conditions = waiting.pop()
         yield index, conditions
         if (left := tree.left.item(index)) >= 0:
-            waiting += [
-                (left + right, merged(conditions, branch(tree, index, right))) for right in (True, False)
-            ]
+            waiting += [(left + right, merged(conditions, branch(tree, index, right))) for right in (True, False)]
 
 
 def rules_of(tree: Tree) -> Rules:
@@ -256,6 +249,4 @@ def rules_of(tree: Tree) -> Rules:
 def _rule(tree: Tree, index: int, conditions: dict[str, Condition]) -> Rule:
     value, n_rows = tree.value.item(index), tree.n_rows.item(index)
     formula = formula_of(tree, index)
-    return Rule(
-        tree.number.item(index), tuple(conditions.values()), value, n_rows, formula, tree.show_value(value)
-    )
+    return Rule(tree.number.item(index), tuple(conditions.values()), value, n_rows, formula, tree.show_value(value))

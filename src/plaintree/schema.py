@@ -139,9 +139,7 @@ class Column:
 
     def _micros(self, value: Any) -> float:
         try:
-            micros, zoned = dates.from_value(
-                datetime.fromisoformat(value) if isinstance(value, str) else value
-            )
+            micros, zoned = dates.from_value(datetime.fromisoformat(value) if isinstance(value, str) else value)
         except (AttributeError, ValueError):
             raise self.refusal(value, "a date such as 2024-01-31", "leave it missing") from None
         self.check_zone(zoned)

@@ -73,9 +73,7 @@ class Settings:
         asked = _by_column("kinds", self.kinds, names)
         for name, kind in zip(names, asked, strict=True):
             if kind is not None and (not isinstance(kind, str) or kind not in KINDS):
-                raise PlaintreeError(
-                    f"kinds has {kind!r} for column {name!r}. {suggestion(str(kind), KINDS)}"
-                )
+                raise PlaintreeError(f"kinds has {kind!r} for column {name!r}. {suggestion(str(kind), KINDS)}")
         return [kind and KINDS[kind] for kind in asked]
 
     def directions(self, names: Sequence[str]) -> list[int]:
@@ -91,9 +89,7 @@ class Settings:
         if value is None and optional:
             return
         if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-            span = (
-                f" from {least} to {most}" if most < 2**62 else f" of at least {least}" if least >= 0 else ""
-            )
+            span = f" from {least} to {most}" if most < 2**62 else f" of at least {least}" if least >= 0 else ""
             raise PlaintreeError(f"{name} must be a whole number{span}, not {value!r}.")
         object.__setattr__(self, name, int(value))
 

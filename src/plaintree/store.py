@@ -86,20 +86,16 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         *(FORMAT, VERSION, replace(settings, kinds=kinds or None, monotonic_cst=directions or None)),
         *(model.target, model.named, tree.columns),
         nodes=_flatten(_Nodes, tree, set_size=np.diff(tree.set_start)),
-        formulas=tree.formulas and _flatten(_Formulas, tree.formulas),
+        formulas=_flatten(_Formulas, tree.formulas),
         tuning=model.tuning,
-        calibration=model.calibration and _flatten(_Calibration, model.calibration),
+        calibration=_flatten(_Calibration, model.calibration),
     )
     try:
         content = msgspec.json.encode(document, enc_hook=_plain)  # An infinite threshold becomes null.
     except UnicodeError as error:
-        raise PlaintreeError(
-            f"Cannot save {str(path)!r}: a name or level is not valid Unicode ({error})."
-        ) from None
+        raise PlaintreeError(f"Cannot save {str(path)!r}: a name or level is not valid Unicode ({error}).") from None
     if len(content) > MOST_BYTES:
-        raise PlaintreeError(
-            f"Cannot save {str(path)!r}: the model is over 2 GiB. Fit it with max_leaf_nodes."
-        )
+        raise PlaintreeError(f"Cannot save {str(path)!r}: the model is over 2 GiB. Fit it with max_leaf_nodes.")
     with replacing(path) as draft:
         draft.write_bytes(content + b"\n")
 
@@ -110,9 +106,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
             raise PlaintreeError(f"{str(path)!r} is larger than any model file (2 GiB). Check the path.")
         content = Path(path).read_bytes()
     except OSError as error:
-        raise PlaintreeError(
-            f"Cannot read the model {str(path)!r}: {error.strerror}. Check the path."
-        ) from None
+        raise PlaintreeError(f"Cannot read the model {str(path)!r}: {error.strerror}. Check the path.") from None
     try:
         header = msgspec.json.decode(content, type=_Header)
         _require(header.format == FORMAT and header.version >= 1, "its header is not plaintree's")
@@ -132,9 +126,9 @@ def _plain(value: Any) -> Any:
 
 
 def _flatten(kind: Any, source: Any, **given: Any) -> Any:
-    values = (
-        given[field.name] if field.name in given else getattr(source, field.name) for field in fields(kind)
-    )
+    if source is None:
+        return None
+    values = (given[field.name] if field.name in given else getattr(source, field.name) for field in fields(kind))
     return kind(*(value.ravel().tolist() if isinstance(value, np.ndarray) else value for value in values))
 
 
@@ -145,14 +139,14 @@ def _require(holds: Any, fault: str) -> None:
 
 def _arrays(record: Any, count: int, **shapes: tuple[int, ...]) -> dict[str, Any]:
     """The lists of `record` as arrays, of `count` entries unless `shapes` says otherwise."""
-    dtypes = {list[Whole]: np.int64, list[bool]: np.bool_}
+    dtypes: dict[Any, type] = {list[Whole]: np.int64, list[bool]: np.bool_}
     arrays = {}
     for field in fields(record):
         value = getattr(record, field.name)
         if isinstance(value, list):
             shape = shapes.get(field.name, (count,))
             _require(len(value) == np.prod(shape), f"`{field.name}` has the wrong length")
-            value = np.array(value, dtypes.get(field.type, np.float64)).reshape(shape)  # type: ignore[call-overload]
+            value = np.array(value, dtypes.get(field.type, np.float64)).reshape(shape)
         arrays[field.name] = value
     return arrays
 
@@ -162,16 +156,14 @@ def _model(file: _File) -> Model:
     _check_columns(columns, file.settings)
     arrays = _arrays(file.nodes, count, set_codes=(len(file.nodes.set_codes),), histogram=(count, BARS))
     sizes, codes = arrays.pop("set_size"), arrays.pop("set_codes")
-    _require(
-        (sizes >= 0) & (sizes <= MOST_LEVELS) & (sizes.sum() == len(codes)), "`set_size` does not add up"
-    )
+    _require((sizes >= 0) & (sizes <= MOST_LEVELS) & (sizes.sum() == len(codes)), "`set_size` does not add up")
     _require(codes < MOST_LEVELS, "a level is out of range")
     arrays["threshold"][np.isnan(arrays["threshold"])] = np.inf
     tree = Tree(
         columns,
         set_start=np.concatenate([[0], sizes.cumsum()]),
         set_codes=codes.astype(np.int32),
-        formulas=file.formulas and _formulas(file.formulas, count, columns),
+        formulas=_formulas(file.formulas, count, columns) if file.formulas else None,
         **arrays,
     )
     _check_tree(tree)
@@ -179,13 +171,8 @@ def _model(file: _File) -> Model:
     if saved := file.calibration:
         calibration = Calibration(**_arrays(saved, count, scores=(len(saved.scores),)))
         _require(0 < len(saved.scores) <= saved.n_rows, "the calibration has no scores")
-        _require(
-            np.append(calibration.noise, np.diff(calibration.scores, prepend=0)) >= 0,
-            "an interval is negative",
-        )
-    _require(
-        not file.tuning or file.tuning.chosen in file.tuning.sizes, "the chosen size is not in the table"
-    )
+        _require(np.append(calibration.noise, np.diff(calibration.scores, prepend=0)) >= 0, "an interval is negative")
+    _require(not file.tuning or file.tuning.chosen in file.tuning.sizes, "the chosen size is not in the table")
     return Model(tree, file.settings, file.target, file.named, file.tuning, calibration)
 
 
@@ -197,13 +184,8 @@ def _check_columns(columns: tuple[Column, ...], settings: Settings) -> None:
     for column in columns:
         types = set(map(type, column.levels))
         distinct = len(column.codes) == len(column.levels) <= MOST_LEVELS
-        _require(
-            distinct and (len(types) < 2 or types == {int, float}), f"{column.name!r} has inconsistent levels"
-        )
-        _require(
-            column.kind == "categorical" or not (column.levels or column.ordered),
-            f"{column.name!r} has levels",
-        )
+        _require(distinct and (len(types) < 2 or types == {int, float}), f"{column.name!r} has inconsistent levels")
+        _require(column.kind == "categorical" or not (column.levels or column.ordered), f"{column.name!r} has levels")
 
 
 def _formulas(saved: _Formulas, count: int, columns: tuple[Column, ...]) -> Formulas:
@@ -215,32 +197,21 @@ def _formulas(saved: _Formulas, count: int, columns: tuple[Column, ...]) -> Form
     unused = formulas.column < 0
     _require(np.isin(formulas.column, [-1, *numeric]), "a formula's column is out of range or not numeric")
     _require(unused[:, 1:] >= unused[:, :-1], "a formula has an unused term before a used one")
-    _require(
-        np.append(formulas.low <= formulas.high, formulas.floor <= formulas.ceiling), "a range is reversed"
-    )
+    _require(np.append(formulas.low <= formulas.high, formulas.floor <= formulas.ceiling), "a range is reversed")
     return formulas
 
 
 def _check_tree(tree: Tree) -> None:
     _require(tree.column < len(tree.columns), "a node's column is out of range")
     inner = ~tree.is_leaf
-    _require(
-        np.append(np.diff(tree.number) > 0, tree.number[inner] < 2**DEEPEST - 1),
-        "its nodes do not form a tree",
-    )
+    _require(np.append(np.diff(tree.number) > 0, tree.number[inner] < 2**DEEPEST - 1), "its nodes do not form a tree")
     children = (2 * tree.number[inner, None] + [1, 2]).ravel()
     _require(np.array_equal(tree.number, np.append(0, children)), "its nodes do not form a tree")
     _require(
-        (tree.n_rows > 0) & (tree.weight > 0) & (tree.spread >= 0) & (tree.gain >= 0),
-        "a node's size is not positive",
+        (tree.n_rows > 0) & (tree.weight > 0) & (tree.spread >= 0) & (tree.gain >= 0), "a node's size is not positive"
     )
-    _require(
-        (tree.histogram >= 0).all() and tree.target_range[0] < tree.target_range[1], "a histogram is invalid"
-    )
-    _require(
-        tree.n_rows[inner] == tree.n_rows[1::2] + tree.n_rows[2::2],
-        "a node's rows are not those of its children",
-    )
+    _require((tree.histogram >= 0).all() and tree.target_range[0] < tree.target_range[1], "a histogram is invalid")
+    _require(tree.n_rows[inner] == tree.n_rows[1::2] + tree.n_rows[2::2], "a node's rows are not those of its children")
 
     def of_column(values: list[Any], in_leaf: Any) -> np.ndarray:
         return np.array([*values, in_leaf])[tree.column]
@@ -254,16 +225,12 @@ def _check_tree(tree: Tree) -> None:
         (by_set | (sizes == 0)) & ~(cut & (by_set | ~inner)) & (inner | ~tree.missing_right),
         "a split does not suit its column",
     )
-    _require(
-        ~cut | (kind != "date") | ((threshold >= EARLIEST) & (threshold < LATEST)), "a date is out of range"
-    )
+    _require(~cut | (kind != "date") | ((threshold >= EARLIEST) & (threshold < LATEST)), "a date is out of range")
     whole = np.floor(threshold) == threshold
     _require(
-        ~cut | (kind != "categorical") | (whole & (threshold > 0) & (threshold < levels)),
-        "a level is out of range",
+        ~cut | (kind != "categorical") | (whole & (threshold > 0) & (threshold < levels)), "a level is out of range"
     )
     _require((tree.set_codes >= 0) & (tree.set_codes < np.repeat(levels, sizes)), "a level is out of range")
     _require(
-        np.diff(np.repeat(np.arange(len(tree)), sizes) * MOST_LEVELS + tree.set_codes) > 0,
-        "a set is not ascending",
+        np.diff(np.repeat(np.arange(len(tree)), sizes) * MOST_LEVELS + tree.set_codes) > 0, "a set is not ascending"
     )

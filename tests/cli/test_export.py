@@ -23,7 +23,5 @@ def test_pages_and_pictures(command, fitted, format, mark):
 
 def test_a_damaged_model_and_an_output_over_the_model(command, fitted):
     fitted("x,y\n1,0\n2,1\n")
-    assert (
-        "is an input" in command("export", "model.json", "--to", "sql", "--out", "model.json", status=1).err
-    )
+    assert "is an input" in command("export", "model.json", "--to", "sql", "--out", "model.json", status=1).err
     assert "not a plaintree model" in command("export", "train.csv", "--to", "sql", status=1).err

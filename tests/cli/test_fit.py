@@ -27,9 +27,7 @@ def coded(name):
 def test_the_published_people_tree(command):
     expected = json.loads((ROOT / "tests/data/people_expected.json").read_text())
     files = {"train": coded("people_train.csv"), "test": coded("people_test.csv")}
-    flags = (
-        "--target 3 --kinds C,N,C,C --max-depth 5 --category-splits one --no-tune --test test --out m --json"
-    )
+    flags = "--target 3 --kinds C,N,C,C --max-depth 5 --category-splits one --no-tune --test test --out m --json"
     facts = json.loads(command("fit", "train", *flags.split(), files=files).out)
     assert facts["columns"] == {"0": "categorical", "1": "numeric", "2": "categorical", "4": "categorical"}
     assert (facts["train"]["accuracy"], facts["test"]["accuracy"], facts["leaves"]) == (0.945, 0.8, 32)
@@ -46,12 +44,8 @@ def test_the_published_people_tree(command):
 
 def test_the_summary(fitted):
     out = fitted(SMALL, "--test", "train.csv", "--within", 0.2).out
-    assert all(
-        part in out for part in ("categorical", "[0] all rows: 8.5", "within 20%", "RMSE", "MAE", "R²")
-    )
-    assert [line.split()[:3] for line in out.splitlines()[-2:]] == [
-        [part, "4", "1.0000"] for part in ("train", "test")
-    ]
+    assert all(part in out for part in ("categorical", "[0] all rows: 8.5", "within 20%", "RMSE", "MAE", "R²"))
+    assert [line.split()[:3] for line in out.splitlines()[-2:]] == [[part, "4", "1.0000"] for part in ("train", "test")]
 
 
 def test_rows_without_a_target_are_left_out_and_counted(fitted):
@@ -65,9 +59,7 @@ def test_every_parameter_has_a_flag(command, fitted, monkeypatch):
     help = command("fit", "--help").out
     assert [field.name for field in fields(Settings) if f"--{field.name.replace('_', '-')}" not in help] == []
     flags = "--max-leaf-nodes 3 --max-depth 2 --min-samples-leaf 1 --criterion quantile --quantile 0.9"
-    fitted(
-        SMALL, *flags.split(), "--max-terms", 2, "--monotonic-cst", "X=1", "--n-jobs", 1, "--random-state", 7
-    )
+    fitted(SMALL, *flags.split(), "--max-terms", 2, "--monotonic-cst", "X=1", "--n-jobs", 1, "--random-state", 7)
     assert load_model("model.json").settings == Settings(
         3, 2, 1, False, None, "subset", "constant", 2, "quantile", 0.9, {"x": 1}, 1, 7
     )
@@ -156,8 +148,6 @@ def test_no_input_is_written_over(command, link, flag, source):
         Path(name).write_text(SMALL)
     if link:
         link(source, "other")
-    run = command(
-        "fit", "train", "--target", "y", "--test", "test", flag, "other" if link else source, status=1
-    )
+    run = command("fit", "train", "--target", "y", "--test", "test", flag, "other" if link else source, status=1)
     assert "is an input" in run.err
     assert Path(source).read_text() == SMALL

@@ -28,11 +28,7 @@ def test_the_input_comes_back_as_written(command, fitted):
     text = ";code;X;prediction\n0;007;1,50;a\n1;NA;?;b\n2;;2,500;c\n"
     run = command("predict", "model.json", "new.csv", files={"new.csv": text})
     header, first, _, last = run.out.splitlines()
-    assert (header, first, last) == (
-        ",code,X,prediction_input,prediction",
-        '0,007,"1,50",a,0.0',
-        '2,,"2,500",c,10.0',
-    )
+    assert (header, first, last) == (",code,X,prediction_input,prediction", '0,007,"1,50",a,0.0', '2,,"2,500",c,10.0')
 
 
 @pytest.mark.parametrize(
@@ -97,9 +93,7 @@ def test_unseen_levels_are_counted(command, fitted):
 
 
 @pytest.mark.parametrize("header", ["y,a,b\n", ""])
-def test_without_a_header_columns_go_by_place_with_or_without_the_target(
-    fitted, predictions, refusal, header
-):
+def test_without_a_header_columns_go_by_place_with_or_without_the_target(fitted, predictions, refusal, header):
     fitted(header + "0,1,5\n10,2,5\n", target="y" if header else "0")
     assert predictions("1,7\n2,0\n") == predictions("9,1,7\n9,2,0\n") == [0, 10]
     assert "no header" in refusal("1\n2\n")

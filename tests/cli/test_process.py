@@ -15,10 +15,7 @@ SMALL = "x,y\n1,0\n2,1\n"
 
 def imported(*arguments):
     run = subprocess.run(
-        [sys.executable, "-X", "importtime", *PLAINTREE[1:], *arguments],
-        input=SMALL,
-        capture_output=True,
-        text=True,
+        [sys.executable, "-X", "importtime", *PLAINTREE[1:], *arguments], input=SMALL, capture_output=True, text=True
     )
     assert run.returncode == 0, run.stderr[-500:]
     return {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
@@ -33,10 +30,7 @@ def test_only_what_is_needed_is_imported():
 
 def test_a_failure_has_a_status_and_no_traceback():
     run = subprocess.run([*PLAINTREE, *FIT], input="", capture_output=True, text=True)
-    assert (run.returncode, run.stderr) == (
-        1,
-        "Error: standard input is empty. Give a file with a table in it.\n",
-    )
+    assert (run.returncode, run.stderr) == (1, "Error: standard input is empty. Give a file with a table in it.\n")
     assert subprocess.run([*PLAINTREE, "fit"], capture_output=True).returncode == 2
 
 
@@ -79,9 +73,7 @@ def test_ctrl_c_removes_a_draft_and_restores_the_cursor(tmp_path):
         cli.main()
     """
     screen, device = pty.openpty()
-    env = {name: value for name, value in os.environ.items() if not name.startswith("TTY_")} | {
-        "TERM": "xterm"
-    }
+    env = {name: value for name, value in os.environ.items() if not name.startswith("TTY_")} | {"TERM": "xterm"}
     with subprocess.Popen([sys.executable, "-c", program], stderr=device, cwd=tmp_path, env=env) as process:
         os.close(device)
         seen = b""

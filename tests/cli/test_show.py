@@ -13,8 +13,6 @@ def test_the_tree_and_its_rules(command, people):
 
 def test_a_nodes_rows_keep_their_places_in_the_file(command, fitted):
     fitted("x,y\n1,0\n2,?\n2,9\n")
-    assert (
-        "0): 1, 2\nTargets: nan, 9" in command("show", "model.json", "--node", 2, "--data", "train.csv").out
-    )
+    assert "0): 1, 2\nTargets: nan, 9" in command("show", "model.json", "--node", 2, "--data", "train.csv").out
     run = command("show", "model.json", "--node", 2, "--data", "new.csv", files={"new.csv": "x\n2\n1\n"})
     assert run.out.endswith("0): 0\n")

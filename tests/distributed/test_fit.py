@@ -42,14 +42,9 @@ def shop(n, seed=0):
         }
     )
     signal = (
-        np.log(frame.area)
-        + frame.region.str[-1].astype(int) % 3
-        + frame.late.fillna(0)
-        + frame["size"].cat.codes / 2
+        np.log(frame.area) + frame.region.str[-1].astype(int) % 3 + frame.late.fillna(0) + frame["size"].cat.codes / 2
     )
-    return frame.assign(
-        y=rng.poisson(np.exp(signal / 2 + frame.open / 9)).astype(float), w=rng.choice([0, 0.5, 3], n)
-    )
+    return frame.assign(y=rng.poisson(np.exp(signal / 2 + frame.open / 9)).astype(float), w=rng.choice([0, 0.5, 3], n))
 
 
 def partitioned(frame, cuts=(0, 0, 0.01, 0.3, 0.3, 0.65, 1, 1)):
@@ -58,9 +53,7 @@ def partitioned(frame, cuts=(0, 0, 0.01, 0.3, 0.3, 0.65, 1, 1)):
 
 
 def fit(frame, weighted=False, **parameters):
-    return TreeRegressor(**parameters).fit(
-        frame.drop(columns=["y", "w"]), frame.y, frame.w if weighted else None
-    )
+    return TreeRegressor(**parameters).fit(frame.drop(columns=["y", "w"]), frame.y, frame.w if weighted else None)
 
 
 @pytest.mark.parametrize(
@@ -92,14 +85,10 @@ def test_a_worker_restarted_in_mid_fit(client):
 
     parts = partitioned(frame)
     there = TreeRegressor()._adopt(
-        fit_partitioned(
-            parts.drop(columns="y"), parts.y, Settings(max_depth=6, tune=False), None, restart_once
-        )
+        fit_partitioned(parts.drop(columns="y"), parts.y, Settings(max_depth=6, tune=False), None, restart_once)
     )
     assert list(restarts[0].values()) == ["OK"]
-    assert splits(there) == splits(
-        TreeRegressor(max_depth=6, tune=False).fit(frame.drop(columns="y"), frame.y)
-    )
+    assert splits(there) == splits(TreeRegressor(max_depth=6, tune=False).fit(frame.drop(columns="y"), frame.y))
 
 
 @pytest.mark.parametrize("parameters", [{}, {"leaf_model": "linear", "max_leaf_nodes": 6}])

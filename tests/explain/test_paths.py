@@ -28,9 +28,7 @@ def model():
 def test_any_form_of_row(model, row):
     explanation = model.explain(row)
     assert explanation.rule == "IF area >= 100 AND town = Leeds THEN 260 (1 row)"
-    assert [
-        (s.node, s.column, s.kind, s.threshold, s.levels, s.value, s.side) for s in explanation.steps
-    ] == [
+    assert [(s.node, s.column, s.kind, s.threshold, s.levels, s.value, s.side) for s in explanation.steps] == [
         (0, "area", "numeric", 100, None, 120, "right"),
         (2, "town", "categorical", None, ["Leeds"], "Leeds", "right"),
     ]

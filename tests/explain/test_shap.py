@@ -34,8 +34,7 @@ def shapley(tree, row):
         for known in combinations(range(n), size)
     }
     gains = [
-        [(worth[s | {i}] - worth[s]) / (n * math.comb(n - 1, len(s))) for s in worth if i not in s]
-        for i in range(n)
+        [(worth[s | {i}] - worth[s]) / (n * math.comb(n - 1, len(s))) for s in worth if i not in s] for i in range(n)
     ]
     return [*map(sum, gains), worth[frozenset()]]
 

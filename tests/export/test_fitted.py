@@ -22,9 +22,7 @@ def run(request):
             exec(estimator.to_python(), namespace := {})
             return list(map(namespace["predict"], rows))
         database = Database(request.param)
-        database.load(
-            {column.name: database.type_of(column) for column in estimator.model_.tree.columns}, rows
-        )
+        database.load({column.name: database.type_of(column) for column in estimator.model_.tree.columns}, rows)
         found = database.predictions(estimator.to_sql("data", request.param))
         database.connection.close()
         return found
@@ -54,8 +52,7 @@ def test_one_leaf(run):
     model = fitted({"x": [1, 2]}, [5, 5])
     assert run(model, [{"x": 1.0}, {"x": None}]) == [5, 5]
     assert all(
-        "always 5" in text
-        for text in (model.to_sql("t", "sqlite"), model.to_python(), model.to_onnx().doc_string)
+        "always 5" in text for text in (model.to_sql("t", "sqlite"), model.to_python(), model.to_onnx().doc_string)
     )
 
 
@@ -67,10 +64,7 @@ def test_depth_fifty(run):
 
 def test_names_are_unchanged(run):
     rows = [
-        {"R&D <k>": a, "weight, kg": b, 'a"b': c}
-        for a in (0.0, 1.0)
-        for b in (0.0, 1.0)
-        for c in ("O'Neil'); --", "x")
+        {"R&D <k>": a, "weight, kg": b, 'a"b': c} for a in (0.0, 1.0) for b in (0.0, 1.0) for c in ("O'Neil'); --", "x")
     ]
     assert run(fitted(rows, range(8)), rows) == list(range(8))
 
@@ -92,23 +86,14 @@ def test_a_mixed_table(run, settings):
         {
             "area": np.where(rng.random(n) < 0.1, np.nan, rng.normal(size=n)),
             "town": rng.choice(["Leeds", "leeds", "York", None], n),
-            "grade": pd.Categorical(
-                rng.choice(["low", "mid", "high"], n), ["low", "mid", "high"], ordered=True
-            ),
+            "grade": pd.Categorical(rng.choice(["low", "mid", "high"], n), ["low", "mid", "high"], ordered=True),
             "code": pd.Categorical(rng.integers(0, 5, n)),
             "flag": rng.random(n) < 0.5,
             "day": [datetime(2024, 1, 1) + timedelta(days=int(step % 90)) for step in steps],
             "sold": [datetime(2024, 1, 1, tzinfo=UTC) + timedelta(microseconds=int(step)) for step in steps],
         }
     )
-    y = (
-        30
-        + 3 * X.area.fillna(2)
-        + 4 * (X.town == "leeds")
-        + 2 * X.grade.cat.codes
-        + steps / 2e12
-        + rng.random(n)
-    )
+    y = 30 + 3 * X.area.fillna(2) + 4 * (X.town == "leeds") + 2 * X.grade.cat.codes + steps / 2e12 + rng.random(n)
     model = TreeRegressor(**settings).fit(X, y)
     rows = probes(model.model_, 150)
     assert run(model, rows) == predictions(model.model_, rows)

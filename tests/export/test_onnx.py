@@ -36,23 +36,7 @@ def test_a_set_of_very_many_levels():
 
 @pytest.mark.parametrize("levels", [(-1, 0, 1), (False, True), ("", "1", "a\0b")])
 def test_spellings_of_a_level_match_as_in_predict(levels):
-    values = [
-        "1",
-        "1.0",
-        "+01",
-        "1e0",
-        "0",
-        "-0.0",
-        "true",
-        "True",
-        "FALSE",
-        "1e999",
-        "1x",
-        "",
-        "a",
-        "a\0b",
-        None,
-    ]
+    values = ["1", "1.0", "+01", "1e0", "0", "-0.0", "true", "True", "FALSE", "1e999", "1x", "", "a", "a\0b", None]
     for code in range(len(levels)):
         model = stump(Column("x", "categorical", levels), codes=[code], missing_right=True)
         assert sides(model, values) == predictions(model, [{"x": value} for value in values])

@@ -16,26 +16,9 @@ from plaintree.schema import Column
 
 ODD_VALUES = [
     *(None, math.nan, pd.NA, pd.NaT, np.datetime64("NaT", "s"), Decimal("NaN"), np.float32("nan"), math.inf),
-    *(
-        1,
-        1.0,
-        2.5,
-        True,
-        False,
-        np.True_,
-        np.int8(1),
-        np.float32(0.1),
-        Decimal("0.1"),
-        Decimal("1.0"),
-        2**53 + 1,
-    ),
+    *(1, 1.0, 2.5, True, False, np.True_, np.int8(1), np.float32(0.1), Decimal("0.1"), Decimal("1.0"), 2**53 + 1),
     *("1", "1.0", " 1", "0.1", "TRUE", "True", "nan", "inf", "", "zz", "2024-01-31", "2024-01-31T09:30Z"),
-    *(
-        date(2024, 1, 31),
-        datetime(2024, 1, 31),
-        datetime(2024, 1, 31, 9, 30),
-        datetime(2024, 1, 31, tzinfo=UTC),
-    ),
+    *(date(2024, 1, 31), datetime(2024, 1, 31), datetime(2024, 1, 31, 9, 30), datetime(2024, 1, 31, tzinfo=UTC)),
     *(pd.Timestamp("2024-01-30 23:59:59.9999999"), np.datetime64("2024-01-31", "us"), pd.Interval(0, 1)),
 ]
 LABELS = ("(0, 1]", "0.1", "1", "2024-01-31", "2024-01-31 00:00+00:00", "2024-01-31 09:30", "True")

@@ -92,13 +92,8 @@ def test_other_number_types_are_compared_as_doubles(database):
 
 
 def test_levels_match_across_types(database):
-    assert sides(
-        database, stump(Column("x", "categorical", (1, 2)), codes=[0]), ["1", "1.0", "2"], "TEXT"
-    ) == [1, 1, 0]
-    assert sides(database, stump(Column("x", "categorical", ("1", "2")), codes=[0]), [1, 2], "INTEGER") == [
-        1,
-        0,
-    ]
+    assert sides(database, stump(Column("x", "categorical", (1, 2)), codes=[0]), ["1", "1.0", "2"], "TEXT") == [1, 1, 0]
+    assert sides(database, stump(Column("x", "categorical", ("1", "2")), codes=[0]), [1, 2], "INTEGER") == [1, 0]
     flag = stump(Column("x", "categorical", (False, True)), codes=[1])
     assert (
         sides(database, flag, [1, 0, 2], "INTEGER")
@@ -126,18 +121,13 @@ def test_dates_as_levels(database):
 @pytest.mark.parametrize(("dialect", "kind"), [("sqlite", "TEXT"), ("duckdb", "TIMESTAMP_NS")])
 def test_nanoseconds_are_rounded_down(dialect, kind):
     model = stump(Column("x", "date"), dates.from_value(date(2024, 1, 31))[0])
-    assert sides(Database(dialect), model, ["2024-01-30 23:59:59.9999999", "2024-01-31 00:00:00"], kind) == [
-        0,
-        1,
-    ]
+    assert sides(Database(dialect), model, ["2024-01-30 23:59:59.9999999", "2024-01-31 00:00:00"], kind) == [0, 1]
 
 
 def test_what_predict_refuses_gives_null(database):
     assert sides(database, stump(NUMBER, 5), [math.inf, -math.inf, 1e308]) == [None, None, 1]
     naive, zoned = Column("x", "date"), Column("x", "date", zoned=True)
-    assert sides(database, stump(naive, 0), [datetime(2024, 1, 1, tzinfo=UTC)], database.type_of(zoned)) == [
-        None
-    ]
+    assert sides(database, stump(naive, 0), [datetime(2024, 1, 1, tzinfo=UTC)], database.type_of(zoned)) == [None]
     assert sides(database, stump(zoned, 0), [datetime(2024, 1, 1)], database.type_of(naive)) == [None]
 
 

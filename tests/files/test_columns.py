@@ -6,8 +6,7 @@ MANY = [str(n) for n in range(10, 70)]
 
 
 @pytest.mark.parametrize(
-    "gap",
-    ["", "?", "NA", "N/A", "n/a", "***", "-", "NaN", "null", "None", "#N/A", "#DIV/0!", "not available", "."],
+    "gap", ["", "?", "NA", "N/A", "n/a", "***", "-", "NaN", "null", "None", "#N/A", "#DIV/0!", "not available", "."]
 )
 def test_markers_are_gaps_among_numbers(column, gap):
     assert column("1.5", gap, "3") == [1.5, None, 3]

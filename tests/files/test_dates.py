@@ -59,10 +59,7 @@ def test_a_short_year_in_front_is_not_taken_for_a_day(column):
 
 @pytest.mark.parametrize(
     "cells",
-    [
-        ("13/02/2024", "14/02/2024", "02/15/2024"),
-        ("2024-01-31 10:00Z", "2024-01-30 10:00Z", "2024-01-31 10:00"),
-    ],
+    [("13/02/2024", "14/02/2024", "02/15/2024"), ("2024-01-31 10:00Z", "2024-01-30 10:00Z", "2024-01-31 10:00")],
 )
 def test_mixed_orders_and_zones_are_refused(column, cells):
     with pytest.raises(PlaintreeError, match="line 4"):

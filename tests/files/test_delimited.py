@@ -73,16 +73,13 @@ def test_dialects(read, text, rows):
     ids=lambda value: value[:12],
 )
 def test_a_fault_is_named_by_its_line(read, copies, row, message):
-    text = (
-        'a,b,c\n1,2.5,"two\nlines"\n' + "".join(f"{n},{n}.5,x\n" for n in range(copies)) + f"{row}\n5,6,y\n"
-    )
+    text = 'a,b,c\n1,2.5,"two\nlines"\n' + "".join(f"{n},{n}.5,x\n" for n in range(copies)) + f"{row}\n5,6,y\n"
     with pytest.raises(PlaintreeError, match=f"line {copies + 4}{message}"):
         read(text)
 
 
 @pytest.mark.parametrize(
-    ("late", "value"),
-    [("2.5", 2.5), ("NA", None), ("007", "007"), ("$9", 9), ("9" * 17, "9" * 17), (" 7 ", 7)],
+    ("late", "value"), [("2.5", 2.5), ("NA", None), ("007", "007"), ("$9", 9), ("9" * 17, "9" * 17), (" 7 ", 7)]
 )
 def test_a_late_cell_counts_like_an_early_one(read, late, value):
     rows = [f"{n},é\n" for n in range(1500)]
@@ -99,10 +96,7 @@ def test_a_late_accent_in_windows_1252(read):
 cells = st.text('ab ,;"\n#é-', max_size=4).map(str.lstrip)
 
 
-@given(
-    st.lists(st.tuples(st.integers(-9, 99) | st.just(""), cells, cells), min_size=1, max_size=4),
-    st.booleans(),
-)
+@given(st.lists(st.tuples(st.integers(-9, 99) | st.just(""), cells, cells), min_size=1, max_size=4), st.booleans())
 def test_a_long_file_reads_as_its_records_do(rows, windows):
     stream = io.StringIO()
     rows = [("n", "s", "t"), *[(5, "x", "y")] * HEAD_LINES, *rows, (6, "x", "y")]

@@ -119,7 +119,5 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory(tmp_path):
                 print(error)
     """
     few_threads = os.environ | {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
-    run = subprocess.run(
-        [sys.executable, "-c", program, tmp_path], capture_output=True, text=True, env=few_threads
-    )
+    run = subprocess.run([sys.executable, "-c", program, tmp_path], capture_output=True, text=True, env=few_threads)
     assert ["limit" in line for line in run.stdout.splitlines()] == [True] * 5, run.stdout + run.stderr

@@ -57,9 +57,7 @@ def in_rounds(monkeypatch):
 @pytest.mark.parametrize("loss", LOSSES, ids=lambda loss: loss["criterion"])
 @given(SEEDS, st.integers(1, 60), st.sampled_from([1, 1, 2, 5]), st.booleans())
 def test_small_tables(loss, seed, n, min_rows, one_level):
-    assert_exact(
-        *random_table(seed, n, counts=loss["criterion"] == "poisson"), 3, min_rows, one_level, **loss
-    )
+    assert_exact(*random_table(seed, n, counts=loss["criterion"] == "poisson"), 3, min_rows, one_level, **loss)
 
 
 @pytest.mark.parametrize("loss", LOSSES[:2], ids=lambda loss: loss["criterion"])

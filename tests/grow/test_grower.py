@@ -23,12 +23,7 @@ def test_row_order_and_threads_change_nothing(seed, n, criterion):
     order = np.random.default_rng(seed).permutation(n)
     one = fit(X, y, weights, kinds=kinds, criterion=criterion, n_jobs=1)
     other = fit(
-        X[order],
-        y[order],
-        None if weights is None else weights[order],
-        kinds=kinds,
-        criterion=criterion,
-        n_jobs=3,
+        X[order], y[order], None if weights is None else weights[order], kinds=kinds, criterion=criterion, n_jobs=3
     )
     assert splits(one) == splits(other)
     assert np.array_equal(one.predict(X), other.predict(X))
@@ -78,17 +73,11 @@ def test_a_fully_grown_tree_fits_distinct_rows_exactly():
 @pytest.mark.parametrize("criterion", ["squared_error", "absolute_error", "poisson"])
 def test_ties(criterion):
     same = {"a": [1, 2, 3], "b": [3, 2, 1]}
-    split = (
-        fit(same, [1, 2, 1] if criterion != "absolute_error" else [1, 2, 3], criterion=criterion)
-        .node(0)
-        .split
-    )
+    split = fit(same, [1, 2, 1] if criterion != "absolute_error" else [1, 2, 3], criterion=criterion).node(0).split
     assert (split.column, split.threshold) == ("a", 2)
     for mode in ("subset", "one"):
         for y in ([1, 2], [2, 1]):
-            assert fit({"c": ["b", "a"]}, y, category_splits=mode, criterion=criterion).node(
-                0
-            ).split.levels == ["b"]
+            assert fit({"c": ["b", "a"]}, y, category_splits=mode, criterion=criterion).node(0).split.levels == ["b"]
 
 
 def test_tied_sets_put_the_last_level_on_the_right():

@@ -22,10 +22,7 @@ def test_a_split_is_chosen_for_the_linear_fit(tune):
     model = fit(X, np.where(X["kind"] == "a", 2.5, -2.5) * X["x"] + 7, tune=tune)
     assert model.node(0).split.column == "kind"
     formulas = [rule.formula for rule in model.rules()]
-    assert sorted((each.intercept, *(term.slope for term in each.terms)) for each in formulas) == [
-        (7, -2.5),
-        (7, 2.5),
-    ]
+    assert sorted((each.intercept, *(term.slope for term in each.terms)) for each in formulas) == [(7, -2.5), (7, 2.5)]
     assert model.feature_importances_[1] == 0
 
 

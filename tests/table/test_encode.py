@@ -92,21 +92,14 @@ def test_unused_levels_and_rows_of_no_weight_leave_no_levels():
     assert (model.model_.tree.columns[0].levels, model.model_.tree.columns[0].has_gaps) == (("a", "b"), False)
 
 
-@pytest.mark.parametrize(
-    "frame", [dict, pl.DataFrame, pa.table, lambda columns: pd.DataFrame(columns, dtype="Int64")]
-)
+@pytest.mark.parametrize("frame", [dict, pl.DataFrame, pa.table, lambda columns: pd.DataFrame(columns, dtype="Int64")])
 def test_long_codes_stay_distinct(frame):
     X = frame({"code": [2**60, 2**60 + 1, None]})
     assert fit(X, [1, 2, 3], kinds=["C"]).predict(X).tolist() == [1, 2, 3]
 
 
 def test_kinds_convert_and_ignore():
-    X = {
-        "a": ["1.5", "10", "2"],
-        "b": ["2024-01-01", "2024-03-01", None],
-        "c": [[1], [2], [3]],
-        "d": [Decimal(1)] * 3,
-    }
+    X = {"a": ["1.5", "10", "2"], "b": ["2024-01-01", "2024-03-01", None], "c": [[1], [2], [3]], "d": [Decimal(1)] * 3}
     model = fit(X, [1, 9, 2], kinds={"a": "N", "b": "date", "c": "ignore"})
     assert [column.kind for column in model.model_.tree.columns] == ["numeric", "date", "ignore", "numeric"]
     assert model.predict({"a": 7}).tolist() == [9]

@@ -19,11 +19,7 @@ def trial_of(seed, **parameters):
     table, y, weights = learn_rows(as_frame(X), y, weights, [None] * 4, 1)
     units = Units.of(y, weights)
     recipe = plain_recipe(table.columns, units, Settings(max_depth=4, **parameters))
-    fold = (
-        LocalSource(Training(table, y, units.scale_weights(weights), units.y, recipe.plan))
-        .validation(0)
-        .folds[0]
-    )
+    fold = LocalSource(Training(table, y, units.scale_weights(weights), units.y, recipe.plan)).validation(0).folds[0]
     return Trial(recipe.grow(fold.rows()), fold)
 
 
@@ -33,15 +29,9 @@ def test_the_pruning_order_holds_every_cost_complexity_tree(seed, share):
     price, left = share**3 * draft.scores.max(), draft.tree.left
 
     def best(node):
-        return (
-            0
-            if left[node] < 0
-            else max(0, draft.scores[node] - price + best(left[node]) + best(left[node] + 1))
-        )
+        return 0 if left[node] < 0 else max(0, draft.scores[node] - price + best(left[node]) + best(left[node] + 1))
 
-    assert np.cumsum([0, *(draft.scores[draft.order] - price)]).max() == pytest.approx(
-        best(0), abs=1e-6 * price
-    )
+    assert np.cumsum([0, *(draft.scores[draft.order] - price)]).max() == pytest.approx(best(0), abs=1e-6 * price)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +41,5 @@ def test_the_pruning_order_holds_every_cost_complexity_tree(seed, share):
 @given(st.integers(0, 2**32))
 def test_the_loss_at_every_size_is_that_of_the_tree_cut_to_it(parameters, seed):
     trial, sizes, shrinkages = trial_of(seed, **parameters), np.array([1, 2, 5, 99]), np.array([0.0, 4.0])
-    direct = [
-        [trial.loss(trial.predictions(trial.draft.cut(size, each))) for each in shrinkages] for size in sizes
-    ]
+    direct = [[trial.loss(trial.predictions(trial.draft.cut(size, each))) for each in shrinkages] for size in sizes]
     assert trial.losses(sizes, shrinkages) == pytest.approx(np.array(direct))

@@ -11,9 +11,7 @@ def steps(n, seed=0):
     """Four true leaves, of which those with x1 >= 0.5 are five times as noisy."""
     rng = np.random.default_rng(seed)
     X = rng.random((n, 4))
-    return X, 6.0 * (X[:, 0] > 0.5) + 3 * (X[:, 1] >= 0.5) + rng.normal(size=n) * np.where(
-        X[:, 1] >= 0.5, 1, 0.2
-    )
+    return X, 6.0 * (X[:, 0] > 0.5) + 3 * (X[:, 1] >= 0.5) + rng.normal(size=n) * np.where(X[:, 1] >= 0.5, 1, 0.2)
 
 
 @pytest.mark.parametrize("n", [600, 30_000])
@@ -28,18 +26,14 @@ def test_it_finds_the_true_size(n):
 @given(
     st.integers(0, 2**32),
     st.sampled_from([1, 2, 3, 6, 30, 300]),
-    st.sampled_from(
-        [{}, {"leaf_model": "linear"}, {"criterion": "poisson"}, {"criterion": "absolute_error"}]
-    ),
+    st.sampled_from([{}, {"leaf_model": "linear"}, {"criterion": "poisson"}, {"criterion": "absolute_error"}]),
     st.sampled_from([None, 1, 3, 6]),
     st.sampled_from([None, 4]),
     st.sampled_from(["subset", "one"]),
 )
 def test_limits_hold_and_the_table_is_true(seed, n, parameters, budget, min_rows, category_splits):
     X, y, weights, kinds = random_table(seed, n, counts=True)
-    model = TreeRegressor(
-        kinds=kinds, max_depth=4, max_leaf_nodes=budget, min_samples_leaf=min_rows, **parameters
-    )
+    model = TreeRegressor(kinds=kinds, max_depth=4, max_leaf_nodes=budget, min_samples_leaf=min_rows, **parameters)
     leaves, counts = np.unique(
         model.set_params(category_splits=category_splits).fit(X, y, weights).apply(X), return_counts=True
     )
@@ -52,9 +46,7 @@ def test_limits_hold_and_the_table_is_true(seed, n, parameters, budget, min_rows
     assert n == 1 or model.tuning_.chosen.leaves == len(leaves)
 
 
-@pytest.mark.parametrize(
-    "parameters", [{}, {"max_leaf_nodes": 8}, {"leaf_model": "linear", "max_leaf_nodes": 4}]
-)
+@pytest.mark.parametrize("parameters", [{}, {"max_leaf_nodes": 8}, {"leaf_model": "linear", "max_leaf_nodes": 4}])
 def test_threads_and_units_change_nothing(parameters):
     X, y, _, kinds = random_table(5, 3000)
     one = TreeRegressor(kinds=kinds, n_jobs=1, **parameters).fit(X, y)

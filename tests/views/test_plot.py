@@ -36,9 +36,7 @@ def test_at_32_leaves_no_text_overlaps_or_leaves_the_figure(seed, shape, linear)
     boxes = [text.get_window_extent(renderer) for text in axes.texts]
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
     assert all(figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max) for box in boxes)
-    edges = [
-        axes.transData.transform_path(patch.get_path()) for patch in axes.patches if type(patch) is PathPatch
-    ]
+    edges = [axes.transData.transform_path(patch.get_path()) for patch in axes.patches if type(patch) is PathPatch]
     assert not any(edge.intersects_bbox(box, filled=False) for edge in edges for box in boxes)
 
 

@@ -49,11 +49,7 @@ def browser():
 @pytest.fixture
 def show(browser, tmp_path):
     """Opens a page from a file. The test fails on any console message, script error, dialog or request."""
-    page, faults, file = (
-        browser.new_page(viewport={"width": 1300, "height": 900}),
-        [],
-        tmp_path / "report.html",
-    )
+    page, faults, file = (browser.new_page(viewport={"width": 1300, "height": 900}), [], tmp_path / "report.html")
     for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda fault: faults.append(fault))
     page.on("request", lambda request: request.url == file.as_uri() or faults.append(request.url))
@@ -125,9 +121,7 @@ def test_an_interval_stops_at_the_least_target(show):
 
 
 def test_a_column_of_very_many_levels_suggests_a_few(show):
-    model = stump(
-        Column("x", "categorical", tuple(f"{code:06}" for code in range(100_000))), codes=range(50_000)
-    )
+    model = stump(Column("x", "categorical", tuple(f"{code:06}" for code in range(100_000))), codes=range(50_000))
     page = show(to_html(model))
     check_form(page, model, [{"x": x} for x in ("049999", "050000", "49999", None)])
     page.get_by_label("x", exact=True).fill("09999")
@@ -201,9 +195,7 @@ def test_rules_sort_filter_page_and_lead_to_the_tree(show):
 
 
 def test_it_fits_a_phone(show):
-    model = random_model(
-        0, 40, [*KINDS], ["long_name_" * 9 + kind for kind in KINDS], linear=True, tuned=True
-    )
+    model = random_model(0, 40, [*KINDS], ["long_name_" * 9 + kind for kind in KINDS], linear=True, tuned=True)
     page = show(to_html(model, probes(model), np.arange(80.0)))
     page.set_viewport_size({"width": 360, "height": 740})
     page.click("#row .primary")
@@ -219,9 +211,7 @@ def test_in_a_notebook_two_reports_keep_to_their_frames(show):
         frame.locator("#field-0").fill("5")
         frame.locator("#field-0").press("Enter")
         assert frame.locator("#prediction").inner_text() == expected
-    assert page.evaluate(
-        "[document.styleSheets.length, document.querySelector('iframe').contentDocument]"
-    ) == [0, None]
+    assert page.evaluate("[document.styleSheets.length, document.querySelector('iframe').contentDocument]") == [0, None]
 
 
 def test_in_a_notebook_a_huge_tree_is_a_picture():
@@ -234,9 +224,7 @@ def test_no_row_is_embedded():
     X = {"x": rng.normal(size=300), "name": [f"person {i}" for i in range(300)]}
     y = 9 * (X["x"] > 0) + rng.normal(size=300)
     text = to_html(
-        TreeRegressor(tune=False, max_depth=2, min_samples_leaf=9, kinds={"name": "ignore"}).fit(X, y).model_,
-        X,
-        y,
+        TreeRegressor(tune=False, max_depth=2, min_samples_leaf=9, kinds={"name": "ignore"}).fit(X, y).model_, X, y
     )
     embedded = set(map(float, re.findall(r"-?\d+\.\d+", text)))
     assert embedded.isdisjoint([*X["x"], *y]) and "person" not in text
@@ -244,11 +232,7 @@ def test_no_row_is_embedded():
 
 def test_predicted_against_actual_counts_every_row():
     grid = agreement(np.array([0.0, 0, 30, 30]), np.array([0.0, 0, 0, 15]))
-    assert {(i, j): n for (i, j), n in np.ndenumerate(grid["counts"]) if n} == {
-        (0, 0): 2,
-        (29, 0): 1,
-        (29, 15): 1,
-    }
+    assert {(i, j): n for (i, j), n in np.ndenumerate(grid["counts"]) if n} == {(0, 0): 2, (29, 0): 1, (29, 15): 1}
     for value in (0.0, 5.0, 1e300):
         assert np.sum(agreement(np.full(3, value), np.full(3, value))["counts"]) == 3
 

@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import shutil
 import sys
 import threading
 from contextlib import suppress
@@ -19,9 +20,8 @@ def main() -> NoReturn:
         status[0] = run(sys.argv[1:])
 
     gc.set_threshold(1_000_000)  # Imports create many objects and no garbage.
-    os.environ.setdefault(
-        "OPENBLAS_NUM_THREADS", "1"
-    )  # Its idle threads spin, and no large matrix is solved.
+    # The idle threads of OpenBLAS spin, and no large matrix is solved.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
@@ -43,7 +43,7 @@ def main() -> NoReturn:
 def _abandon() -> NoReturn:
     """Exit without waiting for the work, or for a lock that it may hold."""
     for draft in list(getattr(sys.modules.get("plaintree.atomic"), "drafts", ())):
-        draft.unlink(missing_ok=True)
+        shutil.rmtree(draft, ignore_errors=True) if draft.is_dir() else draft.unlink(missing_ok=True)
     with suppress(OSError):
         os.write(2, b"\r\x1b[2K\x1b[?25hStopped.\n" if os.isatty(2) else b"Stopped.\n")
     os._exit(130)

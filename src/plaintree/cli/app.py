@@ -25,9 +25,7 @@ for _command in (fit, predict, explain, show, evaluate, export):
 
 
 @app.callback(invoke_without_command=True)
-def _plaintree(
-    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-) -> None:
+def _plaintree(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
     """Fit one regression tree to a table, and explain each prediction as a rule."""
     if version:
         from importlib import metadata

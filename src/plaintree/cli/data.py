@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from plaintree.files.cells import Cells
     from plaintree.files.matching import ModelInput
     from plaintree.files.options import Options
+    from plaintree.metrics import Tally
     from plaintree.model import Model
 
 
@@ -40,22 +41,17 @@ def with_targets(cells: "Cells", data: "ModelInput") -> tuple["pl.DataFrame", "p
     return data.X.filter(keep), data.y.filter(keep)
 
 
-def score(model: "Model", X: "pl.DataFrame", y: "pl.Series", within: float) -> dict[str, float]:
-    from plaintree.metrics import scores
+def tally(model: "Model", X: "pl.DataFrame", y: "pl.Series", within: float) -> "Tally":
+    from plaintree.metrics import Tally
     from plaintree.predict import predict
     from plaintree.threads import thread_count
 
     prepare_kernels()
-    predictions = predict(model, X, thread_count(model.settings.n_jobs))[0]
-    return {**scores(y.to_numpy(), predictions, within), "rows": len(y)}
+    return Tally.of(y.to_numpy(), predict(model, X, thread_count(model.settings.n_jobs))[0], within)
 
 
-def check_within(within: float) -> None:
-    import numpy as np
-
-    from plaintree.metrics import accuracy
-
-    accuracy(np.ones(1), np.ones(1), within)
+def scores_of(tally: "Tally") -> dict[str, float]:
+    return {**tally.scores(), "rows": tally.n_rows}
 
 
 def scores_text(scores: dict[str, dict[str, float]], within: float) -> str:

@@ -19,13 +19,9 @@ def explain(
     model_file: flags.ModelFile,
     values: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="NAME=VALUE...", help="The row, as in age=34 state=Ohio. age= is a missing value."
-        ),
+        typer.Argument(metavar="NAME=VALUE...", help="The row, as in age=34 state=Ohio. age= is a missing value."),
     ] = None,
-    interval: Annotated[
-        float | None, typer.Option(help="The interval's coverage.", show_default="0.9")
-    ] = None,
+    interval: Annotated[float | None, typer.Option(help="The interval's coverage.", show_default="0.9")] = None,
     json: flags.Json = False,
     decimal: flags.Decimal = None,
     date_order: flags.DateOrder = None,
@@ -43,9 +39,7 @@ def explain(
     model = load_model(model_file)
     if interval is not None:
         model.interval(np.zeros(0), np.zeros(0, int), interval)  # Refuses what it cannot give.
-    frame = pl.DataFrame(
-        [pl.Series(name, [text], pl.String) for name, text in _row(model, values or []).items()]
-    )
+    frame = pl.DataFrame([pl.Series(name, [text], pl.String) for name, text in _row(model, values or []).items()])
     row = model_input(Cells("The row", "arguments", frame, pl.Series([1])), model, options).X
     prepare_kernels()
     coverage = interval or 0.9

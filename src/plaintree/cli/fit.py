@@ -1,5 +1,6 @@
 """`plaintree fit`."""
 
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -7,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from plaintree.cli import flags
-from plaintree.cli.data import check_within, print_json, score, scores_text, with_targets
+from plaintree.cli.data import print_json, read_for, scores_of, scores_text, tally, with_targets
+from plaintree.cli.folders import Folder, on_cluster
 from plaintree.cli.outputs import check_outputs, write_file
 from plaintree.cli.terminal import notify, prepare_kernels, progress_bar
 from plaintree.cli.terminal import report as report_notices
@@ -32,9 +34,7 @@ def _tree(help: str, *names: str, **more: Any) -> Any:
 def fit(
     file: flags.DataFile,
     target: Annotated[str, typer.Option(help="The column to predict; without a header, its number from 0.")],
-    test: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Also score the tree on this file.")
-    ] = None,
+    test: Annotated[str | None, typer.Option(metavar="FILE", help="Also score the tree on this file.")] = None,
     out: Annotated[Path | None, typer.Option(help="Save the model here.")] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
     json: flags.Json = False,
@@ -51,19 +51,17 @@ def fit(
         _tree("N, C, date or ignore for each column but the target (C,N,C), or for some (zip=C,id=ignore)."),
     ] = None,
     category_splits: Annotated[Literal["subset", "one"], _tree("Test a set of levels, or one.")] = "subset",
-    leaf_model: Annotated[
-        Literal["constant", "linear"], _tree("A value or a formula in a leaf.")
-    ] = "constant",
+    leaf_model: Annotated[Literal["constant", "linear"], _tree("A value or a formula in a leaf.")] = "constant",
     max_terms: Annotated[int, _tree("Most columns in a leaf's formula.")] = 5,
-    criterion: Annotated[
-        str, _tree("The loss: squared_error, absolute_error, quantile or poisson.")
-    ] = "squared_error",
+    criterion: Annotated[str, _tree("The loss: squared_error, absolute_error, quantile or poisson.")] = "squared_error",
     quantile: Annotated[float, _tree("The quantile, with --criterion quantile.")] = 0.5,
     monotonic_cst: Annotated[
         list[str] | None, _tree("1, 0 or -1 for each column but the target, or for some (area=1,age=-1).")
     ] = None,
     n_jobs: flags.Jobs = None,
     random_state: Annotated[int, _tree("The seed of the validation folds.")] = 0,
+    scheduler: flags.Scheduler = None,
+    workers: flags.Workers = None,
     separator: flags.Separator = None,
     header: flags.Header = None,
     skip: flags.Skip = 0,
@@ -73,20 +71,33 @@ def fit(
 ) -> None:
     """Fit a tree to a file, and print it with its scores."""
     given = dict(locals())
+    from plaintree.metrics import check_within
+
     settings, options = _settings(given), flags.reading_options(given)
     check_within(within)
-    check_outputs([out, report], [file, test])
+    folder, test_folder = Folder.of(file, bool(scheduler or workers)), Folder.of(test) if test else None
+    check_outputs([out, report], [file, test, *(name for each in (folder, test_folder) if each for name in each.files)])
     if file == test == "-":
         raise PlaintreeError("Standard input can be read only once. Give --test a file.")
 
-    data, test_cells = _read(file, test, target, weights, settings, options)
-    model = _fit(data)
-    scored = {"train": (data.X, data.y)}
-    if test_cells:
-        from plaintree.files.matching import model_input
+    test_file, tallies, in_memory = None if test_folder else test, {}, {}
+    with on_cluster(scheduler, workers) if folder or test_folder else nullcontext():
+        if folder:
+            model, n_rows = folder.fit(target, weights, settings, options)
+            tallies["train"] = folder.tally(model, options, within)[0]
+            if test_file:
+                in_memory["test"] = with_targets(*read_for(model, test_file, options, True))
+        else:
+            data, test_cells = _read(file, test_file, target, weights, settings, options)
+            model, n_rows, in_memory["train"] = _fit(data), data.rows, (data.X, data.y)
+            if test_cells:
+                from plaintree.files.matching import model_input
 
-        scored["test"] = with_targets(test_cells, model_input(test_cells, model, options, with_target=True))
-    scores = {title: score(model, X, y, within) for title, (X, y) in scored.items()}
+                in_memory["test"] = with_targets(test_cells, model_input(test_cells, model, options, True))
+        tallies |= {title: tally(model, X, y, within) for title, (X, y) in in_memory.items()}
+        if test_folder:
+            tallies["test"] = test_folder.tally(model, options, within)[0]
+    scores, used = {title: scores_of(each) for title, each in tallies.items()}, tallies["train"]
 
     if out:
         from plaintree.store import save_model
@@ -96,16 +107,12 @@ def fit(
     if report:
         from plaintree.views.report import to_html
 
-        write_file(report, to_html(model, *scored.get("test", scored["train"])).encode())
+        write_file(report, to_html(model, *in_memory.get("test", in_memory.get("train", ()))).encode())
         notify(f"Wrote the report to {report}.")
     if json:
-        print_json(
-            {"rows": data.rows, "rows_used": len(data.y), "target_mean": data.y.mean()}
-            | _facts(model)
-            | scores
-        )
+        print_json({"rows": n_rows, "rows_used": used.n_rows, "target_mean": used.mean} | _facts(model) | scores)
     else:
-        print(_description(model, len(data.y)), scores_text(scores, within), sep="\n\n")
+        print(_description(model, used.n_rows), scores_text(scores, within), sep="\n\n")
 
 
 def _settings(given: dict[str, Any]) -> "Settings":
@@ -165,12 +172,8 @@ def _description(model: "Model", n_rows: int) -> str:
 
     tree, rows = model.tree, [["column", "kind", "importance", ""]]
     for column, share in zip(tree.columns, importances(tree), strict=True):
-        details = [counted(len(column.levels), "level")] * bool(column.levels) + [
-            "has gaps"
-        ] * column.has_gaps
-        rows.append(
-            [printable(column.name), column.kind, f"{share:.3f}" if share else "", ", ".join(details)]
-        )
+        details = [counted(len(column.levels), "level")] * bool(column.levels) + ["has gaps"] * column.has_gaps
+        rows.append([printable(column.name), column.kind, f"{share:.3f}" if share else "", ", ".join(details)])
     parts = [
         f"A tree for {printable(model.target.name)} from {counted(n_rows, 'row')}: "
         f"{counted(len(tree.leaves), 'leaf')}, depth {tree.depth}.",

@@ -13,19 +13,25 @@ if TYPE_CHECKING:
 
 
 def _reading(*names: str, help: str, metavar: str | None = None) -> Any:
-    return typer.Option(
-        *names, help=help, metavar=metavar, rich_help_panel="Reading files", show_default=False
-    )
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Reading files", show_default=False)
 
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model saved by `fit --out`.")]
 DataFile = Annotated[
-    str, typer.Argument(metavar="FILE", help="CSV or other text, gzip, Parquet or xlsx; - is standard input.")
+    str,
+    typer.Argument(
+        metavar="FILE", help="CSV or other text, gzip, xlsx, Parquet, or a folder or glob of it; - is standard input."
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Within = Annotated[float, typer.Option(help="A prediction is accurate within this fraction of its target.")]
 Target = Annotated[str | None, typer.Option(help="The target's column, if not named as in training.")]
 Jobs = Annotated[int | None, typer.Option(help="Threads.", show_default="every core")]
+
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Use this running Dask cluster.", rich_help_panel="Dask")
+]
+Workers = Annotated[int | None, typer.Option(min=1, help="Start this many on loopback.", rich_help_panel="Dask")]
 
 Separator = Annotated[str | None, _reading("--separator", "--sep", help="One character, tab or space.")]
 Header = Annotated[bool | None, _reading("--header/--no-header", help="Whether the table starts with names.")]
@@ -50,9 +56,7 @@ def by_column(flag: str, given: list[str] | None, words: dict[str, Any]) -> list
 
     def meaning(word: str) -> Any:
         if word.strip().lower() not in words:
-            raise PlaintreeError(
-                f"{flag} has {word!r}. Use {', '.join(words)}, in a list or as name=value pairs."
-            )
+            raise PlaintreeError(f"{flag} has {word!r}. Use {', '.join(words)}, in a list or as name=value pairs.")
         return words[word.strip().lower()]
 
     if "=" not in text:

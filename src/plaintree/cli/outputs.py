@@ -16,9 +16,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | 
     for source in inputs:
         with suppress(OSError):
             if source is not None:
-                read.append(
-                    os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).expanduser().stat()
-                )
+                read.append(os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).expanduser().stat())
     chosen: list[str] = []
     for output in filter(None, outputs):
         path = os.path.realpath(output)

@@ -1,5 +1,7 @@
 """`plaintree predict`."""
 
+from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,6 +9,7 @@ import typer
 
 from plaintree.cli import flags
 from plaintree.cli.data import read_for
+from plaintree.cli.folders import Folder, on_cluster
 from plaintree.cli.outputs import check_outputs
 from plaintree.cli.terminal import notify, prepare_kernels, progress_bar, report, write_bytes
 from plaintree.text import counted
@@ -14,6 +17,7 @@ from plaintree.text import counted
 if TYPE_CHECKING:
     import polars as pl
 
+    from plaintree.files.cells import Cells
     from plaintree.model import Model
 
 
@@ -21,13 +25,14 @@ def predict(
     model_file: flags.ModelFile,
     file: flags.DataFile,
     out: Annotated[
-        Path | None,
-        typer.Option(help="Write .csv, .tsv, .parquet or .xlsx here.", show_default="CSV on stdout"),
+        Path | None, typer.Option(help="Write .csv, .tsv, .parquet or .xlsx here.", show_default="CSV on stdout")
     ] = None,
     interval: Annotated[
         float | None, typer.Option(help="Add the bounds of an interval with this coverage, such as 0.9.")
     ] = None,
     n_jobs: flags.Jobs = None,
+    scheduler: flags.Scheduler = None,
+    workers: flags.Workers = None,
     separator: flags.Separator = None,
     header: flags.Header = None,
     skip: flags.Skip = 0,
@@ -39,31 +44,42 @@ def predict(
     options = flags.reading_options(locals())
     import numpy as np
 
-    from plaintree.files.writing import csv_pieces, format_of, with_results, write_table
+    from plaintree.files.matching import model_input
+    from plaintree.files.writing import csv_pieces, format_of, with_results, write_tables
     from plaintree.settings import Settings
     from plaintree.store import load_model
 
     out = None if str(out) == "-" else out
-    check_outputs([out], [model_file, file])
+    folder = Folder.of(file, bool(scheduler or workers))
+    check_outputs([out], [model_file, file, *(folder.files if folder else ())])
     if out:
         format_of(out)
     model, n_jobs = load_model(model_file), Settings(n_jobs=n_jobs).n_jobs
     if interval is not None:
         model.interval(np.zeros(0), np.zeros(0, int), interval)  # Refuses before the file is read.
 
-    cells, data = read_for(model, file, options)
-    table = with_results(cells, results(model, data.X, interval, n_jobs))
-    report(cells.notices)
-    if out is None:
-        return write_bytes(csv_pieces(table))
-    with progress_bar("Writing"):
-        write_table(table, out, from_text=cells.format != "parquet")
-    notify(f"Wrote {counted(table.height, 'row')} to {out}.")
+    def predicted(cells: "Cells") -> "pl.DataFrame":
+        return with_results(cells, results(model, model_input(cells, model, options).X, interval, 1))
+
+    with on_cluster(scheduler, workers) if folder else nullcontext():
+        tables: Iterable[pl.DataFrame]
+        if folder:
+            tables, from_text = folder.stream("Predicting", predicted), False
+        else:
+            cells, data = read_for(model, file, options)
+            tables, from_text = (
+                [with_results(cells, results(model, data.X, interval, n_jobs))],
+                cells.format != "parquet",
+            )
+            report(cells.notices)
+        if out is None:
+            return write_bytes(csv_pieces(tables))
+        with nullcontext() if folder else progress_bar("Writing"):
+            n_rows = write_tables(tables, out, from_text)
+    notify(f"Wrote {counted(n_rows, 'row')} to {out}.")
 
 
-def results(
-    model: "Model", X: "pl.DataFrame", coverage: float | None, n_jobs: int | None
-) -> list["pl.Series"]:
+def results(model: "Model", X: "pl.DataFrame", coverage: float | None, n_jobs: int | None) -> list["pl.Series"]:
     """The columns that follow the input's."""
     import polars as pl
 

@@ -14,9 +14,7 @@ from plaintree.errors import PlaintreeError
 def show(
     model_file: flags.ModelFile,
     rules: Annotated[bool, typer.Option("--rules", help="Print one rule a leaf, not the tree.")] = False,
-    node: Annotated[
-        int | None, typer.Option(help="Describe this node, and print only what is under it.")
-    ] = None,
+    node: Annotated[int | None, typer.Option(help="Describe this node, and print only what is under it.")] = None,
     levels: Annotated[int | None, typer.Option(help="Levels of the tree to print.")] = None,
     data: Annotated[
         str | None, typer.Option(metavar="FILE", help="List the rows of this file that reach the node.")

@@ -64,15 +64,8 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
         from rich import progress
         from rich.console import Console
 
-        columns: list[Any] = [
-            title,
-            progress.BarColumn(),
-            progress.TaskProgressColumn(),
-            progress.TimeElapsedColumn(),
-        ]
-        with progress.Progress(
-            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
-        ) as bar:
+        columns: list[Any] = [title, progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn()]
+        with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
             task = bar.add_task(title, total=None)
             while not finished.wait(0.1):
                 bar.update(task, total=None if share is None else 1, completed=min(share or 0, 0.999))

@@ -19,9 +19,14 @@ class Cluster:
     def __init__(self, threads: int) -> None:
         self.threads = threads
         try:
-            self.client = get_client()
+            self.client: Any = get_client()
         except ValueError:
             self.client = None
+
+    @property
+    def width(self) -> int:
+        """How many tasks can run at once."""
+        return max(sum(self.client.nthreads().values()), 1) if self.client else self.threads
 
     def hold(self, delayed: Sequence[Any]) -> list[Any]:
         return self.client.compute(list(delayed)) if self.client else list(dask.compute(*delayed))
@@ -37,9 +42,7 @@ class Cluster:
     def merged(self, merge: Callable[[Any, Any], Any], handles: list[Any]) -> Any:
         """Merge results on the workers until only a few need come here."""
         while len(handles) > _FAN_IN:
-            handles = self.run(
-                reduce, [(merge, handles[i : i + _FAN_IN]) for i in range(0, len(handles), _FAN_IN)]
-            )
+            handles = self.run(reduce, [(merge, handles[i : i + _FAN_IN]) for i in range(0, len(handles), _FAN_IN)])
         return reduce(merge, self.get(handles))
 
     def groups(self, handles: list[Any]) -> list[list[int]]:

@@ -39,16 +39,12 @@ class PartitionedSource:
 
     def validation(self, seed: int | None) -> Validation | None:
         most = min(MOST_HELD, max(_MOST_SAMPLED_CELLS // len(self.columns), 2000))
-        hold_out = tasks.HoldOut(
-            min(1 / PARTS, most / self.n_rows), int(np.random.default_rng(seed).integers(2**62))
-        )
+        hold_out = tasks.HoldOut(min(1 / PARTS, most / self.n_rows), int(np.random.default_rng(seed).integers(2**62)))
         calls = [(group.loaded, group.parts, group.numbers, hold_out) for group in self.groups]
         held = tasks.Copied.joined(self.cluster.get(self.cluster.run(tasks.copy_held_out, calls)))
         if not 0 < len(held.y) < self.n_rows:
             return None
-        fold = Fold(
-            partial(self.rows, hold_out), Table.of_matrix(self.columns, held.values), held.y, held.weights
-        )
+        fold = Fold(partial(self.rows, hold_out), Table.of_matrix(self.columns, held.values), held.y, held.weights)
         return Validation(f"a hold-out of {len(held.y):,} rows", [fold], len(held.y))
 
 
@@ -76,29 +72,21 @@ def fit_partitioned(
     load = dask.delayed(
         partial(partitions.load, kinds=settings.column_kinds(frame.names), target=target_name(y)), name="load"
     )
-    loaded = cluster.hold(
-        [load(each, number) for number, each in enumerate(with_target(X, y, sample_weight))]
-    )
+    loaded = cluster.hold([load(each, number) for number, each in enumerate(with_target(X, y, sample_weight))])
     survey = cluster.merged(partitions.agree, cluster.run(partitions.survey_of, [(each,) for each in loaded]))
     if survey.units is None:
         raise PlaintreeError("X has no rows, or none of positive weight. A tree needs at least one.")
     columns, recipe = survey.columns, plain_recipe(survey.columns, survey.units, settings)
 
     share = min(sample_size(survey.n_rows), _MOST_SAMPLED_CELLS // len(columns)) / survey.n_rows
-    sample = cluster.run(
-        partial(partitions.sample, columns=columns, share=share), [(each,) for each in loaded]
-    )
+    sample = cluster.run(partial(partitions.sample, columns=columns, share=share), [(each,) for each in loaded])
     grid = Grid.of(np.hstack(cluster.get(sample)), recipe.plan.columns, survey.n_rows)
     prepare = partial(partitions.prepare, columns=columns, units=survey.units, plan=recipe.plan)
     shared, homes = cluster.run(lambda: grid, [()])[0], cluster.groups(loaded)
     parts = cluster.run(lambda each, grid: prepare(each, grid=grid), [(each, shared) for each in loaded])
     groups = [Group([loaded[i] for i in places], [parts[i] for i in places], places) for places in homes]
-    extents = cluster.merged(
-        np.minimum, cluster.run(partitions.extents_of, [(group.parts,) for group in groups])
-    )
+    extents = cluster.merged(np.minimum, cluster.run(partitions.extents_of, [(group.parts,) for group in groups]))
 
-    source = PartitionedSource(
-        cluster, groups, columns, Slots.of(grid, recipe.plan.columns, extents), survey.n_rows
-    )
+    source = PartitionedSource(cluster, groups, columns, Slots.of(grid, recipe.plan.columns, extents), survey.n_rows)
     tree, tuning, calibration = fit_tree(source, survey.n_rows, recipe, settings, progress)
     return Model(tree, settings, Column(target_name(y), "numeric"), frame.named, tuning, calibration)

@@ -45,11 +45,7 @@ class Loaded:
         y, weights, *data = self.shelf.arrays()
         found = zip(data, lookups, self.survey.filled, strict=True)
         return (
-            Table(
-                columns,
-                [Encoded(array, lookup) if filled else None for array, lookup, filled in found],
-                len(y),
-            ),
+            Table(columns, [Encoded(array, lookup) if filled else None for array, lookup, filled in found], len(y)),
             y,
             weights,
         )
@@ -57,9 +53,7 @@ class Loaded:
     def lookups_for(self, columns: Sequence[Column]) -> list[np.ndarray | None]:
         """Its lookups, leading to the agreed codes instead of its own."""
         lookups = list(self.lookups)
-        for place, (own, agreed, lookup) in enumerate(
-            zip(self.survey.columns, columns, lookups, strict=True)
-        ):
+        for place, (own, agreed, lookup) in enumerate(zip(self.survey.columns, columns, lookups, strict=True)):
             if lookup is not None and self.survey.filled[place] and own.levels != agreed.levels:
                 codes = np.array([*map(agreed.encode, own.levels), np.nan])
                 lookups[place] = codes[np.where(lookup >= 0, lookup, -1).astype(np.int64)]
@@ -79,7 +73,7 @@ def load(partition: Any, number: int, kinds: list[Kind | None], target: str) -> 
     ]
     data = [encoded.data if encoded else y[:0] for encoded in table.encoded]
     survey = Survey(table.columns, filled, len(y), Units.of(y, scales) if len(y) else None)
-    lookups = [encoded and encoded.lookup for encoded in table.encoded]
+    lookups = [encoded.lookup if encoded else None for encoded in table.encoded]
     return Loaded(survey, lookups, Shelf([y, y[:0] if scales is None else scales, *data]))
 
 
@@ -145,9 +139,7 @@ class Part:
 
 def prepare(loaded: Loaded, columns: tuple[Column, ...], units: Units, plan: Plan, grid: Grid) -> Part:
     lookups = loaded.lookups_for(columns)
-    return Part(
-        columns, lookups, units, plan, Shelf(grid.encode(loaded.table(lookups, columns)[0], plan.columns, 1))
-    )
+    return Part(columns, lookups, units, plan, Shelf(grid.encode(loaded.table(lookups, columns)[0], plan.columns, 1)))
 
 
 def extents_of(parts: list[Part]) -> np.ndarray:

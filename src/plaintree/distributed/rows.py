@@ -43,13 +43,7 @@ class PartitionedRows:
         slots: Slots,
         hold_out: tasks.HoldOut | None,
     ) -> None:
-        self.cluster, self.groups, self.columns, self.slots, self.hold_out = (
-            cluster,
-            groups,
-            columns,
-            slots,
-            hold_out,
-        )
+        self.cluster, self.groups, self.columns, self.slots, self.hold_out = (cluster, groups, columns, slots, hold_out)
         self.states: list[Any] = []
         self.n_nodes = 0
 
@@ -85,9 +79,7 @@ class PartitionedRows:
 
     def are_small(self, plan: Plan, nodes: np.ndarray) -> np.ndarray:
         leaves = np.minimum(np.exp2(plan.max_depth - depths(nodes["number"])), plan.max_leaves)
-        return (nodes["count"] <= _TINY) | (
-            (nodes["count"] * len(self.columns) <= _BUNDLE_CELLS) & (leaves > 256)
-        )
+        return (nodes["count"] <= _TINY) | ((nodes["count"] * len(self.columns) <= _BUNDLE_CELLS) & (leaves > 256))
 
     def finish(self, plan: Callable[[], Plan], nodes: np.ndarray, deliver: Callable[[Grown], None]) -> None:
         bundle_of = (nodes["count"].cumsum() - 1) * len(self.columns) // _BUNDLE_CELLS
@@ -103,9 +95,7 @@ class PartitionedRows:
         return self.cluster.merged(tasks.add_totals, self._run(tasks.totals, nodes, list(questions)))
 
     def _run(self, task: Callable[..., Any], *arguments: Any) -> list[Any]:
-        calls = [
-            (group.loaded, group.parts, state) for group, state in zip(self.groups, self.states, strict=True)
-        ]
+        calls = [(group.loaded, group.parts, state) for group, state in zip(self.groups, self.states, strict=True)]
         return self.cluster.run(partial(_last, task, arguments), calls)
 
     def _advance(self, plan: Plan, states: list[Any]) -> tuple[np.ndarray, np.ndarray]:

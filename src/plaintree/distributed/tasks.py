@@ -56,10 +56,7 @@ class Copied:
     @staticmethod
     def joined(pieces: Sequence["Copied"]) -> "Copied":
         return Copied(
-            *(
-                np.concatenate(arrays, axis=-1)
-                for arrays in zip(*(vars(each).values() for each in pieces), strict=True)
-            )
+            *(np.concatenate(arrays, axis=-1) for arrays in zip(*(vars(each).values() for each in pieces), strict=True))
         )
 
 
@@ -87,12 +84,10 @@ def report_of(state: State) -> tuple[np.ndarray, np.ndarray]:
     return state.report
 
 
-def start(
-    loaded: list[Loaded], parts: list[Part], numbers: list[int], hold_out: HoldOut | None, plan: Plan
-) -> State:
+def start(loaded: list[Loaded], parts: list[Part], numbers: list[int], hold_out: HoldOut | None, plan: Plan) -> State:
     held, roots = [], []
     for source, part, number in zip(loaded, parts, numbers, strict=True):
-        kept = hold_out and np.flatnonzero(~hold_out.marks(number, source.survey.n_rows))
+        kept = np.flatnonzero(~hold_out.marks(number, source.survey.n_rows)) if hold_out else None
         rows = part.training(source, weights=True).rows(kept)
         held.append(rows.held)
         roots.append(rows.root(plan))
@@ -104,9 +99,7 @@ def divide(loaded: list[Loaded], parts: list[Part], state: State, plan: Plan, gr
     held, spans, reports = [], [], []
     for (rows, nodes), old_spans in zip(_each(loaded, parts, state, grown.nodes), state.spans, strict=True):
         held.append(rows.held.copy())
-        children = replace(rows, held=held[-1]).divide(
-            plan, Grown(nodes, grown.sets.copy()), np.arange(len(nodes))
-        )
+        children = replace(rows, held=held[-1]).divide(plan, Grown(nodes, grown.sets.copy()), np.arange(len(nodes)))
         spans.append(np.concatenate([old_spans, np.column_stack([children["start"], children["stop"]])]))
         reports.append((nodes, children))
     return State(held, spans, reduce(merge_reports, reports))
@@ -115,9 +108,7 @@ def divide(loaded: list[Loaded], parts: list[Part], state: State, plan: Plan, gr
 def accumulate(loaded: list[Loaded], parts: list[Part], state: State, now: Round, size: int) -> np.ndarray:
     histograms = new_histograms(size)
     for place, (rows, nodes) in enumerate(_each(loaded, parts, state, now.nodes)):
-        rows.accumulate(
-            now._replace(nodes=nodes, histograms=histograms), 0, len(now.columns), fresh=not place
-        )
+        rows.accumulate(now._replace(nodes=nodes, histograms=histograms), 0, len(now.columns), fresh=not place)
     return histograms
 
 
@@ -125,17 +116,13 @@ def fetch(
     loaded: list[Loaded], parts: list[Part], state: State, now: Round, start: int, stop: int, most: int
 ) -> np.ndarray:
     found = _each(loaded, parts, state, now.nodes)
-    return np.hstack(
-        [rows.fetch(now._replace(nodes=nodes), start, stop, most).copy() for rows, nodes in found]
-    )
+    return np.hstack([rows.fetch(now._replace(nodes=nodes), start, stop, most).copy() for rows, nodes in found])
 
 
 def totals(
     loaded: list[Loaded], parts: list[Part], state: State, nodes: np.ndarray, questions: list[Question]
 ) -> list[Totals]:
-    return reduce(
-        add_totals, (rows.totals(own, questions) for rows, own in _each(loaded, parts, state, nodes))
-    )
+    return reduce(add_totals, (rows.totals(own, questions) for rows, own in _each(loaded, parts, state, nodes)))
 
 
 def add_totals(one: list[Totals], other: list[Totals]) -> list[Totals]:

@@ -25,7 +25,5 @@ def _within_leaves(tree: Tree, formulas: Formulas) -> np.ndarray:
     """Each term's share of the variance. The rows are gone, so a quarter of its range stands for its deviation."""
     swings = np.square(formulas.slope * (formulas.high / 4 - formulas.low / 4) / tree.spread[0])
     variance = np.square(tree.spread[tree.leaves] / tree.spread[0])
-    shares = (
-        tree.weight[tree.leaves] / tree.weight[0] * np.minimum(variance / (swings.sum(axis=1) + 1e-300), 1)
-    )
+    shares = tree.weight[tree.leaves] / tree.weight[0] * np.minimum(variance / (swings.sum(axis=1) + 1e-300), 1)
     return swings * shares[:, None]

@@ -55,16 +55,10 @@ class Node:
     def __repr__(self) -> str:
         lines = [f"Node {self.number}{' (leaf)' if self.is_leaf else ''}: {self.rule.text(MOST_LISTED)}"]
         if self.split:
-            lines.append(
-                f"  left, to node {2 * self.number + 1}: {condition_text(self.split.left, MOST_LISTED)}"
-            )
-            lines.append(
-                f"  right, to node {2 * self.number + 2}: {condition_text(self.split.right, MOST_LISTED)}"
-            )
+            lines.append(f"  left, to node {2 * self.number + 1}: {condition_text(self.split.left, MOST_LISTED)}")
+            lines.append(f"  right, to node {2 * self.number + 2}: {condition_text(self.split.right, MOST_LISTED)}")
         if self.rows is not None:
-            lines.append(
-                f"Source rows ({counted(len(self.rows), 'row')}, counting from 0): {_listed(self.rows)}"
-            )
+            lines.append(f"Source rows ({counted(len(self.rows), 'row')}, counting from 0): {_listed(self.rows)}")
         if self.targets is not None:
             lines.append(f"Targets: {_listed(self.targets)}")
         return "\n".join(lines)
@@ -84,13 +78,7 @@ def describe_node(model: Model, number: int, X: Any = None, y: Any = None) -> No
         raise PlaintreeError("To find a node's targets, give X as well as y.")
     split = None if tree.is_leaf[index] else split_of(model, index)
     return Node(
-        int(number),
-        tree.value.item(index),
-        tree.n_rows.item(index),
-        rule_of(tree, index),
-        split,
-        rows,
-        targets,
+        int(number), tree.value.item(index), tree.n_rows.item(index), rule_of(tree, index), split, rows, targets
     )
 
 

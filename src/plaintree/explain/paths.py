@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -74,9 +75,7 @@ class Explanation:
         indexes = tree.path(self._leaf)
         self.prediction: float = router.predictions(self._table, self._leaves).item()
         self.path: list[int] = tree.number[indexes].tolist()
-        self.steps = [
-            self._step(index, child % 2 == 0) for index, child in zip(indexes, indexes[1:], strict=False)
-        ]
+        self.steps = [self._step(index, child % 2 == 0) for index, child in pairwise(indexes)]
         self._rule: Rule = rule_of(tree, self._leaf, [step.condition for step in self.steps])
         self.rule: str = self._rule.text(gaps=self._gaps)
         self.n_rows: int = self._rule.n_rows
@@ -87,9 +86,7 @@ class Explanation:
     def interval(self) -> tuple[float, float] | None:
         if self._model.calibration is None:
             return None
-        low, high = self._model.interval(np.array([self.prediction]), self._leaves, self._coverage)[
-            0
-        ].tolist()
+        low, high = self._model.interval(np.array([self.prediction]), self._leaves, self._coverage)[0].tolist()
         return low, high
 
     @cached_property
@@ -129,24 +126,14 @@ class Explanation:
         side, condition = ("right", split.right) if right else ("left", split.left)
         number = tree.number.item(index)
         return Step(
-            number,
-            column.name,
-            column.kind,
-            split.threshold,
-            split.levels,
-            value,
-            unseen,
-            side,
-            condition,
-            text,
+            number, column.name, column.kind, split.threshold, split.levels, value, unseen, side, condition, text
         )
 
     def _given(self, place: int, column: Column) -> Any:
         """A label as the caller gave it."""
         frame = as_frame(self._row)
         values = frame.values(
-            find_columns(frame, self._model.tree.columns, self._model.tree.used, self._model.named)[place],
-            True,
+            find_columns(frame, self._model.tree.columns, self._model.tree.used, self._model.named)[place], True
         )
         if isinstance(values, Labels):
             return [*values.labels, None][values.codes[0]]
@@ -162,25 +149,17 @@ class Explanation:
         model, show = self._model, self._model.tree.show_value
         lines = [f"Prediction: {show(self.prediction)}"]
         if model.calibration and model.calibration.reaches(self._coverage) and self.interval:
-            lines.append(
-                f"{100 * self._coverage:g}% interval: {show(self.interval[0])} to {show(self.interval[1])}"
-            )
+            lines.append(f"{100 * self._coverage:g}% interval: {show(self.interval[0])} to {show(self.interval[1])}")
         if self.steps:
             head = ["node", "column", "kind", "row's value", "condition met", "side"]
             lines += ["", *aligned([head, *(step.cells() for step in self.steps)], "><<<<<")]
-        lines += [
-            "",
-            f"Path: {', '.join(map(str, self.path))}",
-            f"Rule: {self._rule.text(MOST_LISTED, self._gaps)}",
-        ]
+        lines += ["", f"Path: {', '.join(map(str, self.path))}", f"Rule: {self._rule.text(MOST_LISTED, self._gaps)}"]
         if self._rule.formula:
             lines += ["", *self._formula_lines(self._rule.formula.intercept)]
         elif self.plain != self.prediction:
             cause = "shrinkage" if model.tuning else "the monotone constraints"
             rows = counted(self.n_rows, "row")
-            lines.append(
-                f"The plain {model.statistic} of the leaf's {rows} is {show(self.plain)}, before {cause}."
-            )
+            lines.append(f"The plain {model.statistic} of the leaf's {rows} is {show(self.plain)}, before {cause}.")
         if largest := list(self.contributions.items())[:_LARGEST_SHOWN]:
             base = self.prediction - sum(self.contributions.values())
             lines += ["", f"Largest contributions, from a base of {show(base)}:"]
@@ -193,9 +172,7 @@ class Explanation:
         show = self._model.tree.show_value
         rows, total = [["term", "slope", "input", "share"], ["intercept", "", "", show(intercept)]], intercept
         for term in self.terms:
-            rows.append(
-                [printable(term.column), exact_text(term.slope), exact_text(term.input), show(term.amount)]
-            )
+            rows.append([printable(term.column), exact_text(term.slope), exact_text(term.input), show(term.amount)])
             total += term.amount
         if total != self.prediction:
             rows.append(["clipping", "", "", show(self.prediction - total)])
@@ -218,8 +195,4 @@ def _one_row(row: Any) -> Any:
         return row.to_dict()
     if hasattr(row, "_asdict"):
         return row._asdict()
-    return (
-        row
-        if len(row) and (is_column(next(iter(row))) or isinstance(next(iter(row)), Mapping))
-        else [list(row)]
-    )
+    return row if len(row) and (is_column(next(iter(row))) or isinstance(next(iter(row)), Mapping)) else [list(row)]

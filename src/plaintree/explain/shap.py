@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from plaintree.jit import kernel, routine
+from plaintree.jit import as_int, kernel, routine
 from plaintree.predict import goes_right, router_of, term_inputs
 from plaintree.table.encoded import Table, gather
 from plaintree.threads import spans
@@ -69,9 +69,7 @@ def _quadrature(n_columns: int) -> tuple[np.ndarray, np.ndarray]:
     return (points + 1) / 2, weights / 2
 
 
-def _add_formulas(
-    formulas: Formulas, table: Table, leaves: np.ndarray, beyond: np.ndarray, result: np.ndarray
-) -> None:
+def _add_formulas(formulas: Formulas, table: Table, leaves: np.ndarray, beyond: np.ndarray, result: np.ndarray) -> None:
     """Share out `beyond`, each prediction less its leaf's mean, among the columns of the leaf's formula."""
     columns = formulas.column[leaves]
     terms = (term_inputs(formulas, table, leaves) - formulas.fill[leaves]) * formulas.slope[leaves]
@@ -109,9 +107,7 @@ def _batches(
 
 
 @routine
-def _walk(
-    nodes: Arrays, rule: Arrays, walk: Arrays, count: int, inputs: np.ndarray, shares: np.ndarray
-) -> None:
+def _walk(nodes: Arrays, rule: Arrays, walk: Arrays, count: int, inputs: np.ndarray, shares: np.ndarray) -> None:
     """Add to `shares` the values for the first `count` rows of `inputs`; both are (used columns, rows).
 
     The arrays in `walk` have one entry a depth of the current path. `path` holds the node and the depth of
@@ -121,7 +117,7 @@ def _walk(
     steps, sets, weight, value = nodes
     points, weights = rule
     path, cover, passes, down, up = walk
-    depth, node, entering = 1, np.int64(steps[0].left), True
+    depth, node, entering = 1, as_int(steps[0].left), True
     while depth:
         parent = path[depth - 1, 0]
         step = steps[parent]
@@ -158,7 +154,7 @@ def _walk(
                     shares[step.slot, i] += factor * up[depth, q, i]
                     up[depth - 1, q, i] += up[depth, q, i]
         if entering and not is_leaf:
-            depth, node = depth + 1, np.int64(steps[node].left)
+            depth, node = depth + 1, as_int(steps[node].left)
         elif entering:
             entering = False
         elif node == step.left:

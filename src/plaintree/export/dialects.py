@@ -131,9 +131,7 @@ class DuckDB(Dialect):
     name, title, double = "duckdb", "DuckDB", "DOUBLE"
 
     def read_date(self, x: str, precise: bool) -> str:
-        return (
-            f"MAKE_TIMESTAMP(EPOCH_US({x}))"  # A cast would round nanoseconds up, and use the session's zone.
-        )
+        return f"MAKE_TIMESTAMP(EPOCH_US({x}))"  # A cast would round nanoseconds up, and use the session's zone.
 
 
 class SQLite(Dialect):
@@ -179,9 +177,7 @@ class SQLite(Dialect):
         if column.kind == "numeric":
             return f"{x} <> CAST({x} AS NUMERIC) OR ABS({self.read_number(x)}) = 9e999"
         zone = f"SUBSTR({x}, 11) {'' if column.zoned else 'NOT '}GLOB '*[Z+-]*'"
-        return (
-            f"NOT ({x} GLOB '????-??-??*' AND {zone} AND ({x} IS NULL OR {self.read_date(x, False)} NOTNULL))"
-        )
+        return f"NOT ({x} GLOB '????-??-??*' AND {zone} AND ({x} IS NULL OR {self.read_date(x, False)} NOTNULL))"
 
 
 def _all_match(column: Column, pattern: str) -> bool:
@@ -195,9 +191,4 @@ def _too_long(dialect: Dialect, column: Column) -> PlaintreeError:
     )
 
 
-DIALECTS: dict[str, type[Dialect]] = {
-    "sqlite": SQLite,
-    "duckdb": DuckDB,
-    "postgres": Postgres,
-    "postgresql": Postgres,
-}
+DIALECTS: dict[str, type[Dialect]] = {"sqlite": SQLite, "duckdb": DuckDB, "postgres": Postgres, "postgresql": Postgres}

@@ -79,9 +79,7 @@ def to_onnx(model: Model) -> Any:
         _predict(graph, tree, graph("Concat", *encoded, axis=1), output)
     else:
         graph("Identity", tree.value[:1], output=output)
-    inputs = [
-        graph.port(c.name, "STRING" if c.kind == "categorical" else "DOUBLE", ["rows"]) for c in columns
-    ]
+    inputs = [graph.port(c.name, "STRING" if c.kind == "categorical" else "DOUBLE", ["rows"]) for c in columns]
     result = onnx.helper.make_model(
         graph.finish("plaintree", inputs, [graph.port(output, "DOUBLE", ["rows" if columns else 1])]),
         opset_imports=[onnx.helper.make_opsetid(*opset) for opset in _OPSETS.items()],
@@ -134,9 +132,7 @@ def _predict(graph: _Graph, tree: Tree, values: str, output: str) -> None:
     if tree.formulas is None:
         found = graph("Gather", tree.value, leaf)
     else:
-        found = _evaluate(
-            graph, tree.formulas, np.searchsorted(tree.used, tree.formulas.column), values, leaf
-        )
+        found = _evaluate(graph, tree.formulas, np.searchsorted(tree.used, tree.formulas.column), values, leaf)
     graph("Squeeze", graph("Where", graph.cast(infinite, "BOOL"), np.nan, found), [1], output=output)
 
 
@@ -144,17 +140,13 @@ def _step(outer: _Graph, tree: Tree, values: str) -> Any:
     """The body of the loop: from each row's node, as (rows, 1), to its child. A leaf leads to itself."""
     graph = _Graph(outer.onnx, outer.name("step") + "/")
     turn, going, node = map(graph.name, ("turn", "going", "node"))
-    x = graph(
-        "GatherElements", values, graph("Gather", np.searchsorted(tree.used, tree.column), node), axis=1
-    )
+    x = graph("GatherElements", values, graph("Gather", np.searchsorted(tree.used, tree.column), node), axis=1)
     right = graph("GreaterOrEqual", x, graph("Gather", tree.threshold, node))
     if len(tree.set_codes):
         keys = np.repeat(np.arange(len(tree)), np.diff(tree.set_start)) * _STRIDE + tree.set_codes
         # Only a split by set has a start that is a number, so no other column's value can hit a key.
         starts = np.where(np.diff(tree.set_start) > 0, np.arange(len(tree)) * _STRIDE, np.nan)
-        member = graph.lookup(
-            graph("Add", graph("Gather", starts, node), x), keys, np.ones(len(keys), np.int64), 0
-        )
+        member = graph.lookup(graph("Add", graph("Gather", starts, node), x), keys, np.ones(len(keys), np.int64), 0)
         right = graph("Or", right, graph.cast(member, "BOOL"))
     right = graph("Or", right, graph("And", graph("IsNaN", x), graph("Gather", tree.missing_right, node)))
     stays = np.arange(len(tree))

@@ -48,9 +48,7 @@ class _Query:
     def __init__(self, tree: Tree, dialect: Dialect) -> None:
         self.tree, self.dialect = tree, dialect
         _check_names(tree, dialect)
-        self.level = cache(
-            lambda name, code: dialect.level(self.columns[name], self.columns[name].levels[code])
-        )
+        self.level = cache(lambda name, code: dialect.level(self.columns[name], self.columns[name].levels[code]))
         self.columns = {tree.columns[place].name: tree.columns[place] for place in tree.used}
         self.readings: dict[str, str] = {}
         self.refusals: list[str] = []
@@ -147,6 +145,5 @@ def _check_names(tree: Tree, dialect: Dialect) -> None:
     for column in tree.columns:
         if (other := used.get(dialect.folded(column.name), column.name)) != column.name:
             raise PlaintreeError(
-                f"{dialect.title} cannot tell the column {column.name!r} from {other!r}. "
-                "Rename one, and fit again."
+                f"{dialect.title} cannot tell the column {column.name!r} from {other!r}. Rename one, and fit again."
             )

@@ -70,9 +70,7 @@ def tidy_cells(
 
 
 def _blank(column: pl.Series) -> pl.Series:
-    return (
-        column.str.strip_chars(PADDING).fill_null("") == "" if column.dtype == pl.String else column.is_null()
-    )
+    return column.str.strip_chars(PADDING).fill_null("") == "" if column.dtype == pl.String else column.is_null()
 
 
 def _texts(row: Sequence[object]) -> list[str]:
@@ -97,9 +95,7 @@ def _without_comments(cells: Cells, valued: list[int]) -> tuple[Cells, list[int]
     first = cells.frame[:, 0]
     if first.dtype != pl.String:
         return cells, []
-    suspect = (first.str.starts_with("#") | first.str.starts_with("```") | (first == first.name)).fill_null(
-        False
-    )
+    suspect = (first.str.starts_with("#") | first.str.starts_with("```") | (first == first.name)).fill_null(False)
     others = [place for place in valued if place]
     dropped = []
     for line, row in zip(cells.lines.filter(suspect), cells.frame.filter(suspect).iter_rows(), strict=True):
@@ -133,9 +129,7 @@ def _without_footer(cells: Cells) -> tuple[Cells, list[int]]:
     alone = 0
     while alone < len(tail) - 1 and cells.frame.width > 1 and sum(map(bool, tail[-1 - alone][1])) == 1:
         alone += 1
-    notes = next(
-        (count for count in range(alone, 0, -1) if _is_footer(_head(cells, -count), tail[-count:])), 0
-    )
+    notes = next((count for count in range(alone, 0, -1) if _is_footer(_head(cells, -count), tail[-count:])), 0)
     count = notes + _total_rows(_head(cells, cells.frame.height - notes))
     return (_head(cells, -count), [line for line, _ in tail[-count:]]) if count else (cells, [])
 

@@ -25,9 +25,7 @@ _PIECE = 2**18  # bytes that stay in the cache
 Dtypes = list[type[pl.DataType]]
 
 
-def bulk_cells(
-    name: str, data: bytes, options: Options, known: Collection[str], as_written: bool
-) -> Cells | None:
+def bulk_cells(name: str, data: bytes, options: Options, known: Collection[str], as_written: bool) -> Cells | None:
     """The table of a long and regular UTF-8 file, or None."""
     end = 0
     for _ in range(HEAD_LINES):

@@ -21,20 +21,14 @@ class Cells:
     def __post_init__(self) -> None:
         for name in self.frame.columns:
             if name.startswith("^") and name.endswith("$"):
-                raise PlaintreeError(
-                    f"{self.name} has a column {name!r}, which Polars takes for a pattern. Rename it."
-                )
+                raise PlaintreeError(f"{self.name} has a column {name!r}, which Polars takes for a pattern. Rename it.")
 
     @property
     def line_word(self) -> str:
         return "line" if self.format == "text" else "row"
 
     def filter(self, keep: pl.Series) -> "Cells":
-        return (
-            self
-            if keep.all()
-            else replace(self, frame=self.frame.filter(keep), lines=self.lines.filter(keep))
-        )
+        return self if keep.all() else replace(self, frame=self.frame.filter(keep), lines=self.lines.filter(keep))
 
     def note(self, notice: str) -> None:
         self.notices.append(f"{self.name}: {notice}")

@@ -15,9 +15,7 @@ from plaintree.schema import Kind
 from plaintree.spelling import Spelling
 
 #: A label that stands for a range of numbers, such as `3+`, `<1` or `5-9`.
-_RANGE = (
-    r"(?i)^(?:[<>≤≥]=? ?[\d.,]+|[\d.,]+ ?(?:\+|(?:or |and )?(?:more|over|less|plus))|\d+ ?(?:[-–]|to) ?\d+)$"
-)
+_RANGE = r"(?i)^(?:[<>≤≥]=? ?[\d.,]+|[\d.,]+ ?(?:\+|(?:or |and )?(?:more|over|less|plus))|\d+ ?(?:[-–]|to) ?\d+)$"
 _FEW_NUMBERS = 30
 
 
@@ -143,16 +141,12 @@ class _Tally:
         zoned, read = parsed["zoned"], next(iter(fitting.values())).is_not_null()
         if zoned.any():
             if (naive := read & ~zoned).any():
-                raise self._refusal(
-                    naive, "which has no time zone, unlike other cells. Give all or none a zone."
-                )
+                raise self._refusal(naive, "which has no time zone, unlike other cells. Give all or none a zone.")
             fitting = {order: each.dt.replace_time_zone("UTC") for order, each in fitting.items()}
         elif all((each.dt.truncate("1d") == each).all() for each in fitting.values()):
             fitting = {order: each.dt.date() for order, each in fitting.items()}
         if self.kind is None and not self.texts.filter(read).str.contains(r"\d{4}").all():
-            self.cells.note(
-                f"two-digit years in {self.column.name!r} are read as {1900 + PIVOT} to {1999 + PIVOT}."
-            )
+            self.cells.note(f"two-digit years in {self.column.name!r} are read as {1900 + PIVOT} to {1999 + PIVOT}.")
         return self._reading(fitting, readings, "date_order", None)
 
     def _is_unit(self, word: str, units: pl.Series) -> bool:
@@ -182,8 +176,7 @@ class _Tally:
         remedy = f"or give --kinds {name + '=categorical'!r}" if self.kind is None else "or leave it empty"
         example = " such as 2024-01-31" if what == "a date" else ""
         raise self._refusal(
-            stray,
-            f"which is not {what}{' like the rest' if not self.kind else example}. Correct it, {remedy}.",
+            stray, f"which is not {what}{' like the rest' if not self.kind else example}. Correct it, {remedy}."
         )
 
     def _are_labels(self, stray: pl.Series) -> bool:
@@ -197,9 +190,7 @@ class _Tally:
         if values > _FEW_NUMBERS:
             return False
         repeated = label_rows >= max(2 * len(labels), value_rows / 50) and value_rows >= 2 * values
-        return bool(
-            repeated or (labels.str.contains(_RANGE).all() and (values <= 10 or value_rows >= 2 * values))
-        )
+        return bool(repeated or (labels.str.contains(_RANGE).all() and (values <= 10 or value_rows >= 2 * values)))
 
     def _check_units(self, units: pl.Series, signs: list[str], values: pl.Series, expected: Spelling) -> None:
         usual = expected.unit or (signs[0] if signs else "")
@@ -218,6 +209,4 @@ class _Tally:
 
 def _whole(values: pl.Series, digits: pl.Series, mark: str) -> pl.Series:
     """`values` as integers if none was written with decimals."""
-    return (
-        values if digits.str.contains(mark, literal=True).any() or is_long(values) else values.cast(pl.Int64)
-    )
+    return values if digits.str.contains(mark, literal=True).any() or is_long(values) else values.cast(pl.Int64)

@@ -23,10 +23,7 @@ _SETTLE = {
 
 
 def typed_table(
-    cells: Cells,
-    kinds: Mapping[str, Kind | None],
-    options: Options,
-    saved: Mapping[str, Spelling] | None = None,
+    cells: Cells, kinds: Mapping[str, Kind | None], options: Options, saved: Mapping[str, Spelling] | None = None
 ) -> tuple[pl.DataFrame, dict[str, Spelling]]:
     """The columns named in `kinds`, typed, and their spellings. `saved` has those of a training file."""
     flags = {topic: flag for topic in _TOPICS if (flag := getattr(options, topic))}
@@ -53,9 +50,7 @@ def typed_table(
             spelling = replace(spelling, decimal=next(iter(shown["decimal"])))
         european = cells.separator == ";" or "," in shown["decimal"]
         if choice == "." and european and not expected[name].decimal and _has_dotted_thousands(cells, name):
-            cells.note(
-                f"dots in {name!r} are read as decimal points. If they mark thousands, give --decimal ,"
-            )
+            cells.note(f"dots in {name!r} are read as decimal points. If they mark thousands, give --decimal ,")
         if reading.unit and saved and name in saved and not saved[name].unit:
             _check_new_unit(cells, name, reading.unit)
         columns.append(values.alias(name))
@@ -76,12 +71,7 @@ def _has_dotted_thousands(cells: Cells, name: str) -> bool:
 
 
 def _settle(
-    cells: Cells,
-    name: str,
-    reading: Reading,
-    flags: dict[str, str],
-    expected: Spelling,
-    shown: set[str | None],
+    cells: Cells, name: str, reading: Reading, flags: dict[str, str], expected: Spelling, shown: set[str | None]
 ) -> str | None:
     """The convention to read a column by. `shown` are those that other columns prove, against expectation."""
     assert reading.topic
@@ -96,9 +86,7 @@ def _settle(
         rivals.append(reading.unfit[wanted])  # The column departs from the training file.
     differs = pl.repeat(False, len(first), eager=True)
     for rival in rivals:
-        differs |= (rival.cast(first.dtype if first.dtype.is_temporal() else pl.Float64) != first).fill_null(
-            False
-        )
+        differs |= (rival.cast(first.dtype if first.dtype.is_temporal() else pl.Float64) != first).fill_null(False)
     doubtful = reading.distinct.filter(differs)
     if not len(doubtful):
         votes = {choices[0]} if len(choices) == 1 else shown & set(choices)

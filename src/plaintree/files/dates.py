@@ -46,9 +46,7 @@ def plain_dates(texts: pl.Series) -> pl.Series | None:
         dates = texts.str.to_date("%Y-%m-%d", strict=False)
     else:
         form = f"%Y-%m-%d{found[1]}%H:%M:%S{found[2]}"
-        dates = texts.str.to_datetime(
-            form, time_unit="us", time_zone="UTC" if found[2] else None, strict=False
-        )
+        dates = texts.str.to_datetime(form, time_unit="us", time_zone="UTC" if found[2] else None, strict=False)
     return dates if dates.null_count() == texts.null_count() else None
 
 
@@ -88,9 +86,7 @@ def parse_dates(texts: pl.Series) -> pl.DataFrame:
         .when(number("hour") <= 12)
         .then(number("hour") % 12 + 12 * (pl.col("half") == "pm"))
     )
-    ahead = 60 * number("ahead") + number("minutes") * (
-        1 - 2 * pl.col("ahead").str.starts_with("-").cast(int)
-    )
+    ahead = 60 * number("ahead") + number("minutes") * (1 - 2 * pl.col("ahead").str.starts_with("-").cast(int))
     micros = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
     seconds = (60 * hour + number("minute") - ahead.fill_null(0)) * 60 + number("second")
     on_clock = (hour <= 24) & (number("minute") < 60) & (number("second") <= 60)
@@ -108,9 +104,7 @@ def parse_dates(texts: pl.Series) -> pl.DataFrame:
     def under(order: str) -> pl.Expr:
         year, month, day = (pl.col("abc"[order.index(field)]) for field in "ymd")
         century = pl.when(year < str(PIVOT)).then(pl.lit("20")).otherwise(pl.lit("19"))
-        full = (
-            pl.when(year.str.len_bytes() == 2).then(century + year).when(year.str.len_bytes() == 4).then(year)
-        )
+        full = pl.when(year.str.len_bytes() == 2).then(century + year).when(year.str.len_bytes() == 4).then(year)
         text = pl.concat_str(full, month, day, separator="-")
         return text.str.to_date("%Y-%m-%d", strict=False).cast(pl.Datetime("us")) + pl.col("time")
 

@@ -16,9 +16,7 @@ from plaintree.files.records import as_utf8, records
 _BATCH_CELLS = 200_000
 
 
-def delimited_cells(
-    name: str, data: bytes, options: Options, known: Collection[str], as_written: bool
-) -> Cells:
+def delimited_cells(name: str, data: bytes, options: Options, known: Collection[str], as_written: bool) -> Cells:
     if cells := bulk_cells(name, data, options, known, as_written):
         return cells
     if (text := as_utf8(data)) != data and (cells := bulk_cells(name, text, options, known, as_written)):

@@ -37,13 +37,9 @@ class _Trial:
 def find_layout(name: str, text: bytes, options: Options, known: Collection[str]) -> tuple[str, Start]:
     """The separator of UTF-8 `text`, and where its table starts."""
     if len(re.findall(rb"[\x01-\x08]|\0[^\0]\0", text[:2000])) > 2 + len(text[:2000]) / 100:
-        raise PlaintreeError(
-            f"{name} is not a table in text, Parquet, xlsx or gzip. Save it as CSV in UTF-8."
-        )
+        raise PlaintreeError(f"{name} is not a table in text, Parquet, xlsx or gzip. Save it as CSV in UTF-8.")
     if re.match(rb'\s*(\[\s*)?\{\s*"|\s*<(!doctype|html|\?xml)', text, re.IGNORECASE):
-        raise PlaintreeError(
-            f"{name} holds JSON, HTML or XML, not a table. Give a CSV, Parquet or xlsx file."
-        )
+        raise PlaintreeError(f"{name} holds JSON, HTML or XML, not a table. Give a CSV, Parquet or xlsx file.")
     declared = re.match(rb'(?:\xef\xbb\xbf)?"?sep=([ -~\t])"?\W*?[\r\n]', text)
     skip = max(options.skip, bool(declared))
 

@@ -44,8 +44,7 @@ def model_input(
     if with_target:
         if target is None:
             raise PlaintreeError(
-                f"{cells.name} has no column {model.target.name!r}, the target. "
-                "Add it, or name it with --target."
+                f"{cells.name} has no column {model.target.name!r}, the target. Add it, or name it with --target."
             )
         wanted[target] = model.target
     kinds: dict[str, Kind | None] = {name: column.kind for name, column in wanted.items()}

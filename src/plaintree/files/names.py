@@ -30,7 +30,5 @@ def find_name(wanted: str, names: Sequence[str], owner: str) -> str:
     if matches := match_names([wanted], names):
         return matches[wanted]
     if alike := [name for name in names if folded(name) == folded(wanted)]:
-        raise PlaintreeError(
-            f"In {owner}, {wanted!r} could be {alike[0]!r} or {alike[1]!r}. Write it exactly."
-        )
+        raise PlaintreeError(f"In {owner}, {wanted!r} could be {alike[0]!r} or {alike[1]!r}. Write it exactly.")
     raise PlaintreeError(f"{owner} has no column {wanted!r}. {suggestion(wanted, names)}")

@@ -17,9 +17,7 @@ def parquet_cells(name: str, data: bytes) -> Cells:
         from_pandas = json.loads(pl.read_parquet_metadata(io.BytesIO(data)).get("pandas", "{}"))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         reason = str(error).partition("\n")[0]
-        raise PlaintreeError(
-            f"{name} is a damaged Parquet file ({reason}). Copy or write it again."
-        ) from error
+        raise PlaintreeError(f"{name} is a damaged Parquet file ({reason}). Copy or write it again.") from error
     blank = {"": f"unnamed {frame.get_column_index('')}"} if "" in frame.columns else {}
     rows = pl.int_range(1, frame.height + 1, eager=True)
     cells = Cells(name, "parquet", frame.rename(blank), rows, unnamed=tuple(blank.values()))

@@ -31,9 +31,7 @@ def records(name: str, text: bytes, separator: str, skip: int) -> Iterator[Recor
     def lines() -> Iterator[str]:
         for line in islice(iter(lambda: stream.readline(LONGEST_LINE), ""), skip, None):
             if len(line) >= LONGEST_LINE:
-                raise PlaintreeError(
-                    f"{name} has a line past the limit of {LONGEST_LINE:,} characters. Is it a table?"
-                )
+                raise PlaintreeError(f"{name} has a line past the limit of {LONGEST_LINE:,} characters. Is it a table?")
             if separator == " ":
                 line = "#" if line.startswith("# ") else line.replace("\t", " ").strip()
             recent.append(line)

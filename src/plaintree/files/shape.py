@@ -39,9 +39,7 @@ class Shape:
         self.width = len(self.columns)
         self.used = sum(map(any, self.columns))
         self.valued = [
-            place
-            for place, column in enumerate(self.columns)
-            if sum(map(is_value, column)) > sum(map(is_text, column))
+            place for place, column in enumerate(self.columns) if sum(map(is_value, column)) > sum(map(is_text, column))
         ]
 
     def counts(self, cells: list[str]) -> tuple[int, int]:
@@ -76,9 +74,9 @@ class Shape:
 
     def recurring(self, cells: list[str]) -> int:
         """How many of a row's texts occur again below it."""
-        return sum(
-            is_text(cell) and cell in column for cell, column in zip(cells, self.columns, strict=False)
-        ) * all(cells is not row for row in self.rows)
+        return sum(is_text(cell) and cell in column for cell, column in zip(cells, self.columns, strict=False)) * all(
+            cells is not row for row in self.rows
+        )
 
     def could_name(self, cells: list[str]) -> bool:
         """Whether a row is as wide as a header, and neither a title nor only a comment."""

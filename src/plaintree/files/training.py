@@ -33,15 +33,12 @@ class TrainingData:
     def spelt(self, model: Model) -> Model:
         """`model`, with what it needs to read later files as this one was read."""
         *columns, target = (
-            replace(column, spelling=self.spellings[column.name])
-            for column in (*model.tree.columns, model.target)
+            replace(column, spelling=self.spellings[column.name]) for column in (*model.tree.columns, model.target)
         )
         return replace(model, tree=replace(model.tree, columns=tuple(columns)), target=target)
 
 
-def training_data(
-    cells: Cells, target: str, weights: str | None, settings: Settings, options: Options
-) -> TrainingData:
+def training_data(cells: Cells, target: str, weights: str | None, settings: Settings, options: Options) -> TrainingData:
     """The rows that have a target, and `settings` as they apply to this file."""
     names = column_names(cells)
     target = find_name(target, names, cells.name)
@@ -76,9 +73,7 @@ def training_data(
     if weights and (unusable := keep & (frame[weights].cast(pl.Float64) < 0).fill_null(True)).any():
         raise cells.refusal(weights, unusable, "but a weight must be a number of zero or more. Correct it.")
     if settings.criterion == "poisson" and (negative := frame[target].cast(pl.Float64) < 0).any():
-        raise cells.refusal(
-            target, negative, "but Poisson needs targets of zero or more. Choose another --criterion."
-        )
+        raise cells.refusal(target, negative, "but Poisson needs targets of zero or more. Choose another --criterion.")
     frame = frame if keep.all() else frame.filter(keep)
     return TrainingData(
         pl.DataFrame([frame[name] for name in inputs]),
@@ -106,9 +101,7 @@ def column_names(cells: Cells) -> list[str]:
 def rows_with_target(cells: Cells, target: pl.Series) -> pl.Series:
     keep = target.is_not_null()
     if not keep.any():
-        raise PlaintreeError(
-            f"{cells.name} has no row with a value of {target.name!r}. Choose another target."
-        )
+        raise PlaintreeError(f"{cells.name} has no row with a value of {target.name!r}. Choose another target.")
     if missing := target.null_count():
         cells.note(f"left out {counted(missing, 'row')} without a value of {target.name!r}.")
     return keep
@@ -124,9 +117,7 @@ def with_file_names(
             names = [*inputs, target] if target else inputs
             entries = {find_name(str(name), names, owner): entry for name, entry in entries.items()}
             if target in entries and entries.pop(target) not in ("numeric", "N"):
-                raise PlaintreeError(
-                    f"{flag} names the target, {target!r}, which is always numeric. Leave it out."
-                )
+                raise PlaintreeError(f"{flag} names the target, {target!r}, which is always numeric. Leave it out.")
         elif isinstance(entries, list) and weights and len(entries) == len(inputs) - 1:
             return dict(zip([name for name in inputs if name != weights], entries, strict=True))
         return entries

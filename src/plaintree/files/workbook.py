@@ -65,9 +65,7 @@ def _chosen_sheet(name: str, book: Any, wanted: str | None) -> str:
     sheets = book.sheet_names
     if wanted is None:
         loaded = (book.load_sheet(sheet, header_row=None) for sheet in sheets if len(sheets) > 1)
-        tables = (
-            each.name for each in loaded if each.visible == "visible" and min(each.width, each.height) > 1
-        )
+        tables = (each.name for each in loaded if each.visible == "visible" and min(each.width, each.height) > 1)
         return next(tables, sheets[0])
     numbered = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
     if sheet := (numbered | match_names([wanted], sheets)).get(wanted):

@@ -1,8 +1,10 @@
 """Write a table as CSV, Parquet or xlsx, so that no text runs as a formula."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 import polars as pl
 
@@ -24,20 +26,8 @@ def format_of(path: Path) -> str:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     found = _FORMATS.get(suffix, "csv")
     packed = path.suffix.lower() == ".gz" and found in ("parquet", "xlsx")
-    if packed or suffix in (
-        ".xls",
-        ".xlsm",
-        ".ods",
-        ".json",
-        ".jsonl",
-        ".html",
-        ".feather",
-        ".arrow",
-        ".zip",
-    ):
-        raise PlaintreeError(
-            f"Cannot write {str(path)!r}. End its name in .csv, .csv.gz, .tsv, .parquet or .xlsx."
-        )
+    if packed or suffix in (".xls", ".xlsm", ".ods", ".json", ".jsonl", ".html", ".feather", ".arrow", ".zip"):
+        raise PlaintreeError(f"Cannot write {str(path)!r}. End its name in .csv, .csv.gz, .tsv, .parquet or .xlsx.")
     return found
 
 
@@ -54,31 +44,55 @@ def with_results(cells: Cells, results: Sequence[pl.Series]) -> pl.DataFrame:
     return cells.frame.rename(renamed).hstack(list(results))
 
 
-def write_table(frame: pl.DataFrame, path: Path, from_text: bool = False) -> None:
-    """Write all or nothing. With `from_text`, columns of plain numbers and dates get those types."""
-    format = format_of(path)
-    if from_text and format in ("parquet", "xlsx"):
-        frame = pl.DataFrame({column.name: _typed(column) for column in frame})
+def write_tables(frames: Iterable[pl.DataFrame], path: Path, from_text: bool = False) -> int:
+    """Write the parts of one table, all or nothing, and count their rows.
+
+    With `from_text`, columns of plain numbers and dates get those types.
+    """
+    format, n_rows = format_of(path), 0
+
+    def parts() -> Iterator[pl.DataFrame]:
+        nonlocal n_rows
+        for frame in frames:
+            n_rows += frame.height
+            if format == "xlsx" and n_rows > _SHEET_ROWS:
+                raise _too_large()
+            typed = from_text and format in ("parquet", "xlsx")
+            yield pl.DataFrame({column.name: _typed(column) for column in frame}) if typed else frame
+
     with replacing(path) as draft, draft.open("wb") as stream:
         if format == "parquet":
-            frame.write_parquet(stream)
+            _write_parquet(parts(), stream)
         elif format == "xlsx":
-            stream.write(_workbook(frame))
+            stream.write(_workbook(pl.concat(parts())))
         else:
             import gzip
 
-            pieces = csv_pieces(frame, "\t" if format == "tsv" else ",")
+            pieces = csv_pieces(parts(), "\t" if format == "tsv" else ",")
             stream.writelines(map(gzip.compress, pieces) if path.suffix.lower() == ".gz" else pieces)
+    return n_rows
 
 
-def csv_pieces(frame: pl.DataFrame, separator: str = ",") -> Iterator[bytes]:
+def _write_parquet(frames: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
+    first = next(frames)
+    if (second := next(frames, None)) is None:
+        return first.write_parquet(stream)
+    from pyarrow.parquet import ParquetWriter  # Only Dask makes several parts, and it brings PyArrow.
+
+    with ParquetWriter(stream, first.to_arrow().schema) as writer:
+        for frame in chain([first, second], frames):
+            writer.write_table(frame.to_arrow().cast(writer.schema))
+
+
+def csv_pieces(frames: Iterable[pl.DataFrame], separator: str = ",") -> Iterator[bytes]:
     """UTF-8 CSV, in which an apostrophe stands before any text that a spreadsheet would run."""
-    header = pl.DataFrame([_disarmed(pl.Series(frame.columns))]).transpose()
-    for piece in (header, *frame.iter_slices(_BATCH_ROWS)):
-        buffer = io.BytesIO()
-        safe = pl.DataFrame({column.name: _disarmed(_flat(column)) for column in piece})
-        safe.write_csv(buffer, include_header=False, separator=separator)
-        yield buffer.getvalue()
+    for number, frame in enumerate(frames):
+        header = [] if number else [pl.DataFrame([_disarmed(pl.Series(frame.columns))]).transpose()]
+        for piece in (*header, *frame.iter_slices(_BATCH_ROWS)):
+            buffer = io.BytesIO()
+            safe = pl.DataFrame({column.name: _disarmed(_flat(column)) for column in piece})
+            safe.write_csv(buffer, include_header=False, separator=separator)
+            yield buffer.getvalue()
 
 
 def _disarmed(column: pl.Series) -> pl.Series:
@@ -88,9 +102,7 @@ def _disarmed(column: pl.Series) -> pl.Series:
     if not (risky := column.str.contains(_FORMULA)).any():
         return column
     return (
-        ("'" + column)
-        .zip_with((risky & ~column.str.contains(_HARMLESS)).fill_null(False), column)
-        .alias(column.name)
+        ("'" + column).zip_with((risky & ~column.str.contains(_HARMLESS)).fill_null(False), column).alias(column.name)
     )
 
 
@@ -99,9 +111,7 @@ def _flat(column: pl.Series) -> pl.Series:
     if column.dtype in (pl.Categorical, pl.Enum):
         return column.cast(pl.String)
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
-        return pl.Series(
-            column.name, [cell if cell is None else str(cell) for cell in column.to_list()], pl.String
-        )
+        return pl.Series(column.name, [cell if cell is None else str(cell) for cell in column.to_list()], pl.String)
     return column
 
 
@@ -109,13 +119,16 @@ def _typed(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String or not (texts := column.set(column == "", None)).count():
         return column
     numbers = plain_numbers(texts)
-    if (
-        numbers is not None
-        and not texts.str.starts_with("+").any()
-        and numbers.n_unique() == texts.n_unique()
-    ):
+    if numbers is not None and not texts.str.starts_with("+").any() and numbers.n_unique() == texts.n_unique():
         return numbers
     return texts if (dates := plain_dates(texts)) is None else dates
+
+
+def _too_large() -> PlaintreeError:
+    return PlaintreeError(
+        f"A sheet holds at most {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} "
+        "characters a cell. Write CSV or Parquet instead."
+    )
 
 
 def _workbook(frame: pl.DataFrame) -> bytes:
@@ -124,11 +137,8 @@ def _workbook(frame: pl.DataFrame) -> bytes:
     columns = [_for_sheet(_flat(column)) for column in frame]
     texts = [pl.Series(frame.columns), *(column for column in columns if column.dtype == pl.String)]
     too_long = any((text.str.len_chars() > _SHEET_CELL).any() for text in texts)
-    if frame.height > _SHEET_ROWS or frame.width > _SHEET_COLUMNS or too_long:
-        raise PlaintreeError(
-            f"A sheet holds at most {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} "
-            "characters a cell. Write CSV or Parquet instead."
-        )
+    if frame.width > _SHEET_COLUMNS or too_long:
+        raise _too_large()
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True, "nan_inf_to_errors": True}) as book:
         sheet = book.add_worksheet()

@@ -7,10 +7,11 @@ Bins only guide the search: no tree depends on them.
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from plaintree.jit import kernel, routine
+from plaintree.jit import as_int, kernel, routine
 from plaintree.table.encoded import Table, gather
 from plaintree.threads import spans
 
@@ -18,9 +19,7 @@ COARSEST, FINEST = 5, 14
 _CELLS_A_BIN = 8
 _FEW_VALUES = 64
 _CHUNK = 1024
-_GRID = np.dtype(
-    [(name, "f8") for name in ("centre", "linear", "scale", "offset")] + [("bins", "i8"), ("fixed", "i8")]
-)
+_GRID = np.dtype([(name, "f8") for name in ("centre", "linear", "scale", "offset")] + [("bins", "i8"), ("fixed", "i8")])
 
 
 @routine
@@ -54,9 +53,7 @@ class Grid:
     def of(sample: np.ndarray, columns: np.ndarray, n_rows: int) -> "Grid":
         """From a (columns, rows) sample of a table of `n_rows`, which it sorts."""
         bits = resolution.py_func(n_rows)  # type: ignore[attr-defined]
-        grid = Grid(
-            np.zeros(len(columns), _GRID), np.empty((len(columns), _CELLS_A_BIN << bits), np.uint16), bits
-        )
+        grid = Grid(np.zeros(len(columns), _GRID), np.empty((len(columns), _CELLS_A_BIN << bits), np.uint16), bits)
         sample.sort(axis=1)
         _lay_grid(sample, columns, 1 << bits, grid.columns, grid.lookup)
         return grid
@@ -70,18 +67,7 @@ class Grid:
 
         def job(start: int, stop: int) -> None:
             room = np.empty(_CHUNK), np.empty(_CHUNK, np.uint32)
-            _encode(
-                table.layout,
-                columns,
-                self.columns,
-                self.lookup,
-                start,
-                stop,
-                first_rows,
-                *room,
-                codes,
-                extents,
-            )
+            _encode(table.layout, columns, self.columns, self.lookup, start, stop, first_rows, *room, codes, extents)
 
         spans(job, len(columns), codes.size, threads)
         return codes, extents
@@ -119,23 +105,19 @@ class Slots:
 @routine
 def _warp(x: float, centre: float, linear: float) -> float:
     """A rising function of `x`. The bits of a positive float grow like its logarithm."""
-    steps = np.float64(
-        np.float64(abs(x - centre) + linear).view(np.int64) - np.float64(linear).view(np.int64)
-    )
+    steps = np.float64(np.float64(abs(x - centre) + linear).view(np.int64) - np.float64(linear).view(np.int64))
     return -steps if x < centre else steps
 
 
 @routine
-def _cell(x: float, centre: float, linear: float, scale: float, offset: float, last: float) -> int:
+def _cell(x: float, centre: float, linear: float, scale: float, offset: float, last: float) -> Any:
     place = _warp(x, centre, linear) * scale + offset
     place = place if place < last else last
     return np.int32(place if place > 0.0 else 0.0)
 
 
 @kernel
-def _lay_grid(
-    sample: np.ndarray, columns: np.ndarray, bins: int, grids: np.ndarray, lookup: np.ndarray
-) -> None:
+def _lay_grid(sample: np.ndarray, columns: np.ndarray, bins: int, grids: np.ndarray, lookup: np.ndarray) -> None:
     cells = lookup.shape[1]
     for column in range(len(columns)):
         grid, x, table = grids[column], sample[column], lookup[column]
@@ -154,9 +136,7 @@ def _lay_grid(
             high = x[i] if 8 * (seen - 2) <= 5 * distinct else high
         grid.linear = high / 2 - low / 2 if high / 2 > low / 2 else 1.0
         low, high = (
-            (_warp(x[0], grid.centre, grid.linear), _warp(x[n - 1], grid.centre, grid.linear))
-            if n
-            else (0.0, 0.0)
+            (_warp(x[0], grid.centre, grid.linear), _warp(x[n - 1], grid.centre, grid.linear)) if n else (0.0, 0.0)
         )
         grid.scale = (cells - 4.0) / (high - low + 1.0)
         grid.offset = 2.0 - low * grid.scale
@@ -165,17 +145,13 @@ def _lay_grid(
         cell = _cell(x[0], grid.centre, grid.linear, grid.scale, grid.offset, cells - 1.0) if n else 0
         for stop in range(1, n + 1):
             following = (
-                _cell(x[stop], grid.centre, grid.linear, grid.scale, grid.offset, cells - 1.0)
-                if stop < n
-                else -1
+                _cell(x[stop], grid.centre, grid.linear, grid.scale, grid.offset, cells - 1.0) if stop < n else -1
             )
             if following != cell:
                 between = 2 * rank if grid.fixed else math.floor(start * (bins - 0.5) / n)
                 for i in range(filled, cell):
                     table[i] = between
-                table[cell] = (
-                    2 * rank + 1 if grid.fixed else math.floor((start + stop) * (bins - 0.5) / (2 * n))
-                )
+                table[cell] = 2 * rank + 1 if grid.fixed else math.floor((start + stop) * (bins - 0.5) / (2 * n))
                 start, filled, rank, cell = stop, cell + 1, rank + 1, following
         grid.bins = 2 * rank + 1 if grid.fixed else bins
         for i in range(filled, cells):
@@ -197,9 +173,7 @@ def _encode(
     extents: np.ndarray,
 ) -> None:
     n_rows, last = codes.shape[1], lookup.shape[1] - 1.0
-    for band in range(
-        0, n_rows, 16 * _CHUNK
-    ):  # A band of a row-major table stays in cache across the columns.
+    for band in range(0, n_rows, 16 * _CHUNK):  # A band of a row-major table stays in cache across the columns.
         for column in range(start, stop):
             grid, table, extent = grids[column], lookup[column], extents[column]
             centre, linear, scale, offset = grid.centre, grid.linear, grid.scale, grid.offset
@@ -214,7 +188,7 @@ def _encode(
                     cells[i] = _cell(values[i], centre, linear, scale, offset, last)
                 for i in range(len(out)):
                     x, code = values[i], table[cells[i]]
-                    out[i] = np.int64(code) | -np.int64(x != x)
+                    out[i] = as_int(code) | -as_int(x != x)
                     lowest, highest = extent[code, 0], extent[code, 1]
                     extent[code, 0], extent[code, 1] = (
                         (x if x < lowest else lowest),

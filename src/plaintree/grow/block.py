@@ -35,9 +35,7 @@ class Block:
         This permutes `order`, so a block grows once.
         """
         size, depth = len(self.y), plan.max_depth + 1 - (number + 1).bit_length()
-        leaves = min(
-            size // plan.min_rows or 1, 2**depth, plan.max_leaves if plan.max_leaves <= _BEST_FIRST else size
-        )
+        leaves = min(size // plan.min_rows or 1, 2**depth, plan.max_leaves if plan.max_leaves <= _BEST_FIRST else size)
         nodes = new_root(size, number, priority, 2 * leaves - 1)
         levels = plan.most_levels
         sets = np.empty(min(size * (depth + 1), len(nodes) * levels) + min(size, levels), np.int32)
@@ -151,24 +149,10 @@ def _grow(
             chosen += 1
             while chosen < n_nodes - 1 and (waiting[chosen] == 0.0 or waiting[chosen] < rules.floor):
                 chosen += 1
-        if (
-            n_nodes == len(nodes)
-            or chosen == n_nodes
-            or waiting[chosen] == 0.0
-            or waiting[chosen] < rules.floor
-        ):
+        if n_nodes == len(nodes) or chosen == n_nodes or waiting[chosen] == 0.0 or waiting[chosen] < rules.floor:
             return n_nodes, n_codes
         node, waiting[chosen] = nodes[chosen], 0.0
-        divide(
-            rules,
-            layout,
-            columns[node.split.column].by_set,
-            node,
-            sets,
-            held,
-            spare,
-            nodes[n_nodes : n_nodes + 2],
-        )
+        divide(rules, layout, columns[node.split.column].by_set, node, sets, held, spare, nodes[n_nodes : n_nodes + 2])
         middle = nodes[n_nodes].stop
         n_nodes += 2
         if 2 * node.number + 1 > rules.last_parent:

@@ -16,7 +16,7 @@ from plaintree.grow.losses import side_gain, steepness, tolerance
 from plaintree.grow.records import Record, Scratch
 from plaintree.grow.scan import scan_levels, scan_numbers
 from plaintree.grow.sorting import sort_keys
-from plaintree.jit import kernel, routine
+from plaintree.jit import as_int, kernel, routine
 from plaintree.table.encoded import gather
 
 
@@ -66,16 +66,11 @@ def scan_edges(now: Round, parents: np.ndarray, start: int, stop: int, scratch: 
             if page.source == SUBTRACTED:
                 sibling = now.histograms[span(now.pages[k ^ 1].base, now.offsets, page.bits, column)]
                 parent = parents[span(page.parent_base, now.offsets, page.parent_bits, column)]
-                subtract(
-                    sums,
-                    sibling,
-                    parent,
-                    now.shifts[page.bits, column] - now.shifts[page.parent_bits, column],
-                )
+                subtract(sums, sibling, parent, now.shifts[page.bits, column] - now.shifts[page.parent_bits, column])
             lowest, offset, count = (
                 now.lowest[page.bits][now.offsets[page.bits, column] :],
                 _offset(node, page),
-                np.int64(0),
+                as_int(0),
             )
             for slot in range(len(sums)):
                 count = _put_bin(scratch.groups, count, sums, slot, offset, lowest[slot])
@@ -90,7 +85,7 @@ def scan_edges(now: Round, parents: np.ndarray, start: int, stop: int, scratch: 
             if best.column < 0:
                 best.score = 0.0
             elif about.by_set:
-                marks, count = now.marks[span(page.base, now.offsets, page.bits, column)], np.int64(0)
+                marks, count = now.marks[span(page.base, now.offsets, page.bits, column)], as_int(0)
                 for slot in range(len(sums)):
                     marks[slot] = scratch.sides[0, count] if sums[slot, 0] > 0.0 else 0
                     count += sums[slot, 0] > 0.0
@@ -166,11 +161,9 @@ def mark_contested(now: Round, mixed: np.ndarray, any_mixed: np.ndarray, start: 
                     near = far * far * reach >= bar * min(first * (whole - first), last * (whole - last))
                     if near & several[slot] & (sums[slot, 0] > 1.0) and not marks[slot]:
                         squares = (scatter + total * total) / weight
-                        if _may_reach(
-                            rules, node, about.direction, before, passed, weight, total, squares, bar
-                        ):
+                        if _may_reach(rules, node, about.direction, before, passed, weight, total, squares, bar):
                             marks[slot] = 1
-                            now.wanted[column, k] += np.int64(sums[slot, 0])
+                            now.wanted[column, k] += as_int(sums[slot, 0])
                     before += weight
                     passed += total
             needed += now.wanted[column, k]
@@ -212,20 +205,14 @@ def fetch(
                         fetched[2, done + count] = held.weights[first + i] if len(held.weights) else 1.0
                         fetched[3, done + count], places[count] = own.start + slots[i], rows[i]
                         count += 1
-                gather(layout, column, np.int64(0), places[:count], fetched[0][done:])
+                gather(layout, column, as_int(0), places[:count], fetched[0][done:])
                 done += count
     return done
 
 
 @kernel
 def scan_contested(
-    now: Round,
-    fetched: np.ndarray,
-    start: int,
-    stop: int,
-    cursors: np.ndarray,
-    binned: np.ndarray,
-    scratch: Scratch,
+    now: Round, fetched: np.ndarray, start: int, stop: int, cursors: np.ndarray, binned: np.ndarray, scratch: Scratch
 ) -> None:
     """Scan again each column with contested bins, those bins replaced by their values, given in any order."""
     rules, groups, place = now.rules[0], scratch.groups, 0
@@ -236,9 +223,9 @@ def scan_contested(
             for slot in range(first, last if now.wanted[column, k] else first):
                 if now.marks[slot]:
                     cursors[slot] = place
-                    place += np.int64(now.histograms[slot, 0])
+                    place += as_int(now.histograms[slot, 0])
     for i in range(len(binned)):
-        slot = np.int64(fetched[3, i])
+        slot = as_int(fetched[3, i])
         binned[cursors[slot]] = i
         cursors[slot] += 1
     place = 0
@@ -252,13 +239,13 @@ def scan_contested(
             lowest, offset, count = (
                 now.lowest[page.bits][now.offsets[page.bits, column] :],
                 _offset(node, page),
-                np.int64(0),
+                as_int(0),
             )
             for slot in range(len(sums)):
                 if not marks[slot]:
                     count = _put_bin(groups, count, sums, slot, offset, lowest[slot])
                     continue
-                members = binned[place : place + np.int64(sums[slot, 0])]
+                members = binned[place : place + as_int(sums[slot, 0])]
                 place += len(members)
                 for i in range(len(members)):
                     scratch.keys[0, i] = fetched[0, members[i]]
@@ -288,14 +275,12 @@ def choose(now: Round, sets: np.ndarray) -> int:
             continue
         for column in range(len(now.columns)):
             best = now.found[column, k]
-            if best.score > split.score and best.score > split.score + tolerance(
-                now.rules[0], node, split.score
-            ):
+            if best.score > split.score and best.score > split.score + tolerance(now.rules[0], node, split.score):
                 split.column, split.gaps, split.cut = column, best.gaps, best.cut
                 split.gain, split.score = best.gain, best.score
         split.score, split.set_start = ranked(split.score), n_codes
         if split.column >= 0 and now.columns[split.column].by_set:
-            marks = now.marks[span(page.base, now.offsets, page.bits, np.int64(split.column))]
+            marks = now.marks[span(page.base, now.offsets, page.bits, as_int(split.column))]
             for code in range(len(marks) - 1):
                 sets[n_codes] = code
                 n_codes += marks[code]

@@ -6,7 +6,7 @@ import numpy as np
 
 from plaintree.grow.losses import settle
 from plaintree.grow.records import GAPS_RIGHT, QUANTILE, Record
-from plaintree.jit import kernel, routine
+from plaintree.jit import as_int, kernel, routine
 from plaintree.table.encoded import gather
 from plaintree.tree import BARS
 
@@ -129,13 +129,13 @@ def divide(
     n_left = n_right = 0
     for first in range(0, len(rows), _CHUNK):
         chunk = rows[first : first + _CHUNK]
-        gather(layout, np.int64(split.column), np.int64(0), chunk, values)
+        gather(layout, as_int(split.column), as_int(0), chunk, values)
         for i in range(len(chunk)):
             x = values[i] if values[i] < np.inf else gap
             if by_set:
-                right = np.int64(member[np.uint32(x if abs(x) < np.inf else len(member) - 1)]) | (x == np.inf)
+                right = as_int(member[np.uint32(x if abs(x) < np.inf else len(member) - 1)]) | (x == np.inf)
             else:
-                right = np.int64(x >= cut)
+                right = as_int(x >= cut)
                 on_left, on_right = (x if x < cut else -np.inf), (x if x >= cut else np.inf)
                 below = on_left if on_left > below else below
                 above = on_right if on_right < above else above
@@ -183,14 +183,7 @@ def divide_all(
     for i in range(len(chosen)):
         node = nodes[chosen[i]]
         divide(
-            rules[0],
-            layout,
-            columns[node.split.column].by_set,
-            node,
-            sets,
-            held,
-            spare,
-            children[2 * i : 2 * i + 2],
+            rules[0], layout, columns[node.split.column].by_set, node, sets, held, spare, children[2 * i : 2 * i + 2]
         )
 
 

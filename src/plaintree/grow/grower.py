@@ -31,11 +31,7 @@ def grow(rows: Rows, plan: Plan, finder: Finder | None = None, progress: Progres
     while waiting:
         nodes, inherited = waiting.pop()
         plan = tally.plan
-        searched = (
-            (nodes["number"] <= plan.last_parent)
-            & (nodes["loss"] > 0)
-            & (nodes["count"] >= 2 * plan.min_rows)
-        )
+        searched = (nodes["number"] <= plan.last_parent) & (nodes["loss"] > 0) & (nodes["count"] >= 2 * plan.min_rows)
         searched &= nodes["priority"] >= plan.floor
         if searched.any() and (handed := searched & finder.are_small(plan, nodes)).any():
             small.append(nodes.compress(handed))

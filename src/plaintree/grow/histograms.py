@@ -118,18 +118,14 @@ def accumulate(
             sums_one = histograms[span(page.base, offsets, page.bits, one)]
             sums_two = histograms[span(page.base, offsets, page.bits, two)]
             if fresh:
-                for slot in range(
-                    page.base + offsets[page.bits, one], page.base + offsets[page.bits, two + 1]
-                ):
+                for slot in range(page.base + offsets[page.bits, one], page.base + offsets[page.bits, two + 1]):
                     for lane in range(4):
                         histograms[np.uint64(slot), lane] = 0.0
             for first in range(node.start, node.stop, slots.shape[1]):
                 last = min(first + slots.shape[1], node.stop)
                 rows, y, weights = held.rows[first:last], held.y[first:last], held.weights[first:last]
                 find_slots(codes_one, rows, shifts[page.bits, one], len(sums_one) - 1, slots_one)
-                find_slots(
-                    codes_two, rows[: len(rows) * both], shifts[page.bits, two], len(sums_two) - 1, slots_two
-                )
+                find_slots(codes_two, rows[: len(rows) * both], shifts[page.bits, two], len(sums_two) - 1, slots_two)
                 centre = page.centre
                 for i in range(len(rows)):
                     weight, deviation = weights[i] if weighted else 1.0, y[i] - centre

@@ -13,7 +13,7 @@ from plaintree.grow.losses import discount
 from plaintree.grow.records import FEW_LEVELS, Record, Scratch
 from plaintree.grow.scan import level_handicap, offer_cut, offer_set
 from plaintree.grow.sorting import sort_keys
-from plaintree.jit import routine
+from plaintree.jit import as_int, routine
 
 _STRIDE = 16
 
@@ -64,7 +64,7 @@ def _move(ranks: Ranks, rows: np.ndarray, group: int, sign: float, side: np.ndar
         rank = ranks.of_row[rows[i]]
         weight, total = sign * ranks.each[rank, 0], sign * ranks.each[rank, 1]
         side[0], side[1], side[2] = side[0] + sign, side[1] + weight, side[2] + total
-        place = np.int64(rank) + 1
+        place = as_int(rank) + 1
         while place <= len(rows):
             fenwick[np.uint64(place), 0] += weight
             fenwick[np.uint64(place), 1] += total
@@ -119,11 +119,11 @@ def scan_quantile(
 ) -> None:
     """As `scan_numbers` and `scan_levels`, given also the node's `rows` in the column's order."""
     groups, trial, side = scratch.groups, scratch.sides[1], scratch.groups[len(scratch.groups) - 1]
-    gaps = np.int64(groups[count - 1, 3] == np.inf)
+    gaps = as_int(groups[count - 1, 3] == np.inf)
     present = count - gaps
     handicap, ranks.starts[0] = level_handicap(rules, node, groups, count * about.by_set)[0], 0
     for i in range(count):
-        ranks.starts[i + 1] = ranks.starts[i] + np.int64(groups[i, 0])
+        ranks.starts[i + 1] = ranks.starts[i] + as_int(groups[i, 0])
         trial[i] = 0
     if about.by_set and not rules.one_level:
         if present <= FEW_LEVELS:
@@ -147,9 +147,7 @@ def scan_quantile(
                 offer_cut(rules, node, column, gain, groups[i + 1, 3], 2 * gaps - with_gap, best)
         if with_gap and about.by_set:
             trial[present] = 1
-            offer_set(
-                rules, node, column, handicap, _gain(rules, node, ranks, side, 0.0), scratch, count, best
-            )
+            offer_set(rules, node, column, handicap, _gain(rules, node, ranks, side, 0.0), scratch, count, best)
             trial[present] = 0
 
 
@@ -179,7 +177,7 @@ def _scan_prefixes(
         _clear(ranks, node.count, side)
         top = 0.0
         for i in range(count - 1):
-            _move(ranks, rows, np.int64(order[i]), 1.0, side)
+            _move(ranks, rows, as_int(order[i]), 1.0, side)
             gains[i] = _gain(rules, node, ranks, side, 0.0)
             top = gains[i] if gains[i] > top else top
         for i in range(count):
@@ -231,14 +229,7 @@ def _scan_subsets(
             loss = _subset_loss(rules.quantile, ranks, node.count, last, count, subset)
             loss += _subset_loss(rules.quantile, ranks, node.count, last, count, ~subset)
             offer_set(
-                rules,
-                node,
-                column,
-                handicap,
-                (node.loss - loss) * discount(rules, node, n),
-                scratch,
-                count,
-                best,
+                rules, node, column, handicap, (node.loss - loss) * discount(rules, node, n), scratch, count, best
             )
 
 
@@ -254,13 +245,11 @@ def _subset_sums(marks: np.ndarray, mark: int, count: int, subset: int) -> tuple
 @routine
 def _subset_loss(q: float, ranks: Ranks, n: int, last: int, count: int, subset: int) -> float:
     weight, total = _subset_sums(ranks.marks, last, count, subset)
-    low, high = np.int64(0), last
+    low, high = as_int(0), last
     while high - low > 1:
         middle = (low + high) >> 1
         low, high = (
-            (middle, high)
-            if _subset_sums(ranks.marks, middle, count, subset)[0] < q * weight
-            else (low, middle)
+            (middle, high) if _subset_sums(ranks.marks, middle, count, subset)[0] < q * weight else (low, middle)
         )
     under, total_under = _subset_sums(ranks.marks, low, count, subset)
     rank = low * _STRIDE

@@ -60,15 +60,7 @@ _RULES = np.dtype(
     [(name, "i8") for name in ("loss", "weighted", "one_level", "min_rows", "last_parent", "max_leaves")]
     + [
         (name, "f8")
-        for name in (
-            "quantile",
-            "level_penalty",
-            "caution",
-            "floor",
-            "least_weight",
-            "bar_start",
-            "bar_scale",
-        )
+        for name in ("quantile", "level_penalty", "caution", "floor", "least_weight", "bar_start", "bar_scale")
     ]
 )
 
@@ -150,9 +142,7 @@ def join(pieces: list[Grown]) -> Grown:
 class Scratch(NamedTuple):
     """Room for a kernel to scan one column of one node."""
 
-    groups: (
-        np.ndarray
-    )  # (count, weight, centred sum, value) of each distinct value; the missing one is last, as inf
+    groups: np.ndarray  # (count, weight, centred sum, value) of each distinct value; the missing one is last, as inf
     keys: np.ndarray
     order: np.ndarray
     sides: np.ndarray  # for each group, 1 if it goes right: in the best split so far, and in a trial
@@ -161,8 +151,5 @@ class Scratch(NamedTuple):
 def new_scratch(size: int) -> Scratch:
     size += 2
     return Scratch(
-        np.empty((size, 4)),
-        np.empty((2, size)),
-        np.empty((2, size), np.uint32),
-        np.empty((2, size), np.uint8),
+        np.empty((size, 4)), np.empty((2, size)), np.empty((2, size), np.uint32), np.empty((2, size), np.uint8)
     )

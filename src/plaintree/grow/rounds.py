@@ -16,9 +16,7 @@ from plaintree.grow.rows import LocalRows, Rows
 class Finder(Protocol):
     """One way to search nodes."""
 
-    def find(
-        self, plan: Plan, nodes: np.ndarray, searched: np.ndarray, inherited: Any
-    ) -> tuple[np.ndarray, Any]:
+    def find(self, plan: Plan, nodes: np.ndarray, searched: np.ndarray, inherited: Any) -> tuple[np.ndarray, Any]:
         """Give the `searched` nodes their splits. Returns the level codes, and something to pass on."""
 
     def batches(self, found: Any, chosen: np.ndarray, children: np.ndarray) -> list[tuple[np.ndarray, Any]]:
@@ -47,16 +45,7 @@ class HistogramFinder:
         parents = inherited or _Sums(pages[:0], new_histograms(0))
         size = lay_pages(plan.rules, nodes, parents.pages, slots.offsets, pages)
         now = Round(
-            *(
-                plan.rules,
-                plan.columns,
-                nodes,
-                pages,
-                slots.offsets,
-                slots.shifts,
-                slots.lowest,
-                new_histograms(size),
-            ),
+            *(plan.rules, plan.columns, nodes, pages, slots.offsets, slots.shifts, slots.lowest, new_histograms(size)),
             marks=np.empty(size, np.uint8),
             found=np.empty((width, len(nodes)), SPLIT),
             wanted=np.empty((width, len(nodes)), np.int64),
@@ -71,9 +60,7 @@ class HistogramFinder:
         counts = nodes["count"]
         rows.spans(between_bins, (width + 1) // 2, counts @ (pages["source"] == SUMMED) * width + 4 * size)
         rows.spans(
-            lambda start, stop: self._inside_bins(now, slots, start, stop),
-            width,
-            2 * counts @ searched + 2 * size,
+            lambda start, stop: self._inside_bins(now, slots, start, stop), width, 2 * counts @ searched + 2 * size
         )
         sets = np.empty(min(size, len(nodes) * plan.most_levels) + 1, np.int32)
         return sets[: choose(now, sets)].copy(), _Sums(pages, now.histograms)
@@ -83,11 +70,7 @@ class HistogramFinder:
         pieces = [(start, stop, count)]
         if count > 2 * self.most_slots:  # Fetch a few columns at a time, to bound memory.
             counts = now.wanted[start:stop].sum(axis=1)
-            ends = [
-                0,
-                *(1 + np.flatnonzero(np.diff(counts.cumsum() // (2 * self.most_slots)))).tolist(),
-                len(counts),
-            ]
+            ends = [0, *(1 + np.flatnonzero(np.diff(counts.cumsum() // (2 * self.most_slots)))).tolist(), len(counts)]
             pieces = [(start + a, start + b, int(counts[a:b].sum())) for a, b in pairwise(ends)]
         for first, last, count in pieces:
             if count:
@@ -99,7 +82,7 @@ class HistogramFinder:
                 )
                 scan_contested(now, fetched, first, last, *room)
 
-    def batches(self, found: _Sums, chosen: np.ndarray, children: np.ndarray) -> list[tuple[np.ndarray, Any]]:
+    def batches(self, found: Any, chosen: np.ndarray, children: np.ndarray) -> list[tuple[np.ndarray, Any]]:
         pages = found.pages.take(chosen)
         step = len(chosen)
         if 2 * len(found.histograms) > self.most_slots:
@@ -114,7 +97,7 @@ class HistogramFinder:
 class Unbatched:
     """For finders whose nodes inherit nothing."""
 
-    def batches(self, found: None, chosen: np.ndarray, children: np.ndarray) -> list[tuple[np.ndarray, Any]]:
+    def batches(self, found: Any, chosen: np.ndarray, children: np.ndarray) -> list[tuple[np.ndarray, Any]]:
         return [(children, None)]
 
 
@@ -124,9 +107,7 @@ class SortingFinder(Unbatched):
     def __init__(self, rows: LocalRows) -> None:
         self.rows, self.are_small = rows, rows.are_small
 
-    def find(
-        self, plan: Plan, nodes: np.ndarray, searched: np.ndarray, inherited: None
-    ) -> tuple[np.ndarray, None]:
+    def find(self, plan: Plan, nodes: np.ndarray, searched: np.ndarray, inherited: None) -> tuple[np.ndarray, None]:
         winners = join([self._best(plan, nodes[index]) for index in np.flatnonzero(searched)])
         nodes["split"][searched] = winners.nodes["split"]
         return winners.sets, None

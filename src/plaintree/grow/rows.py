@@ -92,9 +92,7 @@ class Training:
             y = self.y if positions is None else self.y[positions]
             positions = y.argsort() if positions is None else positions[y.argsort()]
         if positions is None:
-            return Permutation(
-                np.arange(len(self.y), dtype=np.int32), self.y / self.y_unit, self.weights.copy()
-            )
+            return Permutation(np.arange(len(self.y), dtype=np.int32), self.y / self.y_unit, self.weights.copy())
         weights = self.weights[positions] if len(self.weights) else self.weights
         return Permutation(positions.astype(np.int32), self.y[positions] / self.y_unit, weights)
 
@@ -136,9 +134,7 @@ class LocalRows:
 
     def accumulate(self, now: Round, start: int, stop: int, fresh: bool = True) -> None:
         where = (now.nodes, now.pages, now.offsets, now.shifts)
-        accumulate(
-            *where, self.training.binned[0], self.held, start, stop, fresh, new_slots(), now.histograms
-        )
+        accumulate(*where, self.training.binned[0], self.held, start, stop, fresh, new_slots(), now.histograms)
 
     def fetch(self, now: Round, start: int, stop: int, count: int) -> np.ndarray:
         fetched, room = np.empty((4, count)), (new_slots()[0], new_slots()[0].view(np.int32))
@@ -157,9 +153,7 @@ class LocalRows:
             if start < stop:
                 spare = new_spare(sizes[start:stop].max(), plan.most_levels, plan.weighted)
                 pairs = children[2 * start : 2 * stop]
-                divide_all(
-                    plan.rules, layout, plan.columns, nodes, chosen[start:stop], sets, self.held, spare, pairs
-                )
+                divide_all(plan.rules, layout, plan.columns, nodes, chosen[start:stop], sets, self.held, spare, pairs)
 
         self.spans(job, total or 1, 4 * total if len(chosen) > 1 else 0)
         return children
@@ -196,9 +190,7 @@ class LocalRows:
         totals = [Totals(np.zeros(1), np.full(1, np.inf))] * len(nodes)
         for first in range(0, len(pieces), 64):
             wave = pieces[first : first + 64]
-            answers = each(
-                lambda piece: questions[piece[0]](table, self.held.span(*piece[1:])), wave, self.threads
-            )
+            answers = each(lambda piece: questions[piece[0]](table, self.held.span(*piece[1:])), wave, self.threads)
             for (place, _, _), answer in zip(wave, answers, strict=True):
                 totals[place] += answer
         return totals

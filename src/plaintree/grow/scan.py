@@ -10,13 +10,11 @@ import numpy as np
 from plaintree.grow.losses import split_gain, steepness, tolerance
 from plaintree.grow.records import FEW_LEVELS, GAPS_LEFT, GAPS_RIGHT, NO_GAPS, Record, Scratch
 from plaintree.grow.sorting import sort_keys
-from plaintree.jit import routine
+from plaintree.jit import as_int, routine
 
 
 @routine
-def offer_cut(
-    rules: Record, node: Record, column: int, gain: float, cut: float, gaps: int, best: Record
-) -> None:
+def offer_cut(rules: Record, node: Record, column: int, gain: float, cut: float, gaps: int, best: Record) -> None:
     """Keep a threshold split if it is better than `best`, or as good and lower in the same column."""
     blur = tolerance(rules, node, best.score)
     if gain > best.score + blur or (best.column == column and gain >= best.score - blur and cut < best.cut):
@@ -29,7 +27,7 @@ def scan_numbers(
 ) -> None:
     """Try every threshold between `count` groups, with the missing one on either side and on its own."""
     groups, after, weighted = scratch.groups, scratch.keys[0], rules.weighted
-    gaps = np.int64(groups[count - 1, 3] == np.inf)
+    gaps = as_int(groups[count - 1, 3] == np.inf)
     present = count - gaps
     gap_count, gap_weight, gap_total = (
         groups[count - 1, 0] * gaps,
@@ -54,28 +52,19 @@ def scan_numbers(
         ):
             continue
         alone = i == present - 1
-        for side in range(np.int64(alone), 1 + gaps):
+        for side in range(as_int(alone), 1 + gaps):
             left = 1.0 - side
             sum_left = total + left * gap_total
             if alone or sum_left * about.direction <= 0.0:
                 right = beyond + side * gap_weight
-                gain = split_gain(
-                    rules, node, n + left * gap_count, weight + left * gap_weight, sum_left, right
-                )
+                gain = split_gain(rules, node, n + left * gap_count, weight + left * gap_weight, sum_left, right)
                 offer_cut(rules, node, column, gain, groups[i + 1, 3], gaps + side, best)
         bar = best.score
 
 
 @routine
 def offer_set(
-    rules: Record,
-    node: Record,
-    column: int,
-    handicap: float,
-    gain: float,
-    scratch: Scratch,
-    count: int,
-    best: Record,
+    rules: Record, node: Record, column: int, handicap: float, gain: float, scratch: Scratch, count: int, best: Record
 ) -> None:
     """Keep the trial sides if they are better than `best`, or as good with a later level on the right."""
     groups, kept, trial = scratch.groups, scratch.sides[0], scratch.sides[1]
@@ -134,13 +123,8 @@ def scan_levels(rules: Record, node: Record, column: int, scratch: Scratch, coun
     if rules.one_level:
         for gap in range(1 + count - present):
             for i in range(present + gap):
-                join = gap * (
-                    i < present
-                )  # The missing group joins a level, or at i == present stands alone.
-                n, weight = (
-                    groups[i, 0] + join * groups[count - 1, 0],
-                    groups[i, 1] + join * groups[count - 1, 1],
-                )
+                join = gap * (i < present)  # The missing group joins a level, or at i == present stands alone.
+                n, weight = (groups[i, 0] + join * groups[count - 1, 0], groups[i, 1] + join * groups[count - 1, 1])
                 total = groups[i, 2] + join * groups[count - 1, 2]
                 gain = split_gain(rules, node, n, weight, total, node.weight - weight + 1e-16 * node.weight)
                 if gain > bar:
@@ -190,13 +174,4 @@ def _scan_subsets(
             left += inside * groups[i, 1]
             total += inside * groups[i, 2]
             right += (1 - inside) * groups[i, 1]
-        offer_set(
-            rules,
-            node,
-            column,
-            handicap,
-            split_gain(rules, node, n, left, total, right),
-            scratch,
-            count,
-            best,
-        )
+        offer_set(rules, node, column, handicap, split_gain(rules, node, n, left, total, right), scratch, count, best)

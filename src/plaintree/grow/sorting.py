@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plaintree.jit import routine
+from plaintree.jit import as_int, routine
 
 
 @routine
@@ -42,14 +42,9 @@ def sort_keys(keys: np.ndarray, order: np.ndarray, count: int) -> int:
 
 @routine
 def _merge(keys: np.ndarray, order: np.ndarray, count: int) -> int:
-    source, width = np.int64(1), np.int64(1)
+    source, width = as_int(1), as_int(1)
     while width < count:
-        old_keys, old_order, new_keys, new_order = (
-            keys[source],
-            order[source],
-            keys[1 - source],
-            order[1 - source],
-        )
+        old_keys, old_order, new_keys, new_order = (keys[source], order[source], keys[1 - source], order[1 - source])
         for start in range(0, count, 2 * width):
             a = start
             b = middle = start + width if start + width < count else count

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from plaintree.dates import DAY, SECOND
-from plaintree.jit import kernel
+from plaintree.jit import as_int, kernel
 
 _POWERS = np.array([float(10**exponent) for exponent in range(23)])  # Those that float64 holds exactly.
 
@@ -41,11 +41,11 @@ def _shortest(below: np.ndarray, above: np.ndarray, powers: np.ndarray, out: np.
     for i in range(len(out)):
         low, high = below[i], above[i]
         size = -low if -low > high else high
-        places = np.int64(14.0 - np.floor(math.log10(size)))
+        places = as_int(14.0 - np.floor(math.log10(size)))
         out[i] = np.nan
         if abs(places) < len(powers):
             up, down = (powers[places], 1.0) if places >= 0 else (1.0, powers[-places])
-            a, b = np.int64(np.rint(low * up / down)), np.int64(np.rint(high * up / down))
+            a, b = as_int(np.rint(low * up / down)), as_int(np.rint(high * up / down))
             doubt_high = 0 if b / up * down == high else 4
             doubt = doubt_high if a / up * down == low else 4
             twice, step = a + b, 10**15
@@ -55,11 +55,7 @@ def _shortest(below: np.ndarray, above: np.ndarray, powers: np.ndarray, out: np.
                 out[i], step = 0.0, 0
             while step and abs(twice) > 100:
                 whole = (twice // (2 * step) + 1) * step
-                if (
-                    2 * whole - twice < doubt
-                    or twice - 2 * (whole - step) < doubt
-                    or abs(whole - b) < doubt_high
-                ):
+                if 2 * whole - twice < doubt or twice - 2 * (whole - step) < doubt or abs(whole - b) < doubt_high:
                     break
                 if whole <= b:
                     out[i] = whole / up * down

@@ -40,9 +40,7 @@ class Units:
         usual = min(self.usual[0], other.usual[0]), max(self.usual[1], other.usual[1])
         lightest = self.lightest and other.lightest and min(self.lightest, other.lightest)
         heaviest = self.heaviest and other.heaviest and max(self.heaviest, other.heaviest)
-        return Units(
-            min(self.lowest, other.lowest), max(self.highest, other.highest), usual, lightest, heaviest
-        )
+        return Units(min(self.lowest, other.lowest), max(self.highest, other.highest), usual, lightest, heaviest)
 
     @property
     def y(self) -> float:
@@ -60,9 +58,7 @@ class Units:
         size = max(-self.lowest, self.highest)
         least = max((self.usual[1] - self.usual[0] or size or 1.0) / (BARS - 1.1), size * 1e-15, 1e-300)
         power = math.floor(math.log10(least))
-        digit = next(
-            digit for digit in (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 15) if digit * 10.0**power >= least
-        )
+        digit = next(digit for digit in (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 15) if digit * 10.0**power >= least)
         first = math.floor(self.usual[0] / (digit * 10.0**power))
         return float(f"{first * digit:f}e{power}"), float(f"{(first + BARS) * digit:f}e{power}")
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from plaintree.grow.divide import Permutation
 from plaintree.grow.rows import Totals
-from plaintree.jit import kernel, routine
+from plaintree.jit import as_int, kernel, routine
 from plaintree.linear.moments import standard, weights_of
 from plaintree.linear.select import select_terms
 from plaintree.table.encoded import Table
@@ -66,12 +66,12 @@ def _add_rows(
             for i in range(count):
                 x, bucket = values[v, first + i], BUCKETS
                 if x == x and view.shape == LEVELS:
-                    bucket = tables[view.table + np.int64(x)]
+                    bucket = tables[view.table + as_int(x)]
                 elif x == x:
                     z = (x - view.centre) / view.scale
                     # The odd offsets keep round values off the boundaries, where rounding would decide.
                     z = (1.0093 + z / (1.0 + abs(z))) * BUCKETS / 2 if view.shape == BELL else z + 1.0093
-                    bucket = np.int64(min(z, BUCKETS - 1.0) if z > 0.0 else 0.0)
+                    bucket = as_int(min(z, BUCKETS - 1.0) if z > 0.0 else 0.0)
                 total, out = sums[v, bucket], packed[i]
                 for k in range(len(out)):
                     total[k] += out[k]

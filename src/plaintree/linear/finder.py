@@ -38,12 +38,10 @@ class LinearFinder(Unbatched):
     def moments(self, nodes: np.ndarray) -> list[Moments]:
         """The moments of these nodes. The root must be first, in the first call."""
         if self.n_terms > MOST_CANDIDATES:
-            own, shared = inquire(
-                self.rows, nodes[:1], [measure(nodes[0], self.measured, self.n_terms, False)]
-            )[0].products
-            weak = np.argsort(-(shared**2 / (own + 1e-300))[:-1].astype(np.float32), kind="stable")[
-                MOST_CANDIDATES:
-            ]
+            own, shared = inquire(self.rows, nodes[:1], [measure(nodes[0], self.measured, self.n_terms, False)])[
+                0
+            ].products
+            weak = np.argsort(-(shared**2 / (own + 1e-300))[:-1].astype(np.float32), kind="stable")[MOST_CANDIDATES:]
             self.measured = np.append(np.delete(self.measured, weak), self.measured[weak])
             self.n_terms = MOST_CANDIDATES
         new = nodes.compress([number not in self.known for number in nodes["number"].tolist()])
@@ -51,21 +49,14 @@ class LinearFinder(Unbatched):
         self.known.update(zip(new["number"].tolist(), found, strict=True))
         return [self.known[number] for number in nodes["number"].tolist()]
 
-    def find(
-        self, plan: Plan, nodes: np.ndarray, searched: np.ndarray, inherited: None
-    ) -> tuple[np.ndarray, None]:
+    def find(self, plan: Plan, nodes: np.ndarray, searched: np.ndarray, inherited: None) -> tuple[np.ndarray, None]:
         places, sets = np.flatnonzero(searched), []
         for start in range(0, len(places), _NODES_AT_ONCE):
             some = places[start : start + _NODES_AT_ONCE]
-            inquiries = map(
-                partial(self._search, plan), map(nodes.__getitem__, some), self.moments(nodes.take(some))
-            )
+            inquiries = map(partial(self._search, plan), map(nodes.__getitem__, some), self.moments(nodes.take(some)))
             sets += inquire(self.rows, nodes.take(some), list(inquiries))
         sizes = np.array([len(codes) for codes in sets])
-        nodes["split"]["set_start"][places], nodes["split"]["set_size"][places] = (
-            sizes.cumsum() - sizes,
-            sizes,
-        )
+        nodes["split"]["set_start"][places], nodes["split"]["set_size"][places] = (sizes.cumsum() - sizes, sizes)
         return np.concatenate(sets).astype(np.int32), None
 
     def _search(self, plan: Plan, node: np.void, moments: Moments) -> Inquiry[np.ndarray]:
@@ -84,13 +75,7 @@ class LinearFinder(Unbatched):
         views = [(self.measured[k], BELL, moments.centre[k], scales[k], 0) for k in range(len(scales))]
         tables, handicaps = [np.zeros(1, np.uint8)], [0.0] * len(views)
         if len(by_set := np.flatnonzero(plan.columns["by_set"] & (plan.columns["levels"] > 0))):
-            formula = (
-                self.measured[terms],
-                moments.centre[terms],
-                moments.width[terms],
-                slopes,
-                node["mean"],
-            )
+            formula = (self.measured[terms], moments.centre[terms], moments.width[terms], slopes, node["mean"])
             sums = (yield partial(_level_sums, by_set, plan.columns["levels"][by_set], *formula)).sums
             for column, own in zip(
                 by_set, np.split(sums, plan.columns["levels"][by_set].cumsum()[:-1], axis=1), strict=True
@@ -99,13 +84,9 @@ class LinearFinder(Unbatched):
                 for totals in own[1 : 2 if present < 4 or plan.one_level else 3]:
                     views.append((column, LEVELS, 0.0, 0.0, sum(map(len, tables))))
                     tables.append(
-                        _level_buckets(
-                            own[0], totals, np.sqrt(node["squares"] / node["weight"]), plan.one_level
-                        )
+                        _level_buckets(own[0], totals, np.sqrt(node["squares"] / node["weight"]), plan.one_level)
                     )
-                    handicaps.append(
-                        plan.level_penalty * variance * max(present - 2, 0) * (not plan.one_level)
-                    )
+                    handicaps.append(plan.level_penalty * variance * max(present - 2, 0) * (not plan.one_level))
         if not views:
             return NO_SETS
         order = np.argsort([view[0] for view in views], kind="stable")
@@ -126,9 +107,7 @@ class LinearFinder(Unbatched):
             if not len(following) or not (minima[[bucket, following[0]]].sum(axis=1) < 0).any():
                 break
             low, high = minima[bucket, 0], -minima[following[0], 1]
-            closer = np.array(
-                [(best["column"][0], STEPS, low, (high / 2 - low / 2) * 2 / (BUCKETS - 2.5), 0)], VIEW
-            )
+            closer = np.array([(best["column"][0], STEPS, low, (high / 2 - low / 2) * 2 / (BUCKETS - 2.5), 0)], VIEW)
             totals = yield replace(question, views=closer)
             if (found := choose(totals, closer, np.zeros(1)))[4] < score - blur:
                 break
@@ -146,7 +125,7 @@ class LinearFinder(Unbatched):
         right = sums[:, 0] > 0
         right[bucket if plan.one_level and best["shape"][0] == LEVELS else slice(bucket + 1)] = False
         right[BUCKETS] &= bool(gaps_right)
-        codes = NO_SETS
+        codes: np.ndarray = NO_SETS
         if best["shape"][0] != LEVELS:
             split["cut"] = minima[:BUCKETS, 0][right[:BUCKETS]].min(initial=np.inf)
         elif right[:BUCKETS].any():
@@ -169,10 +148,7 @@ class LinearFinder(Unbatched):
     ) -> tuple[int, int, int, float, float]:
         """The first (view, bucket, side of the gaps) within rounding of the best, with its gain and score."""
         size, sums = len(question.terms) + 1, totals.sums
-        gains, singly = (
-            np.full((len(views), BUCKETS, 2), -np.inf),
-            (views["shape"] == LEVELS) & plan.one_level,
-        )
+        gains, singly = (np.full((len(views), BUCKETS, 2), -np.inf), (views["shape"] == LEVELS) & plan.one_level)
         room = (
             np.empty((4, sums.shape[2])),
             np.empty((size, size)),

@@ -14,12 +14,7 @@ _MEAN_PULL = 0.3
 
 
 def with_formulas(
-    tree: Tree,
-    moments: list[Moments],
-    y_unit: float,
-    max_terms: int,
-    directions: np.ndarray,
-    shrinkage: float | None,
+    tree: Tree, moments: list[Moments], y_unit: float, max_terms: int, directions: np.ndarray, shrinkage: float | None
 ) -> Tree:
     """Fit every node's formula, with slopes of the signs that `directions` allow.
 
@@ -40,9 +35,7 @@ def with_formulas(
             expected = means[parent] + gradient @ (centre - moments[parent].centre[: len(columns)])
             means[index] += (expected - means[index]) * (1 - 1 / (1 + _MEAN_PULL * pull))
             prior = gradient * width
-        chosen, fitted, unexplained = _fit(
-            _pulled(own.products, prior, pull), max_terms, signs, count, shrinkage
-        )
+        chosen, fitted, unexplained = _fit(_pulled(own.products, prior, pull), max_terms, signs, count, shrinkage)
         slopes[index, chosen] = fitted
 
         # Rounding moves a prediction by about a thousandth of the node's own noise.
@@ -61,9 +54,7 @@ def with_formulas(
             ends[index] = min(max(intercept, limits[0]), limits[1]), *limits
             means[index] = ends[index, 0] / y_unit
     column, *numbers = (terms[:, part].copy() for part in range(5))
-    return replace(
-        tree, value=means * y_unit, formulas=Formulas(column.astype(np.int64), *numbers, *ends.T.copy())
-    )
+    return replace(tree, value=means * y_unit, formulas=Formulas(column.astype(np.int64), *numbers, *ends.T.copy()))
 
 
 def _pulled(products: np.ndarray, prior: np.ndarray, pull: float) -> np.ndarray:

@@ -67,10 +67,7 @@ def measure(node: np.void, measured: np.ndarray, n_terms: int, crossed: bool = T
     centre, width = np.clip(extents.sums[1] / share, low, high), np.where(low < high, high / 2 - low / 2, 1.0)
     sums = (yield partial(_products, measured, centre, width, n_terms, node["mean"], crossed)).sums
     deviation = np.sqrt(sums[: len(measured)] / (share * node["weight"]))
-    products, y_range = (
-        sums[len(measured) :].reshape(-1, n_terms + 1),
-        np.array([node["lowest"], node["highest"]]),
-    )
+    products, y_range = (sums[len(measured) :].reshape(-1, n_terms + 1), np.array([node["lowest"], node["highest"]]))
     return Moments(measured, low, high, centre, width, deviation, products, y_range)
 
 

@@ -26,9 +26,9 @@ def select_terms(
     for step in range(most):
         best, gain = -1, max(price, 1e-12 * products[target, target])
         for j in range(target):
-            if variance[j] > _COLLINEAR * products[j, j] and covariance[j] * covariance[j] > gain * variance[
-                j
-            ] * (1.0 + 1e-9):
+            if variance[j] > _COLLINEAR * products[j, j] and covariance[j] * covariance[j] > gain * variance[j] * (
+                1.0 + 1e-9
+            ):
                 best, gain = j, covariance[j] * covariance[j] / variance[j]
         if best < 0:
             return step, left
@@ -48,9 +48,7 @@ def select_terms(
 def best_terms(products: np.ndarray, most: int, price: float) -> np.ndarray:
     """The places of the selected terms, best first."""
     chosen = np.empty(most, np.int64)
-    count, _ = select_terms(
-        np.ascontiguousarray(products), most, price, np.empty((most + 2, len(products))), chosen
-    )
+    count, _ = select_terms(np.ascontiguousarray(products), most, price, np.empty((most + 2, len(products))), chosen)
     return chosen[:count]
 
 

@@ -28,9 +28,7 @@ from plaintree.table.frames import Dates, Frame, Labels, Numbers, Values
 from plaintree.threads import WORTH_A_THREAD, each
 
 
-def learn_table(
-    frame: Frame, kinds: Sequence[Kind | None], threads: int, rows: np.ndarray | None = None
-) -> Table:
+def learn_table(frame: Frame, kinds: Sequence[Kind | None], threads: int, rows: np.ndarray | None = None) -> Table:
     """Encode training data, or only its `rows`. A kind of None follows the column's dtype."""
 
     def learn(place: int) -> tuple[Column, Encoded | None]:
@@ -61,9 +59,7 @@ def encode_table(frame: Frame, columns: Sequence[Column], places: Mapping[int, i
     return Table(columns, [found.get(index) for index in range(len(columns))], frame.n_rows)
 
 
-def find_columns(
-    frame: Frame, columns: Sequence[Column], needed: Sequence[int], named: bool
-) -> dict[int, int]:
+def find_columns(frame: Frame, columns: Sequence[Column], needed: Sequence[int], named: bool) -> dict[int, int]:
     """The place in `frame` of each needed column: by name, or by position where either side has no names."""
     places = {name: place for place, name in enumerate(frame.names)}
     absent = [columns[index].name for index in needed if columns[index].name not in places]
@@ -135,11 +131,7 @@ def encode_values(column: Column, values: Values) -> Encoded:
         return Encoded(values.micros)
     values = _as_labels(values)
     lookup = np.full(len(values.labels) + 1, np.nan)
-    if (
-        column.kind == "categorical"
-        and column.level_type == "text"
-        and set(map(type, values.labels)) == {str}
-    ):
+    if column.kind == "categorical" and column.level_type == "text" and set(map(type, values.labels)) == {str}:
         unseen = repeat(np.nan if column.ordered else UNSEEN)
         lookup[:-1] = list(map(column.codes.get, values.labels, unseen))
         return Encoded(values.codes, lookup)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from plaintree.jit import kernel, peek, routine
+from plaintree.jit import as_int, kernel, peek, routine
 from plaintree.schema import Column
 
 _STORAGE = {np.dtype(code): place for place, code in enumerate(("f8", "f4", "i8", "i4", "i2", "i1"))}
@@ -117,7 +117,7 @@ def gather(layout: np.ndarray, column: int, first: int, rows: np.ndarray, out: n
     elif lookup:
         for i in range(len(rows)):
             level = np.uint64(_whole(start + rows[i] * stride, storage))
-            out[i] = peek(lookup + 8 * np.int64(level if level < last_level else last_level), np.float64, 0)
+            out[i] = peek(lookup + 8 * as_int(level if level < last_level else last_level), np.float64, 0)
     else:
         for i in range(len(rows)):
             out[i] = _whole(start + rows[i] * stride, storage)
@@ -126,10 +126,10 @@ def gather(layout: np.ndarray, column: int, first: int, rows: np.ndarray, out: n
 @routine
 def _whole(address: int, storage: int) -> int:
     if storage == 5:
-        return np.int64(peek(address, np.int8, 0))
+        return as_int(peek(address, np.int8, 0))
     if storage == 4:
-        return np.int64(peek(address, np.int16, 0))
-    return np.int64(peek(address, np.int32, 0)) if storage == 3 else peek(address, np.int64, 0)
+        return as_int(peek(address, np.int16, 0))
+    return as_int(peek(address, np.int32, 0)) if storage == 3 else peek(address, np.int64, 0)
 
 
 @routine
@@ -148,4 +148,4 @@ def any_infinite(layout: np.ndarray, column: int, start: int, stop: int) -> bool
 @kernel
 def _gather_all(layout: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
     for column in range(len(layout)):
-        gather(layout, column, np.int64(0), rows, values[column])
+        gather(layout, column, as_int(0), rows, values[column])

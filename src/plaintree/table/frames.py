@@ -93,11 +93,7 @@ def as_frame(X: Any) -> Frame:
 
 def is_column(value: Any) -> bool:
     """Whether `value` holds many cells rather than being one."""
-    return (
-        isinstance(value, (list, tuple, range))
-        or hasattr(value, "to_pylist")
-        or bool(getattr(value, "shape", ()))
-    )
+    return isinstance(value, (list, tuple, range)) or hasattr(value, "to_pylist") or bool(getattr(value, "shape", ()))
 
 
 def _check_names(names: list[str]) -> list[str]:
@@ -133,9 +129,7 @@ def _from_rows(rows: Sequence[Any]) -> Frame:
     width = len(rows[0]) if rows else 0
     for place, row in enumerate(rows):
         if not is_column(row) or len(row) != width:
-            raise PlaintreeError(
-                f"Row {place} does not have {width} values, as row 0 does. Use None for a gap."
-            )
+            raise PlaintreeError(f"Row {place} does not have {width} values, as row 0 does. Use None for a gap.")
     columns = list(zip(*rows, strict=True))
     return _positional((len(rows), width), columns.__getitem__)
 
@@ -224,9 +218,7 @@ def _from_arrow(column: Any, name: str, as_labels: bool) -> Values:
     categorical = pa.types.is_dictionary(column.type)
     if categorical or column.type in (pa.string(), pa.large_string(), pa.string_view()):
         coded = column.dictionary_encode().combine_chunks()
-        codes = (
-            coded.indices if pa.types.is_signed_integer(coded.indices.type) else coded.indices.cast("int32")
-        )
+        codes = coded.indices if pa.types.is_signed_integer(coded.indices.type) else coded.indices.cast("int32")
         labels = coded.dictionary.to_pylist()
         return Labels(codes.fill_null(-1).to_numpy(), labels, categorical, bool(coded.type.ordered))
     import polars as pl

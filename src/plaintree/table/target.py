@@ -54,30 +54,22 @@ def _as_numbers(given: Any, n_rows: int, what: str) -> np.ndarray:
         given = np.asarray(given)
     if not hasattr(given, "__len__") or isinstance(given, (str, dict, set)) or getattr(given, "ndim", 1) == 0:
         raise PlaintreeError(f"{what} must be a column of numbers, not a {type(given).__name__}.")
-    if len(getattr(given, "shape", ())) > 1 or (
-        isinstance(given, (list, tuple)) and given and is_column(given[0])
-    ):
+    if len(getattr(given, "shape", ())) > 1 or (isinstance(given, (list, tuple)) and given and is_column(given[0])):
         frame = as_frame(given)
         if len(frame.names) != 1:
             raise PlaintreeError(f"{what} has {len(frame.names)} columns. Give one.")
         given = frame.native(0)
     if len(given) != n_rows:
-        raise PlaintreeError(
-            f"{what} has {len(given):,} values, but X has {n_rows:,} rows. Give one for each row."
-        )
+        raise PlaintreeError(f"{what} has {len(given):,} values, but X has {n_rows:,} rows. Give one for each row.")
     values = values_of(given, what)
     if isinstance(values, Numbers):
         numbers = values.values.astype(np.float64, copy=False)
     elif isinstance(values, Labels):
         for code, label in enumerate(values.labels):
             if not (is_missing(label) or isinstance(label, NUMBERS + BOOLEANS)) and code in values.codes:
-                row = np.argmax(values.codes == code)
-                raise PlaintreeError(
-                    f"{what} has the text {str(label)!r:.80} in row {row}. It must be numeric."
-                )
-        lookup = [
-            float(label) if isinstance(label, NUMBERS + BOOLEANS) else np.nan for label in values.labels
-        ]
+                row = int(np.argmax(values.codes == code))
+                raise PlaintreeError(f"{what} has the text {str(label)!r:.80} in row {row}. It must be numeric.")
+        lookup = [float(label) if isinstance(label, NUMBERS + BOOLEANS) else np.nan for label in values.labels]
         numbers = np.array([*lookup, np.nan])[values.codes]
     else:
         raise PlaintreeError(f"{what} holds dates. Convert it to numbers, such as days since a start.")

@@ -41,9 +41,7 @@ class Recipe:
         else:
             grown = grow(rows, self.plan, finder, progress)
         tree = assemble(grown, self.columns, self.units)
-        return Draft(
-            self, tree, grown.nodes["split"]["score"].copy(), finder.moments(grown.nodes) if finder else []
-        )
+        return Draft(self, tree, grown.nodes["split"]["score"].copy(), finder.moments(grown.nodes) if finder else [])
 
 
 @dataclass(frozen=True)
@@ -72,13 +70,11 @@ class Draft:
         evidence = (tree.n_rows[1::2] * (tree.n_rows[2::2] / tree.n_rows[parents[1::2]])).repeat(2)
         kept = 1 / (1 + shrinkages / np.append(1.0, evidence)[:, None])
         by_ratio = self.recipe.plan.loss == POISSON  # which keeps every value positive
-        steps = (tree.plain - tree.plain[parents]) / (tree.plain[parents] if by_ratio else 1.0)
+        steps = (tree.plain - tree.plain[parents]) / (np.maximum(tree.plain[parents], 5e-324) if by_ratio else 1.0)
         values = steps[:, None] * kept + by_ratio
         values[0] = tree.plain[0]
         for layer in tree.layers[1:]:
-            (np.multiply if by_ratio else np.add)(
-                values[layer], values.take(parents[layer], axis=0), values[layer]
-            )
+            (np.multiply if by_ratio else np.add)(values[layer], values.take(parents[layer], axis=0), values[layer])
         values[:, shrinkages == 0] = tree.plain[:, None]
         return values.clip(tree.plain.min(), tree.plain.max(), values)
 
@@ -87,9 +83,7 @@ class Draft:
         recipe = self.recipe
         if recipe.max_terms:
             directions = recipe.plan.columns["direction"]
-            return with_formulas(
-                self.tree, self.moments, recipe.units.y, recipe.max_terms, directions, shrinkage
-            )
+            return with_formulas(self.tree, self.moments, recipe.units.y, recipe.max_terms, directions, shrinkage)
         return replace(self.tree, value=self.shrunk(np.array([shrinkage]))[:, 0]) if shrinkage else self.tree
 
     def cut(self, leaves: int, shrinkage: float) -> Tree:
@@ -120,6 +114,4 @@ def _collapse(left: np.ndarray, scores: np.ndarray, complexity: np.ndarray, stac
             complexity[node], last, price = price, price, total / count
     for node in range(len(left)):
         for child in range(left[node], left[node] + 2 * (left[node] >= 0)):
-            complexity[child] = (
-                complexity[child] if complexity[child] < complexity[node] else complexity[node]
-            )
+            complexity[child] = complexity[child] if complexity[child] < complexity[node] else complexity[node]

@@ -65,18 +65,14 @@ class LocalSource:
 
         def fold(held: np.ndarray, repeat: int) -> Fold:
             def rows() -> Rows:
-                return replace(
-                    training.rows(np.flatnonzero(~held)), threads=1 if side_by_side else training.threads
-                )
+                return replace(training.rows(np.flatnonzero(~held)), threads=1 if side_by_side else training.threads)
 
             at = np.flatnonzero(held)
             weights = training.weights[at] if len(training.weights) else training.weights
             return Fold(rows, training.table.take(at), training.y[at], weights, repeat)
 
         dealt = [(rng.permutation(count) % parts)[record] for _ in range(repeats)]
-        folds = [
-            fold(part_of == part, repeat) for repeat, part_of in enumerate(dealt) for part in range(used)
-        ]
+        folds = [fold(part_of == part, repeat) for repeat, part_of in enumerate(dealt) for part in range(used)]
         if used == 1:
             method = f"a hold-out of {len(folds[0].y):,} rows"
         else:

@@ -46,8 +46,6 @@ class Errors:
         noise, scales = self.noise(tree)
         slack = 0.5 * np.sqrt(quantile * (1 - quantile) / len(scales))
         shares = np.clip([quantile - slack, quantile + slack], 0, 1)
-        offset = np.clip(
-            0.0, *np.quantile(self.misses / scales, shares, method="inverted_cdf", weights=self.weights)
-        )
+        offset = np.clip(0.0, *np.quantile(self.misses / scales, shares, method="inverted_cdf", weights=self.weights))
         value = tree.value + offset * noise
         return replace(tree, value=value), replace(self, misses=self.misses - offset * scales)

@@ -17,9 +17,7 @@ def row_losses(plan: Plan, y: np.ndarray, predictions: np.ndarray) -> np.ndarray
     if plan.loss == QUANTILE:
         return 2 * miss * (plan.quantile - (miss < 0))
     if plan.loss == POISSON:
-        return 2 * (
-            y * np.log(np.maximum(y, 1e-300) / np.maximum(predictions, 1e-9 * y.mean() + 1e-300)) - miss
-        )
+        return 2 * (y * np.log(np.maximum(y, 1e-300) / np.maximum(predictions, 1e-9 * y.mean() + 1e-300)) - miss)
     return miss * miss
 
 
@@ -46,9 +44,7 @@ class Trial:
             predictions = (evaluate(each, self.fold.table, nodes, rows) for each in formulas if each)
         else:
             predictions = (values.take(nodes) for values in draft.shrunk(shrinkages).T.copy())
-        own = np.column_stack(
-            [np.bincount(nodes, self._losses(rows, each), len(tree)) for each in predictions]
-        )
+        own = np.column_stack([np.bincount(nodes, self._losses(rows, each), len(tree)) for each in predictions])
         left = tree.left[draft.order]
         changes = np.vstack([own[:1], own[left] + own[left + 1] - own[draft.order]])
         return np.maximum(changes.cumsum(axis=0).take(sizes - 1, axis=0, mode="clip"), 0.0)

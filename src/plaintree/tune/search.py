@@ -69,9 +69,7 @@ def _other_columns(rows: LocalRows, plan: Plan, greedy: Grown, most: int) -> lis
     return found
 
 
-def _lower_thresholds(
-    rows: LocalRows, plan: Plan, greedy: Grown, known: list[Grown], most: int
-) -> list[Grown]:
+def _lower_thresholds(rows: LocalRows, plan: Plan, greedy: Grown, known: list[Grown], most: int) -> list[Grown]:
     """The thresholds that the greedy tree uses further down, brought to the top. Their scores are left as NaN."""
     splits = greedy.nodes["split"]
     seen = {each.nodes["split"][["column", "cut"]][0].item() for each in [greedy, *known]}

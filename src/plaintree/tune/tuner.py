@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -26,12 +27,7 @@ _AS_GOOD, _AS_GOOD_IN_BUDGET = 0.01, 0.001
 _SHRINKAGES = np.array([0, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64])
 _LINEAR_SHRINKAGES = np.array([0.0, 3, 10, 30, 100, 300])
 _LEVEL_PENALTY, _CAUTION, _TERM_PRICE = 1.0, 3.0, 6.0
-_METRICS = {
-    "squared_error": "RMSE",
-    "absolute_error": "MAE",
-    "quantile": "pinball loss",
-    "poisson": "deviance",
-}
+_METRICS = {"squared_error": "RMSE", "absolute_error": "MAE", "quantile": "pinball loss", "poisson": "deviance"}
 
 
 @dataclass(frozen=True)
@@ -102,9 +98,7 @@ def _regularised(recipe: Recipe, n_rows: int, settings: Settings) -> Recipe:
     return replace(recipe, term_price=_TERM_PRICE).but(
         level_penalty=_LEVEL_PENALTY,
         caution=_CAUTION,
-        min_rows=recipe.plan.min_rows
-        if settings.min_samples_leaf or not linear
-        else max(min(15, n_rows // 5), 1),
+        min_rows=recipe.plan.min_rows if settings.min_samples_leaf or not linear else max(min(15, n_rows // 5), 1),
         max_leaves=settings.max_leaf_nodes or (MOST_LINEAR_LEAVES if linear else MOST_LEAVES),
     )
 
@@ -120,14 +114,10 @@ def _validated(recipe: Recipe, validation: Validation, stages: _Stages) -> _Outc
     trials = each(grown, validation.folds, validation.threads)
     most = max(len(trial.draft.tree.leaves) for trial in trials)
     steps = 32 * 1.1 ** np.arange(math.ceil(math.log(most, 1.1)))
-    sizes = np.unique(
-        np.concatenate([np.arange(1, 33), steps, 2 ** np.arange(5, 31)]).clip(1, most).astype(np.int64)
-    )
+    sizes = np.unique(np.concatenate([np.arange(1, 33), steps, 2 ** np.arange(5, 31)]).clip(1, most).astype(np.int64))
     shrinkages = _LINEAR_SHRINKAGES if recipe.max_terms else _SHRINKAGES
     losses = np.sum(each(lambda trial: trial.losses(sizes, shrinkages), trials, validation.threads), axis=0)
-    best = np.argmax(
-        losses <= losses.min(axis=1, keepdims=True) * (1 + 1e-9) + 1e-13 * losses[0].max(), axis=1
-    )
+    best = np.argmax(losses <= losses.min(axis=1, keepdims=True) * (1 + 1e-9) + 1e-13 * losses[0].max(), axis=1)
     outcome = _Outcome(recipe, trials, sizes, shrinkages[best], losses[np.arange(len(sizes)), best])
     return _constrained(outcome, validation) if recipe.plan.columns["direction"].any() else outcome
 
@@ -142,8 +132,7 @@ def _constrained(outcome: _Outcome, validation: Validation) -> _Outcome:
 
     def losses(trial: Trial) -> list[float]:
         return [
-            trial.loss(_predictions(trial, *choice))
-            for choice in zip(sizes.tolist(), shrinkages.tolist(), strict=True)
+            trial.loss(_predictions(trial, *choice)) for choice in zip(sizes.tolist(), shrinkages.tolist(), strict=True)
         ]
 
     return _Outcome(
@@ -155,7 +144,7 @@ def _constrained(outcome: _Outcome, validation: Validation) -> _Outcome:
     )
 
 
-def _is_listed(leaves: int) -> bool:
+def _is_listed(leaves: Any) -> Any:
     return leaves & (leaves - 1) == 0
 
 
@@ -176,27 +165,19 @@ def _errors(trials: list[Trial], tree: Tree, leaves: int, shrinkage: float) -> E
     for trial in trials:
         if not (fold := trial.fold).repeat:
             weights = fold.weights if len(fold.weights) else np.ones(len(fold.y))
-            found.append(
-                (fold.y - _predictions(trial, leaves, shrinkage), router.leaves(fold.table), weights)
-            )
+            found.append((fold.y - _predictions(trial, leaves, shrinkage), router.leaves(fold.table), weights))
     return Errors(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def _report(outcome: _Outcome, place: int, leaves: int, validation: Validation, settings: Settings) -> Tuning:
     recipe, folds = outcome.recipe, validation.folds
     mean = outcome.losses / sum(fold.weights.sum() or len(fold.y) for fold in folds)
-    errors = recipe.units.y * {"squared_error": np.sqrt(mean), "quantile": mean / 2}.get(
-        settings.criterion, mean
-    )
-    baseline = sum(
-        trial.loss(np.full(len(trial.fold.y), trial.draft.tree.plain[0])) for trial in outcome.trials
-    )
+    errors = recipe.units.y * {"squared_error": np.sqrt(mean), "quantile": mean / 2}.get(settings.criterion, mean)
+    baseline = sum(trial.loss(np.full(len(trial.fold.y), trial.draft.tree.plain[0])) for trial in outcome.trials)
     scores = 1 - outcome.losses / baseline if baseline else np.ones(len(mean))
     chosen = Size(leaves, float(errors[place]), float(scores[place]))
     others = {0, int(mean.argmin()), len(mean) - 1, *np.flatnonzero(_is_listed(outcome.sizes)).tolist()}
-    sizes = {
-        int(outcome.sizes[k]): Size(int(outcome.sizes[k]), float(errors[k]), float(scores[k])) for k in others
-    }
+    sizes = {int(outcome.sizes[k]): Size(int(outcome.sizes[k]), float(errors[k]), float(scores[k])) for k in others}
     table = tuple(size for _, size in sorted({**sizes, leaves: chosen}.items()))
     shrinkage, metric = float(outcome.shrinkages[place]), _METRICS[settings.criterion]
     return Tuning(validation.method, metric, table, chosen, shrinkage, recipe.plan.min_rows, recipe.searched)

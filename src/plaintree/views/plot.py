@@ -74,11 +74,7 @@ def plot(model: Model) -> Figure:
     title = textwrap.fill(printable(model.target.name), 60, max_lines=1, placeholder="…")
     subtitle = _subtitle(model, len(ends))
     scale = scale_ends(tree, np.array(ends))
-    heading = (
-        _MARGIN
-        + max(_width(title, "bold", 14), _width(subtitle))
-        + (_legend_width(*scale) + 30 if scale else 0)
-    )
+    heading = _MARGIN + max(_width(title, "bold", 14), _width(subtitle)) + (_legend_width(*scale) + 30 if scale else 0)
     width = max(pill_x + pill_width + 8 + max(map(_width, notes.values())), heading) + _MARGIN
     height = places[ends[-1]].y + _PILL / 2 + _MARGIN
 
@@ -91,15 +87,11 @@ def plot(model: Model) -> Figure:
     low, high = colour_range(tree, np.array(ends))
     if scale:
         _legend(axes, width - _MARGIN, *scale)
-    for (index, place), shade in zip(
-        places.items(), shades(tree.value[list(places)], low, high), strict=True
-    ):
+    for (index, place), shade in zip(places.items(), shades(tree.value[list(places)], low, high), strict=True):
         _branch(axes, place, places.get(tree.parent[index]), index % 2 == 0)
         if index in opened:
             radius = max(3.5, place.thickness / 2 + 1.5)
-            axes.add_patch(
-                Circle((place.x, place.y), radius, fc=_COLOURS(shade), ec=_MUTED, lw=0.6, zorder=2)
-            )
+            axes.add_patch(Circle((place.x, place.y), radius, fc=_COLOURS(shade), ec=_MUTED, lw=0.6, zorder=2))
             continue
         corner = (pill_x, place.y - _PILL / 2)
         style = {"fc": _COLOURS(shade), "ec": "#1c243030", "lw": 0.6, "zorder": 2}
@@ -221,20 +213,11 @@ def _width(text: str, weight: str = "normal", size: float = _SIZE) -> float:
 
 
 def _write(
-    axes: Any,
-    x: float,
-    y: float,
-    text: str,
-    ink: str = _INK,
-    weight: str = "normal",
-    size: float = _SIZE,
-    **align: str,
+    axes: Any, x: float, y: float, text: str, ink: str = _INK, weight: str = "normal", size: float = _SIZE, **align: str
 ) -> None:
     """Users' text is never read as mathematics or TeX."""
     align = {"va": "center_baseline", **align}
-    axes.text(
-        x, y, text, color=ink, fontproperties=_font(weight, size), parse_math=False, usetex=False, **align
-    )
+    axes.text(x, y, text, color=ink, fontproperties=_font(weight, size), parse_math=False, usetex=False, **align)
 
 
 def _saved(figure: Figure, format: str, dpi: int) -> bytes:

@@ -26,9 +26,7 @@ def to_html(model: Model, X: Any = None, y: Any = None) -> str:
     tree, summary, scored = model.tree, model_summary(model), None
     if X is not None or y is not None:
         if X is None or y is None:
-            raise PlaintreeError(
-                "The report compares predictions with targets. Give both X and y, or neither."
-            )
+            raise PlaintreeError("The report compares predictions with targets. Give both X and y, or neither.")
         predicted = predict(model, X)[0]
         actual = as_target(y, len(predicted))
         if not len(actual):

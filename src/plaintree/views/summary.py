@@ -66,9 +66,7 @@ def agreement(actual: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
         low, high = low - (abs(low) or 1), high + (abs(high) or 1)
     step = 10.0 ** math.floor(math.log10(high - low) - 1)  # Round ends give away no row's own value.
     low, high = math.floor(low / step) * step, math.ceil(high / step) * step
-    across, up = (
-        np.clip((x - low) / (high - low) * _CELLS, 0, _CELLS - 1).astype(int) for x in (actual, predicted)
-    )
+    across, up = (np.clip((x - low) / (high - low) * _CELLS, 0, _CELLS - 1).astype(int) for x in (actual, predicted))
     counts = np.bincount(across * _CELLS + up, minlength=_CELLS**2)
     return {"low": low, "high": high, "counts": counts.reshape(_CELLS, _CELLS).tolist()}
 
@@ -76,18 +74,14 @@ def agreement(actual: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
 def _column(column: Column) -> dict[str, Any]:
     # Levels travel as text, since JavaScript would round a long whole number.
     levels = list(map(str, column.levels))
-    shown = {
-        code: text for code, level in enumerate(column.levels) if (text := show_level(level)) != levels[code]
-    }
+    shown = {code: text for code, level in enumerate(column.levels) if (text := show_level(level)) != levels[code]}
     return {
         "name": printable(column.name),
         "kind": column.kind,
         "ordered": column.ordered,
         "zoned": column.zoned,
         "level_type": column.level_type,
-        "levels": [
-            level.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace") for level in levels
-        ],
+        "levels": [level.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace") for level in levels],
         "shown": shown,
     }
 
@@ -100,10 +94,7 @@ def _conditions(tree: Tree) -> dict[str, Any]:
     labels, texts, gaps, folded = ["all rows"] * len(tree), [""] * len(tree), [0] * len(tree), {}
     for index, conditions in islice(walk(tree), 1, None):
         merged = conditions[tree.columns[tree.column.item(tree.parent.item(index))].name]
-        labels[index], texts[index] = (
-            branch_label(tree, index, merged, 46),
-            condition_text(merged, MOST_LEVELS),
-        )
+        labels[index], texts[index] = (branch_label(tree, index, merged, 46), condition_text(merged, MOST_LEVELS))
         if merged.missing and not merged.column.has_gaps:
             gaps[index] = int(condition_text(merged, MOST_LEVELS, gap=True) != texts[index])
         if isinstance(merged, Levels) and len(merged.codes) > _FEW_LEVELS + 1:

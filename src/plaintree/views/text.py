@@ -20,11 +20,7 @@ def tree_text(tree: Tree, node: int = 0, levels: int | None = None) -> str:
     if levels is None:
         under = tree.under(top)
         sizes = np.cumsum([count for layer in tree.layers if (count := under[layer].sum())])
-        levels = (
-            len(sizes)
-            if sizes[-1] <= _MOST_LINES
-            else int(np.searchsorted(sizes, _MOST_LINES // 2, "right")) - 1
-        )
+        levels = len(sizes) if sizes[-1] <= _MOST_LINES else int(np.searchsorted(sizes, _MOST_LINES // 2, "right")) - 1
     below = tree.summed_up(tree.is_leaf.astype(np.int64))
     lines, folded = [], None
     root = "always" if len(tree) == 1 else rule_of(tree, top).premise(most_levels) if top else "all rows"
@@ -46,7 +42,7 @@ def tree_text(tree: Tree, node: int = 0, levels: int | None = None) -> str:
     if folded is not None:
         lines += [
             "",
-            f"Folded below {counted(levels, 'level')}. To see a branch: to_text(node={folded}), or plaintree show MODEL --node {folded}.",
+            f"To see a folded branch: to_text(node={folded}), or plaintree show MODEL --node {folded}.",
             f"To see it all: to_text(levels={tree.depth}), or plaintree show MODEL --levels {tree.depth}.",
         ]
     return "\n".join(lines)
@@ -58,7 +54,5 @@ def sizes_text(tuning: Tuning) -> str:
     for size in tuning.sizes:
         error = exact_text(float(f"{size.error:.5g}"))
         rows.append([f"{size.leaves:,}", error, f"{size.score:.3f}", "<- chosen" * (size == tuning.chosen)])
-    score = (
-        f"Validated {rows[0][2]}: {tuning.chosen.score:.3f}, with {counted(tuning.chosen.leaves, 'leaf')}."
-    )
+    score = f"Validated {rows[0][2]}: {tuning.chosen.score:.3f}, with {counted(tuning.chosen.leaves, 'leaf')}."
     return "\n".join([f"Size against error, by {tuning.method}:", *aligned(rows, ">>><"), score])
