@@ -73,18 +73,19 @@ def fit_partitioned(
         partial(partitions.load, kinds=settings.column_kinds(frame.names), target=target_name(y)), name="load"
     )
     loaded = cluster.hold([load(each, number) for number, each in enumerate(with_target(X, y, sample_weight))])
-    survey = cluster.merged(partitions.agree, cluster.run(partitions.survey_of, [(each,) for each in loaded]))
+    homes = cluster.groups(loaded)
+    by_group = [([loaded[i] for i in places],) for places in homes]
+    survey = cluster.merged(partitions.agree, cluster.run(partitions.survey_of, by_group))
     if survey.units is None:
         raise PlaintreeError("X has no rows, or none of positive weight. A tree needs at least one.")
     columns, recipe = survey.columns, plain_recipe(survey.columns, survey.units, settings)
 
     share = min(sample_size(survey.n_rows), _MOST_SAMPLED_CELLS // len(columns)) / survey.n_rows
-    sample = cluster.run(partial(partitions.sample, columns=columns, share=share), [(each,) for each in loaded])
+    sample = cluster.run(partial(partitions.sample, columns=columns, share=share), by_group)
     grid = Grid.of(np.hstack(cluster.get(sample)), recipe.plan.columns, survey.n_rows)
-    prepare = partial(partitions.prepare, columns=columns, units=survey.units, plan=recipe.plan)
-    shared, homes = cluster.run(lambda: grid, [()])[0], cluster.groups(loaded)
-    parts = cluster.run(lambda each, grid: prepare(each, grid=grid), [(each, shared) for each in loaded])
-    groups = [Group([loaded[i] for i in places], [parts[i] for i in places], places) for places in homes]
+    prepare = partial(partitions.prepare, columns=columns, units=survey.units, plan=recipe.plan, grid=grid)
+    parts = cluster.run(prepare, by_group)
+    groups = [Group(own, prepared, places) for (own,), prepared, places in zip(by_group, parts, homes, strict=True)]
     extents = cluster.merged(np.minimum, cluster.run(partitions.extents_of, [(group.parts,) for group in groups]))
 
     source = PartitionedSource(cluster, groups, columns, Slots.of(grid, recipe.plan.columns, extents), survey.n_rows)

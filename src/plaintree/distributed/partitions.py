@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,9 @@ class Loaded:
     survey: Survey
     lookups: list[np.ndarray | None]
     shelf: Shelf
+
+    def __sizeof__(self) -> int:
+        return self.shelf.__sizeof__()
 
     def table(
         self, lookups: list[np.ndarray | None], columns: Sequence[Column]
@@ -77,8 +81,8 @@ def load(partition: Any, number: int, kinds: list[Kind | None], target: str) -> 
     return Loaded(survey, lookups, Shelf([y, y[:0] if scales is None else scales, *data]))
 
 
-def survey_of(loaded: Loaded) -> Survey:
-    return loaded.survey
+def survey_of(loaded: list[Loaded]) -> Survey:
+    return reduce(agree, (each.survey for each in loaded))
 
 
 def agree(one: Survey, other: Survey) -> Survey:
@@ -113,9 +117,9 @@ def _column(one: Column, other: Column, one_filled: bool, other_filled: bool) ->
     return more
 
 
-def sample(loaded: Loaded, columns: tuple[Column, ...], share: float) -> np.ndarray:
-    table = loaded.table(loaded.lookups_for(columns), columns)[0]
-    return table.matrix(sample_rows(table.n_rows, int(np.ceil(share * table.n_rows))))
+def sample(loaded: list[Loaded], columns: tuple[Column, ...], share: float) -> np.ndarray:
+    tables = (each.table(each.lookups_for(columns), columns)[0] for each in loaded)
+    return np.hstack([table.matrix(sample_rows(table.n_rows, int(np.ceil(share * table.n_rows)))) for table in tables])
 
 
 @dataclass(frozen=True)
@@ -128,6 +132,9 @@ class Part:
     plan: Plan
     shelf: Shelf
 
+    def __sizeof__(self) -> int:
+        return self.shelf.__sizeof__()
+
     def training(self, loaded: Loaded, weights: bool = False) -> Training:
         """Scaling the `weights` takes a pass, which only a new permutation needs."""
         table, y, scales = loaded.table(self.lookups, self.columns)
@@ -137,9 +144,13 @@ class Part:
         return training
 
 
-def prepare(loaded: Loaded, columns: tuple[Column, ...], units: Units, plan: Plan, grid: Grid) -> Part:
-    lookups = loaded.lookups_for(columns)
-    return Part(columns, lookups, units, plan, Shelf(grid.encode(loaded.table(lookups, columns)[0], plan.columns, 1)))
+def prepare(loaded: list[Loaded], columns: tuple[Column, ...], units: Units, plan: Plan, grid: Grid) -> list[Part]:
+    parts = []
+    for each in loaded:
+        lookups = each.lookups_for(columns)
+        binned = grid.encode(each.table(lookups, columns)[0], plan.columns, 1)
+        parts.append(Part(columns, lookups, units, plan, Shelf(binned)))
+    return parts
 
 
 def extents_of(parts: list[Part]) -> np.ndarray:

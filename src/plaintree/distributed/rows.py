@@ -28,7 +28,7 @@ class Group:
     """Handles to the partitions that one thread of one worker serves."""
 
     loaded: list[Any]
-    parts: list[Any]
+    parts: Any
     numbers: list[int]
 
 
@@ -62,7 +62,7 @@ class PartitionedRows:
         pages = now.pages.compress(summed)
         sizes, bases = now.offsets[pages["bits"], -1], pages["base"].tolist()
         pages["base"] = sizes.cumsum() - sizes  # Only the pages that are summed travel.
-        asked = _light(now)._replace(nodes=now.nodes.compress(summed), pages=pages, marks=now.marks[:0])
+        asked = _light(now)._replace(nodes=now.nodes.compress(summed), pages=pages, marks=np.empty(0, np.uint8))
         sums = self.cluster.merged(operator.add, self._run(tasks.accumulate, asked, int(sizes.sum())))
         for base, first, size in zip(bases, pages["base"].tolist(), sizes.tolist(), strict=True):
             now.histograms[base : base + size] = sums[first : first + size]
@@ -115,5 +115,5 @@ def _last(task: Callable[..., Any], arguments: tuple[Any, ...], *handles: Any) -
 
 
 def _light(now: Round) -> Round:
-    """A round without what only the driver reads."""
-    return now._replace(lowest=now.lowest[:0], histograms=now.histograms[:0], found=now.found[:0])
+    """A round without what only the driver reads. Dask keeps recent tasks, so an empty view would pin it all."""
+    return now._replace(**{name: getattr(now, name)[:0].copy() for name in ("lowest", "histograms", "found")})

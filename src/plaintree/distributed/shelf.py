@@ -1,6 +1,6 @@
 """Keep a partition's arrays in a file in the worker's scratch folder, mapped only while a task reads them.
 
-The system caches what fits in memory, and a worker's own memory holds little more than its row order.
+The system caches what fits in memory, and a worker's own memory holds one partition at a time.
 """
 
 import os
@@ -20,7 +20,8 @@ _KEPT_IN_MEMORY = 2**20
 class Shelf:
     def __init__(self, arrays: Sequence[np.ndarray]) -> None:
         self.kept: list[np.ndarray] | None = None
-        if sum(array.nbytes for array in arrays) <= _KEPT_IN_MEMORY:
+        self.n_bytes = sum(array.nbytes for array in arrays)
+        if self.n_bytes <= _KEPT_IN_MEMORY:
             self.kept = [array.copy() for array in arrays]
             return
         descriptor, name = tempfile.mkstemp(prefix="plaintree-", dir=_scratch_folder())
@@ -37,6 +38,11 @@ class Shelf:
             return self.kept
         mapped = np.memmap(self.path, mode="c")  # Writable in name, so that kernels keep one signature.
         return [np.ndarray(shape, dtype, mapped, offset) for shape, dtype, offset in self.places]
+
+    def __sizeof__(self) -> int:
+        """Dask reads this both as memory held and as the cost of a move. At an eighth of the truth, it neither
+        spills what is already on disk nor moves more of it in one message than a worker can hold."""
+        return self.n_bytes // 8 if self.kept is None else self.n_bytes
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Shelf, (self.arrays(),)

@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 
 from plaintree.distributed.partitions import Loaded, Part
+from plaintree.distributed.shelf import Shelf
 from plaintree.grow.contest import Round
 from plaintree.grow.divide import Permutation, merge_nodes
 from plaintree.grow.grower import grow
@@ -33,12 +34,12 @@ class State:
     Away from a worker, a node's `start` is its serial number: its row in `spans`.
     """
 
-    held: list[Permutation]
+    held: list[Shelf]  # each a Permutation
     spans: list[np.ndarray]
     report: tuple[np.ndarray, np.ndarray]  # the nodes divided, and their children
 
     def __sizeof__(self) -> int:
-        return sum(array.nbytes for held in self.held for array in held)
+        return sum(shelf.__sizeof__() for shelf in self.held)
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def _each(
     for source, part, held, spans in zip(loaded, parts, state.held, state.spans, strict=True):
         own = nodes.copy()
         own["start"], own["stop"] = spans[nodes["start"]].T
-        yield LocalRows(part.training(source), held, 1), own
+        yield LocalRows(part.training(source), Permutation(*held.arrays()), 1), own
 
 
 def merge_reports(
@@ -85,21 +86,22 @@ def report_of(state: State) -> tuple[np.ndarray, np.ndarray]:
 
 
 def start(loaded: list[Loaded], parts: list[Part], numbers: list[int], hold_out: HoldOut | None, plan: Plan) -> State:
-    held, roots = [], []
+    held, spans, roots = [], [], []
     for source, part, number in zip(loaded, parts, numbers, strict=True):
         kept = np.flatnonzero(~hold_out.marks(number, source.survey.n_rows)) if hold_out else None
         rows = part.training(source, weights=True).rows(kept)
-        held.append(rows.held)
+        held.append(Shelf(rows.held))
+        spans.append(np.array([[0, len(rows.held.y)]]))
         roots.append(rows.root(plan))
-    spans = [np.array([[0, len(each.y)]]) for each in held]
     return State(held, spans, reduce(merge_reports, [(root[:0], root) for root in roots]))
 
 
 def divide(loaded: list[Loaded], parts: list[Part], state: State, plan: Plan, grown: Grown) -> State:
     held, spans, reports = [], [], []
     for (rows, nodes), old_spans in zip(_each(loaded, parts, state, grown.nodes), state.spans, strict=True):
-        held.append(rows.held.copy())
-        children = replace(rows, held=held[-1]).divide(plan, Grown(nodes, grown.sets.copy()), np.arange(len(nodes)))
+        divided = replace(rows, held=rows.held.copy())
+        children = divided.divide(plan, Grown(nodes, grown.sets.copy()), np.arange(len(nodes)))
+        held.append(Shelf(divided.held))
         spans.append(np.concatenate([old_spans, np.column_stack([children["start"], children["stop"]])]))
         reports.append((nodes, children))
     return State(held, spans, reduce(merge_reports, reports))
