@@ -17,7 +17,7 @@ from plaintree.threads import spans
 
 COARSEST, FINEST = 5, 14
 _CELLS_A_BIN = 8
-_FEW_VALUES = 64
+_FEW_VALUES, _FREQUENT = 256, 32
 _CHUNK = 1024
 _GRID = np.dtype([(name, "f8") for name in ("centre", "linear", "scale", "offset")] + [("bins", "i8"), ("fixed", "i8")])
 
@@ -62,7 +62,7 @@ class Grid:
         """The (columns, rows) bins, where the largest number is a gap; and each bin's (lowest, -highest) value."""
         wide = self.columns["bins"].max() >= 2**16
         codes = np.empty((len(columns), table.n_rows), np.uint32 if wide else np.uint16)
-        extents = np.full((len(columns), max(1 << self.bits, 2 * _FEW_VALUES + 1), 2), np.inf)
+        extents = np.full((len(columns), max(1 << self.bits, _FEW_VALUES + 2 * _FREQUENT + 1), 2), np.inf)
         first_rows = np.arange(_CHUNK, dtype=np.int32)
 
         def job(start: int, stop: int) -> None:
@@ -141,19 +141,21 @@ def _lay_grid(sample: np.ndarray, columns: np.ndarray, bins: int, grids: np.ndar
         grid.scale = (cells - 4.0) / (high - low + 1.0)
         grid.offset = 2.0 - low * grid.scale
         grid.fixed = distinct <= _FEW_VALUES
-        start = filled = rank = 0
-        cell = _cell(x[0], grid.centre, grid.linear, grid.scale, grid.offset, cells - 1.0) if n else 0
+        start = filled = used = 0
+        cell, apart = _cell(x[0], grid.centre, grid.linear, grid.scale, grid.offset, cells - 1.0) if n else 0, False
         for stop in range(1, n + 1):
-            following = (
-                _cell(x[stop], grid.centre, grid.linear, grid.scale, grid.offset, cells - 1.0) if stop < n else -1
-            )
+            following = _cell(x[stop], grid.centre, grid.linear, grid.scale, grid.offset, cells - 1.0) if stop < n else -1
             if following != cell:
-                between = 2 * rank if grid.fixed else math.floor(start * (bins - 0.5) / n)
+                between = math.floor(start * (bins - 0.5) / n)
+                own = math.floor((start + stop) * (bins - 0.5) / (2 * n))
+                if grid.fixed:  # A bin a value. Values that the sample missed stay out of the frequent ones' bins.
+                    frequent = (stop - start) * _FREQUENT >= n
+                    between, own, apart = used, used + (apart or frequent), frequent
                 for i in range(filled, cell):
                     table[i] = between
-                table[cell] = 2 * rank + 1 if grid.fixed else math.floor((start + stop) * (bins - 0.5) / (2 * n))
-                start, filled, rank, cell = stop, cell + 1, rank + 1, following
-        grid.bins = 2 * rank + 1 if grid.fixed else bins
+                table[cell] = own
+                start, filled, used, cell = stop, cell + 1, own + 1, following
+        grid.bins = used + 1 if grid.fixed else bins
         for i in range(filled, cells):
             table[i] = grid.bins - 1
 

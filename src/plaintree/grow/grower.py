@@ -21,7 +21,7 @@ def grow(rows: Rows, plan: Plan, finder: Finder | None = None, progress: Progres
     could still be in that tree is split, and the surplus is cut at the end.
     """
     if finder is None and (grown := rows.whole(plan)):
-        return in_order(grown, plan)
+        return in_order([grown], plan)
     if finder is None:
         sorting = plan.loss == QUANTILE and isinstance(rows, LocalRows)
         finder = SortingFinder(rows) if sorting else HistogramFinder(rows)  # type: ignore[arg-type]
@@ -47,7 +47,7 @@ def grow(rows: Rows, plan: Plan, finder: Finder | None = None, progress: Progres
     if small:
         nodes = join_nodes(small)
         rows.finish(lambda: tally.plan, nodes.take(np.argsort(-nodes["priority"])), tally.add_subtree)
-    return in_order(join(tally.pieces), plan)
+    return in_order(tally.pieces, plan)
 
 
 class _Tally:
@@ -90,18 +90,23 @@ class _Tally:
         return float(nodes["count"] @ (levels + 1))
 
 
-def in_order(grown: Grown, plan: Plan) -> Grown:
-    """Sort the nodes, keep those within the leaf budget, and clear the splits that were not taken."""
-    numbers = grown.nodes["number"].copy()
+def in_order(pieces: list[Grown], plan: Plan) -> Grown:
+    """Join and sort the nodes, keep those within the leaf budget, and clear the splits that were not taken.
+
+    This empties `pieces`, so that a large tree is not held three times over.
+    """
+    nodes, sets = join(pieces) if len(pieces) > 1 else pieces[0]
+    pieces.clear()
+    numbers = nodes["number"].copy()
     order = numbers.argsort()[np.count_nonzero(numbers < 0) :]
     numbers = numbers[order]
     left = _left_children(numbers)
     if len(order) > 2 * plan.max_leaves - 1:
-        kept = _best_first(left, grown.nodes["split"]["score"][order], plan.max_leaves)
+        kept = _best_first(left, nodes["split"]["score"][order], nodes["priority"][order], plan.max_leaves - 1)
         order, left = order[kept], _left_children(numbers[kept])
-    nodes = grown.nodes.take(order)
+    nodes = nodes.take(order)
     nodes["split"]["column"][left < 0] = -1
-    return Grown(nodes, grown.sets)
+    return Grown(nodes, sets)
 
 
 def _left_children(numbers: np.ndarray) -> np.ndarray:
@@ -110,11 +115,17 @@ def _left_children(numbers: np.ndarray) -> np.ndarray:
     return np.where(numbers.take(places, mode="clip") == wanted, places, -1)
 
 
-def _best_first(left: np.ndarray, scores: np.ndarray, max_leaves: int) -> np.ndarray:
-    kept, frontier = [0], [(0.0, 0)]
-    while frontier and len(kept) < 2 * max_leaves - 1:
+def _best_first(left: np.ndarray, scores: np.ndarray, priorities: np.ndarray, n_splits: int) -> np.ndarray:
+    """The nodes that best-first growth reaches. Only splits tied at the last priority need taking one by one."""
+    priorities = np.where(left < 0, -1.0, np.minimum(priorities, scores))
+    priorities[0] = np.inf
+    last = np.partition(priorities, -n_splits)[-n_splits] if n_splits else np.inf
+    sure = left[priorities > last]
+    kept, late = np.concatenate([[0], sure, sure + 1]), []
+    frontier = sorted((-scores.item(node), node) for node in kept[priorities[kept] == last].tolist())
+    while len(sure) + len(late) // 2 < n_splits:
         if (child := left.item(heapq.heappop(frontier)[1])) >= 0:
-            kept += (child, child + 1)
+            late += (child, child + 1)
             heapq.heappush(frontier, (-scores.item(child), child))
             heapq.heappush(frontier, (-scores.item(child + 1), child + 1))
-    return np.sort(kept)
+    return np.sort(np.append(kept, np.array(late, np.int64)))

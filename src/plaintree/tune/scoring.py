@@ -17,7 +17,7 @@ def row_losses(plan: Plan, y: np.ndarray, predictions: np.ndarray) -> np.ndarray
     if plan.loss == QUANTILE:
         return 2 * miss * (plan.quantile - (miss < 0))
     if plan.loss == POISSON:
-        return 2 * (y * np.log(np.maximum(y, 1e-300) / np.maximum(predictions, 1e-9 * y.mean() + 1e-300)) - miss)
+        return 2 * (y * np.log(np.maximum(y, 1e-300) / np.maximum(predictions, 1e-30)) - miss)
     return miss * miss
 
 
@@ -39,12 +39,21 @@ class Trial:
         """The (sizes, shrinkages) losses. A split changes the loss by its children's less its own."""
         draft, tree = self.draft, self.draft.tree
         rows, nodes = _visits(tree, Router(tree).leaves(self.fold.table))
+
+        def by_node(predictions: np.ndarray) -> np.ndarray:
+            return np.bincount(nodes, self._losses(rows, predictions), len(tree))
+
         if draft.moments:
             formulas = (draft.estimated(shrinkage).formulas for shrinkage in shrinkages.tolist())
-            predictions = (evaluate(each, self.fold.table, nodes, rows) for each in formulas if each)
-        else:
-            predictions = (values.take(nodes) for values in draft.shrunk(shrinkages).T.copy())
-        own = np.column_stack([np.bincount(nodes, self._losses(rows, each), len(tree)) for each in predictions])
+            own = np.column_stack([by_node(evaluate(each, self.fold.table, nodes, rows)) for each in formulas if each])
+        elif draft.recipe.plan.loss == QUANTILE:
+            own = np.column_stack([by_node(values[nodes]) for values in draft.shrunk(shrinkages).T])
+        else:  # These losses part into that of the rows about their mean, and that of the mean.
+            each = self.fold.weights[rows] if len(self.fold.weights) else np.ones(len(rows))
+            weights, unit = np.bincount(nodes, each, len(tree)), draft.recipe.units.y
+            means = np.bincount(nodes, each * (self.fold.y[rows] / unit), len(tree)) / np.maximum(weights, 1e-300)
+            of_means = row_losses(draft.recipe.plan, means[:, None], draft.shrunk(shrinkages) / unit)
+            own = by_node(means[nodes] * unit)[:, None] + weights[:, None] * of_means
         left = tree.left[draft.order]
         changes = np.vstack([own[:1], own[left] + own[left + 1] - own[draft.order]])
         return np.maximum(changes.cumsum(axis=0).take(sizes - 1, axis=0, mode="clip"), 0.0)

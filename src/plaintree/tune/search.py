@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from plaintree.grow.grower import grow, in_order
-from plaintree.grow.records import GAPS_LEFT, NO_GAPS, NO_SETS, POISSON, Grown, Plan, depths, join
+from plaintree.grow.records import GAPS_LEFT, NO_GAPS, NO_SETS, POISSON, Grown, Plan, depths
 from plaintree.grow.rows import LocalRows
 from plaintree.threads import each
 
@@ -54,7 +54,7 @@ def _improved(rows: LocalRows, plan: Plan, best: Grown, least_leaves: int) -> Gr
         _improved(rows.part(child), plan, subtree, least_leaves)
         for child, subtree in zip(children, subtrees, strict=True)
     ]
-    return in_order(join([first, *improved]), plan)
+    return in_order([first, *improved], plan)
 
 
 def _other_columns(rows: LocalRows, plan: Plan, greedy: Grown, most: int) -> list[Grown]:
@@ -103,4 +103,4 @@ def _finished(rows: LocalRows, plan: Plan, first: Grown) -> Grown | None:
         evidence = children["count"].prod() / root["count"]
         split["gain"] = split["score"] = max(gain, 0.0) * evidence / (evidence + plan.caution)
     rest = plan.but(max_leaves=plan.max_leaves - 1)
-    return in_order(join([first, *(grow(rows.part(child), rest) for child in children)]), plan)
+    return in_order([first, *(grow(rows.part(child), rest) for child in children)], plan)
