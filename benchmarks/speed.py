@@ -140,7 +140,7 @@ def command(tables):
 
     program = (Path(sys.executable).with_name("plaintree"), "fit")
     with tempfile.TemporaryDirectory() as folder:
-        for name, X, y in tables("200 rows", "300,000 rows"):
+        for name, X, y in tables("200 rows", "300,000 rows", "flights"):
             X.assign(y=y).round(4).to_csv(file := Path(folder) / "table.csv", index=False)
             ours = partial(run, *program, file, "--target", "y", "--no-tune", "--max-depth", "8")
             peer = {"script": partial(run, sys.executable, "-c", SCRIPT, file, "y")}

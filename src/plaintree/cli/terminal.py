@@ -11,7 +11,6 @@ from plaintree.text import printable
 
 #: Seconds of work before a progress bar appears.
 PATIENCE = 0.7
-_BLAS = "scipy.linalg.cython_blas"
 
 
 def notify(*notices: str) -> None:
@@ -39,12 +38,6 @@ def prepare_kernels() -> None:
     """Load Numba, and have it say so if it must compile."""
     from plaintree.jit import on_first_compile
 
-    # Numba would spend a tenth of a small fit on importing SciPy's BLAS, which no kernel uses.
-    if _BLAS not in sys.modules:
-        sys.modules[_BLAS] = None  # type: ignore[assignment]
-        import numba.np.arraymath  # noqa: F401
-
-        del sys.modules[_BLAS]
     on_first_compile(lambda: notify("Compiling kernels; later runs skip this."))
 
 
