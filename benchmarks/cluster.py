@@ -85,10 +85,14 @@ def traffic(client, files):
     fetched = Counter()
     with mock.patch.object(PartitionedRows, "_run", counted_run), mock.patch.object(Cluster, "get", counted_get):
         timed(plaintree, client, files)
-    print("\n| Level | Rounds | To a worker, MB | Sums from a worker, MB | Values from a worker, MB |\n|---|---|---|---|---|")
+    print(
+        "\n| Level | Rounds | To a worker, MB | Sums from a worker, MB | Values from a worker, MB |\n|---|---|---|---|---|"
+    )
     for level in rounds:
         sums = received[level] - fetched[level]
-        print(f"| {level} | {rounds[level]} | {sent[level] / 1e6:.2f} | {sums / 1e6:.1f} | {fetched[level] / 1e6:.1f} |")
+        print(
+            f"| {level} | {rounds[level]} | {sent[level] / 1e6:.2f} | {sums / 1e6:.1f} | {fetched[level] / 1e6:.1f} |"
+        )
 
 
 def main(rows, folder):

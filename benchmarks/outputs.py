@@ -1,15 +1,27 @@
-"""How the time and size of the report and of each export grow with the leaves.
+"""How the time and size of the rules, the model file, the report and each export grow with the leaves.
 
 python benchmarks/outputs.py
 """
 
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 
-from plaintree import TreeRegressor
+from plaintree import TreeRegressor, load
+
+FOLDER = tempfile.TemporaryDirectory()
+
+
+def path_of(model):
+    return Path(FOLDER.name, f"{id(model)}.json")
+
 
 OUTPUTS = {
+    "Rules, as text": lambda model: str(model.rules()),
+    "Save": lambda model: model.save(path_of(model)) or path_of(model).read_bytes(),
+    "Load": lambda model: load(path_of(model)) and path_of(model).read_bytes(),
     "Report": lambda model: model.to_html(),
     "SQLite": lambda model: model.to_sql("data", "sqlite"),
     "DuckDB": lambda model: model.to_sql("data", "duckdb"),

@@ -83,3 +83,12 @@ def test_dates_and_ordered_levels():
     assert (np.diff(grid, axis=0) <= 0).all()
     assert (np.diff(grid, axis=1) >= 0).all()
     assert np.ptp(grid) > 1
+
+
+@pytest.mark.parametrize("tune", [False, True])
+def test_constrained_linear_leaves_stay_accurate(tune):
+    rng = np.random.default_rng(2)
+    X = rng.normal(size=(2000, 6))
+    model = TreeRegressor(leaf_model="linear", max_terms=3, max_leaf_nodes=8, monotonic_cst=[1] * 5 + [0], tune=tune)
+    for y, least in ((X.sum(axis=1), 0.5), (9.0 * (X[:, 0] > 0) + X[:, 1], 0.99)):
+        assert model.fit(X, y + rng.normal(size=2000) / 10).score(X, y) > least

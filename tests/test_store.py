@@ -51,10 +51,11 @@ def test_round_trip(tmp_path, seed, n, tune, parameters):
 
 def test_no_training_row_is_saved(tmp_path):
     rng = np.random.default_rng(0)
-    X = pd.DataFrame({"x": rng.random(300)})
+    X = pd.DataFrame({"x": rng.random(300), "name": [f"person {i}" for i in range(300)]})
     y = X.x * 3 + rng.random(300)
     TreeRegressor(leaf_model="linear").fit(X, y).save(tmp_path / "model.json")
     text = (tmp_path / "model.json").read_text()
+    assert "person" not in text
     assert not [value for value in [*X.x, *y] if repr(value)[:10] in text]
 
 

@@ -79,4 +79,20 @@ def fit_tree(
     columns["direction"] = settings.directions([column.name for column in recipe.columns])
     if not columns["direction"].any() or is_monotone(fitted[0], columns["direction"]):
         return fitted
-    return attempt(recipe.but(columns=columns))
+    fitted = attempt(recipe.but(columns=columns))
+    if not recipe.max_terms:
+        return fitted
+    # Unlike formulas can be ordered across a threshold only by a wide jump, so slopes alone may do better.
+    columns = columns.copy()
+    columns["offered"] &= [
+        not (each.kind == "numeric" and sign) for each, sign in zip(recipe.columns, columns["direction"], strict=True)
+    ]
+    return max(fitted, attempt(recipe.but(columns=columns)), key=lambda each: _merit(*each[:2]))
+
+
+def _merit(tree: Tree, tuning: Tuning | None) -> float:
+    """The validated score, or else what the splits gained less what moving the leaves lost."""
+    if tuning:
+        return tuning.chosen.score
+    moves = (tree.value - tree.plain)[tree.leaves] / (tree.spread[0] or 1.0)
+    return tree.gain.sum() - tree.weight[tree.leaves] @ moves**2 / tree.weight[0]

@@ -79,12 +79,14 @@ class _File(_Header):
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     tree, names = model.tree, [column.name for column in model.tree.columns]
-    settings = model.settings
+    settings, used = model.settings, set(tree.used)
+    # The levels of an unused column, which may be people's names, serve no prediction.
+    columns = tuple(each if place in used else replace(each, levels=()) for place, each in enumerate(tree.columns))
     kinds = {name: kind for name, kind in zip(names, settings.column_kinds(names), strict=True) if kind}
     directions = {name: sign for name, sign in zip(names, settings.directions(names), strict=True) if sign}
     document = _File(
         *(FORMAT, VERSION, replace(settings, kinds=kinds or None, monotonic_cst=directions or None)),
-        *(model.target, model.named, tree.columns),
+        *(model.target, model.named, columns),
         nodes=_flatten(_Nodes, tree, set_size=np.diff(tree.set_start)),
         formulas=_flatten(_Formulas, tree.formulas),
         tuning=model.tuning,

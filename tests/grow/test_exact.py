@@ -125,3 +125,10 @@ def test_a_column_of_100_000_levels():
     assert model.get_n_leaves() == 2
     assert len(model.node(0).split.levels) == 33_334
     assert np.array_equal(model.predict(X), y)
+
+
+@pytest.mark.parametrize("n", [60, 40_000])
+def test_weights_that_decay_through_many_orders_of_magnitude(n):
+    rng = np.random.default_rng(4)
+    X = rng.random((n, 2))
+    assert_exact(X, X[:, 1] + rng.normal(size=n), np.exp(-150 * X[:, 0].round(1)), ["N", "N"], 2)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tables import random_table
 
-from plaintree import TreeRegressor
+from plaintree import PlaintreeError, TreeRegressor
 from plaintree.linear.select import best_terms
 
 
@@ -76,3 +76,9 @@ def test_forward_selection_against_refitting(seed):
         others = [j for j in range(6) if j not in chosen]
         chosen.append(min(others, key=lambda j: np.linalg.lstsq(data[:, [*chosen, j]], data[:, 6])[1][0]))
     assert best_terms(data.T @ data, 4, 0.0).tolist() == chosen
+
+
+@pytest.mark.parametrize("scale", [1e-320, 1e300])
+def test_a_slope_that_float64_might_not_hold_is_refused(scale):
+    with pytest.raises(PlaintreeError, match="column 1 .*Rescale"):
+        fit([[1, scale], [2, -scale]], [1, 2])

@@ -114,3 +114,10 @@ def test_a_tuned_quantile_is_calibrated(quantile):
     y = 10 * X.prod(axis=1) + rng.lognormal(size=len(X)) * X[:, 0] / 5
     model = TreeRegressor(criterion="quantile", quantile=quantile).fit(X[:4000], y[:4000])
     assert (y[4000:] <= model.predict(X[4000:])).mean() == pytest.approx(quantile, abs=0.02)
+
+
+@pytest.mark.parametrize("n", [4, 10, 500])
+def test_a_step_without_noise_is_not_shrunk(n):
+    x = np.arange(n)
+    model = TreeRegressor().fit({"x": x}, 1 + 8 * (x >= n / 2))
+    assert [rule.value for rule in model.rules()] == [1, 9]

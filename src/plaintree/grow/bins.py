@@ -144,7 +144,9 @@ def _lay_grid(sample: np.ndarray, columns: np.ndarray, bins: int, grids: np.ndar
         start = filled = used = 0
         cell, apart = _cell(x[0], grid.centre, grid.linear, grid.scale, grid.offset, cells - 1.0) if n else 0, False
         for stop in range(1, n + 1):
-            following = _cell(x[stop], grid.centre, grid.linear, grid.scale, grid.offset, cells - 1.0) if stop < n else -1
+            following = (
+                _cell(x[stop], grid.centre, grid.linear, grid.scale, grid.offset, cells - 1.0) if stop < n else -1
+            )
             if following != cell:
                 between = math.floor(start * (bins - 0.5) / n)
                 own = math.floor((start + stop) * (bins - 0.5) / (2 * n))

@@ -12,6 +12,8 @@ from plaintree.jit import routine
 @routine
 def side_gain(rules: Record, node: Record, weight: float, total: float) -> float:
     """The loss removed by giving some rows their own mean. It is convex in (weight, total)."""
+    least = 1e-18 * node.weight  # Below this, the rounding in heavier rows' sums would pass for a gain.
+    weight = weight if weight > least else least
     if rules.loss != POISSON:
         return total * total / weight
     expected = weight * node.mean

@@ -72,7 +72,10 @@ class LinearFinder(Unbatched):
         pool = np.append(pool, spare)[: self.max_terms + _EXTRA_TERMS]
 
         scales = moments.deviation * moments.width + (moments.deviation == 0)
-        views = [(self.measured[k], BELL, moments.centre[k], scales[k], 0) for k in range(len(scales))]
+        views = [
+            (self.measured[k], BELL, moments.centre[k], scales[k], 0)
+            for k in np.flatnonzero(plan.columns["offered"][self.measured])
+        ]
         tables, handicaps = [np.zeros(1, np.uint8)], [0.0] * len(views)
         if len(by_set := np.flatnonzero(plan.columns["by_set"] & (plan.columns["levels"] > 0))):
             formula = (self.measured[terms], moments.centre[terms], moments.width[terms], slopes, node["mean"])

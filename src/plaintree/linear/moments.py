@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from plaintree.errors import PlaintreeError
 from plaintree.grow.divide import Permutation
 from plaintree.grow.rows import Question, Rows, Totals
 from plaintree.table.encoded import Table
@@ -65,6 +66,11 @@ def measure(node: np.void, measured: np.ndarray, n_terms: int, crossed: bool = T
     low, high = np.where(seen, extents.minima[0], 0.0), np.where(seen, -extents.minima[1], 0.0)
     share = np.where(seen, share, 1.0)
     centre, width = np.clip(extents.sums[1] / share, low, high), np.where(low < high, high / 2 - low / 2, 1.0)
+    if node["number"] == 0 and len(extreme := measured[(width < 1e-100) | (width > 1e100)]):
+        raise PlaintreeError(
+            f"Linear leaves need each column's range to lie between 1e-100 and 1e100, and that of column "
+            f"{extreme[0]} (counting from 0) does not. Rescale it, or use constant leaves."
+        )
     sums = (yield partial(_products, measured, centre, width, n_terms, node["mean"], crossed)).sums
     deviation = np.sqrt(sums[: len(measured)] / (share * node["weight"]))
     products, y_range = (sums[len(measured) :].reshape(-1, n_terms + 1), np.array([node["lowest"], node["highest"]]))
