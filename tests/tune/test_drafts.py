@@ -31,7 +31,7 @@ def test_the_pruning_order_holds_every_cost_complexity_tree(seed, share):
     def best(node):
         return 0 if left[node] < 0 else max(0, draft.scores[node] - price + best(left[node]) + best(left[node] + 1))
 
-    assert np.cumsum([0, *(draft.scores[draft.order] - price)]).max() == pytest.approx(best(0), abs=1e-6 * price)
+    assert np.cumsum([0, *(draft.scores[draft.order] - price)]).max() == pytest.approx(best(0), rel=1e-6)
 
 
 @pytest.mark.parametrize(
