@@ -34,7 +34,7 @@ def main(task: str = "", *arguments: str) -> None:
     if not BIN.exists():
         venv.create(BIN.parent, with_pip=True)
     requirement, commands = TASKS[task]
-    run("python", "-m", "pip", "install", "--quiet", "--editable", requirement)
+    run("python", "-m", "pip", "install", "-qq", "--editable", requirement)
     for command in commands:
         run(*command.split(), *arguments)
 

@@ -85,9 +85,8 @@ def traffic(client, files):
     fetched = Counter()
     with mock.patch.object(PartitionedRows, "_run", counted_run), mock.patch.object(Cluster, "get", counted_get):
         timed(plaintree, client, files)
-    print(
-        "\n| Level | Rounds | To a worker, MB | Sums from a worker, MB | Values from a worker, MB |\n|---|---|---|---|---|"
-    )
+    print("\n| Level | Rounds | To a worker, MB | Sums from a worker, MB | Values from a worker, MB |")
+    print("|---" * 5 + "|")
     for level in rounds:
         sums = received[level] - fetched[level]
         print(

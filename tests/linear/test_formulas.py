@@ -80,5 +80,5 @@ def test_forward_selection_against_refitting(seed):
 
 @pytest.mark.parametrize("scale", [1e-320, 1e300])
 def test_a_slope_that_float64_might_not_hold_is_refused(scale):
-    with pytest.raises(PlaintreeError, match="column 1 .*Rescale"):
+    with pytest.raises(PlaintreeError, match=r"column 1 .*Rescale"):
         fit([[1, scale], [2, -scale]], [1, 2])

@@ -121,7 +121,8 @@ def _best_first(left: np.ndarray, scores: np.ndarray, priorities: np.ndarray, n_
     priorities[0] = np.inf
     last = np.partition(priorities, -n_splits)[-n_splits] if n_splits else np.inf
     sure = left[priorities > last]
-    kept, late = np.concatenate([[0], sure, sure + 1]), []
+    kept = np.concatenate([[0], sure, sure + 1])
+    late: list[int] = []
     frontier = sorted((-scores.item(node), node) for node in kept[priorities[kept] == last].tolist())
     while len(sure) + len(late) // 2 < n_splits:
         if (child := left.item(heapq.heappop(frontier)[1])) >= 0:
