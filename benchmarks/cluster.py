@@ -108,6 +108,7 @@ def main(rows, folder):
         print(f"Peak memory: driver and scheduler {peak_megabytes():,.0f} MB, a worker {workers:,.0f} MB.")
         traffic(client, files)
 
+    with Client(n_workers=2, threads_per_worker=1, **options) as client:  # The peers do not fit under the cap.
         times = {fit: [] for fit in (plaintree, lightgbm, xgboost)}
         for _ in range(4):
             for fit, seconds in times.items():

@@ -15,7 +15,7 @@ from plaintree.table.frames import as_frame, is_column
 from plaintree.threads import spans
 from plaintree.tree import Formulas, Tree
 
-_BATCH = 8192
+_BATCH = 4096
 _THRESHOLD, _BITS, _CODES = 0, 1, 2
 _STEP = np.dtype(
     [
@@ -188,9 +188,8 @@ def _route(
     moved = room[1]
     for first in range(start, stop, _BATCH):
         count = _BATCH if stop - first > _BATCH else stop - first
-        for column in used:
-            if any_infinite(layout, column, first, first + count):
-                return False
+        if any_infinite(layout, used, first, first + count):
+            return False
         for i in range(count):
             room[0, i] = i
         stack[0, 0], stack[0, 1], stack[0, 2], size = 0, 0, count, 1

@@ -162,3 +162,18 @@ def test_bad_prediction_data(X, message):
 
 def test_predicting_no_rows():
     assert fit({"a": [1, 2]}, [1, 2]).predict(pl.DataFrame({"a": []})).shape == (0,)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("row", [0, 9000, 19_999])
+def test_an_infinite_value_is_found_in_the_columns_that_are_used(dtype, order, row):
+    model = fit([[0, 0, 0, 0], [0, 0, 0, 1], [0, 1, 0, 1]], [0, 1, 9])
+    for column in range(4):
+        X = np.zeros((20_000, 4), dtype, order)
+        X[row, column] = np.inf
+        if column % 2:
+            with pytest.raises(PlaintreeError, match=f"Row {row} .*'x{column}'"):
+                model.predict(X)
+        else:
+            assert not model.predict(X).any()

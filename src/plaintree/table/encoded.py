@@ -133,15 +133,36 @@ def _whole(address: int, storage: int) -> int:
 
 
 @routine
-def any_infinite(layout: np.ndarray, column: int, start: int, stop: int) -> bool:
-    address, stride, storage, found = layout[column, 0], layout[column, 1], layout[column, 2], False
-    if storage == 0 and stride == 8:  # A constant stride lets this vectorise.
-        for row in range(start, stop):
-            found |= abs(peek(address, np.float64, row)) == np.inf
-    elif 0 <= storage < 2:
-        for row in range(start, stop):
-            at = address + row * stride
-            found |= abs(peek(at, np.float32, 0) if storage else peek(at, np.float64, 0)) == np.inf
+def _sweep(address: int, count: int) -> bool:
+    """Whether any of `count` adjacent float64 values is infinite. This vectorises."""
+    found = False
+    for i in range(count):
+        found |= abs(peek(address, np.float64, i)) == np.inf
+    return found
+
+
+@routine
+def any_infinite(layout: np.ndarray, columns: np.ndarray, start: int, stop: int) -> bool:
+    if not len(columns):
+        return False
+    first, stride = layout[columns[0], 0], layout[columns[0], 1]
+    last, row_major = layout[columns[len(columns) - 1], 0], 8 < stride <= 64 * len(columns) and stride % 8 == 0
+    for column in columns:
+        offset = layout[column, 0] - first
+        row_major &= layout[column, 1] == stride and layout[column, 2] == 0 and 0 <= offset <= last - first < stride
+        row_major &= offset % 8 == 0
+    # One sweep over the whole rows, other columns included, is faster than one for each column.
+    if row_major and not _sweep(first + start * stride, (last - first + (stop - 1 - start) * stride) // 8 + 1):
+        return False
+    found = False
+    for column in columns:
+        address, stride, storage = layout[column, 0], layout[column, 1], layout[column, 2]
+        if storage == 0 and stride == 8:
+            found |= _sweep(address + start * 8, stop - start)
+        elif 0 <= storage < 2:
+            for row in range(start, stop):
+                at = address + row * stride
+                found |= abs(peek(at, np.float32, 0) if storage else peek(at, np.float64, 0)) == np.inf
     return found
 
 

@@ -1,7 +1,7 @@
 """Take the columns of a pandas, Polars, PyArrow or NumPy table, or of a list, without a Python loop over rows."""
 
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -181,16 +181,19 @@ def _from_numpy(array: np.ndarray, name: str, as_labels: bool) -> Values:
         return Dates(dates.from_array(array))
     if kind not in "OUST":
         raise _unsupported(name, array.dtype)
-    cells = (array.astype(str) if kind == "S" else array).tolist()
-    if kind == "O" and not as_labels and cells and not isinstance(cells[0], str):
+    cells = array if kind == "O" else (array.astype(str) if kind == "S" else array).tolist()
+    if kind == "O" and not as_labels and len(cells) and not isinstance(cells[0], str):
         types = set(map(type, cells)) - {type(None)}
         if all(issubclass(each, NUMBERS) and not issubclass(each, BOOLEANS) for each in types):
             return Numbers(array.astype(np.float64))
     try:
-        places = dict(zip(dict.fromkeys(cells), count()))
+        return _factorised(cells)
     except TypeError:  # Lists and dicts are labels by their text.
-        cells = [cell if is_missing(cell) else str(cell) for cell in cells]
-        places = dict(zip(dict.fromkeys(cells), count()))
+        return _factorised([cell if is_missing(cell) else str(cell) for cell in cells])
+
+
+def _factorised(cells: Any) -> Labels:
+    places: dict[Any, int] = defaultdict(count().__next__)
     return Labels(np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), list(places))
 
 
