@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from plaintree.schema import (
     DATES,
     MOST_LEVELS,
     NUMBERS,
-    UNSEEN,
     Column,
     Kind,
     Level,
@@ -38,6 +37,8 @@ def learn_table(frame: Frame, kinds: Sequence[Kind | None], threads: int, rows: 
         values = frame.values(place, kind == "categorical")
         column = learn_column(name, kind, values, rows)
         encoded = encode_values(column, values)
+        if encoded.lookup is not None:  # A fit holds the codes to its end, so keep them narrow.
+            encoded = Encoded(encoded.data.astype(np.min_scalar_type(-len(encoded.lookup)), copy=False), encoded.lookup)
         if rows is not None:
             encoded = Encoded(encoded.data[rows], encoded.lookup)
         return replace(column, has_gaps=True) if has_gaps(column, encoded, rows) else column, encoded
@@ -130,14 +131,11 @@ def encode_values(column: Column, values: Values) -> Encoded:
             raise _in_row(column.refusal(stamp, "within the years 1 to 9999", "leave it missing"), outside)
         return Encoded(values.micros)
     values = _as_labels(values)
-    lookup = np.full(len(values.labels) + 1, np.nan)
-    if column.kind == "categorical" and column.level_type == "text" and set(map(type, values.labels)) == {str}:
-        unseen = repeat(np.nan if column.ordered else UNSEEN)
-        lookup[:-1] = list(map(column.codes.get, values.labels, unseen))
-        return Encoded(values.codes, lookup)
-    for code, label in enumerate(values.labels):
+    # Most labels are levels as they stand. Only the rest, left as NaN here, need a closer look.
+    lookup = np.fromiter(chain(map(column.codes.get, values.labels, repeat(np.nan)), [np.nan]), np.float64)
+    for code in np.flatnonzero(np.isnan(lookup[:-1])).tolist():
         try:
-            lookup[code] = column.encode(label)
+            lookup[code] = column.encode(values.labels[code])
         except PlaintreeError as error:
             if (rows := values.codes == code).any():
                 raise _in_row(error, rows) from None

@@ -66,9 +66,7 @@ def tuned(
     most = min(recipe.plan.max_leaves, 1 if leaves == 1 else 32 + (2 if recipe.max_terms else 8) * leaves)
     draft = outcome.recipe.but(max_leaves=most).grow(source.rows(), stages.next())
     tree = draft.cut(leaves, shrinkage)
-    if (
-        not tree.spread[tree.leaves].any() and tree.n_rows.min() > 1
-    ):  # The leaves are exact: there is no noise to shrink.
+    if not tree.spread[tree.leaves].any() and tree.n_rows.min() > 1:  # There is no noise to shrink.
         tree = draft.cut(leaves, shrinkage := 0.0)
         outcome.shrinkages[place] = 0.0
     errors = _errors(outcome.trials, tree, leaves, shrinkage)
