@@ -2,6 +2,7 @@
 
 import glob
 import logging
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from plaintree import atomic
-from plaintree.cli.terminal import notify, progress_bar, report
+from plaintree.cli.terminal import notify, prepare_kernels, progress_bar, report
 from plaintree.errors import PlaintreeError, import_extra
 from plaintree.text import counted
 
@@ -142,12 +143,15 @@ def on_cluster(scheduler: str | None, workers: int | None) -> Iterator[None]:
     if scheduler and workers:
         raise PlaintreeError("--scheduler uses a running cluster and --workers starts one. Give only one of them.")
     dask, distributed = import_extra("dask", "dask"), import_extra("distributed", "dask")
+    prepare_kernels()
     with ExitStack() as stack:
         scratch = tempfile.TemporaryDirectory(prefix="plaintree-", dir=dask.config.get("temporary-directory", None))
         atomic.drafts.add(Path(stack.enter_context(scratch)))
         stack.callback(atomic.drafts.discard, Path(scratch.name))
         stack.enter_context(dask.config.set(temporary_directory=scratch.name))
         if workers:
+            # After Ctrl-C, multiprocessing would warn that it has to clean up.
+            os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
             options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
             stack.enter_context(distributed.Client(n_workers=workers, threads_per_worker=1, **options))
         elif scheduler:
