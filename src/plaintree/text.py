@@ -20,6 +20,11 @@ def exact_text(number: float) -> str:
     return repr(float(number) + 0.0).removesuffix(".0")
 
 
+def rounded_text(number: float) -> str:
+    """`number` to five digits."""
+    return exact_text(float(f"{number:.5g}"))
+
+
 def counted(count: int, noun: str) -> str:
     """For example `1 row`, `1,200 rows`, `3 leaves`."""
     plural = "leaves" if noun == "leaf" else f"{noun}s"

@@ -5,7 +5,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from plaintree.cli.terminal import prepare_kernels, progress_bar, report
-from plaintree.text import aligned, exact_text
+from plaintree.text import aligned, rounded_text
 
 if TYPE_CHECKING:
     import polars as pl
@@ -57,7 +57,7 @@ def scores_of(tally: "Tally") -> dict[str, float]:
 def scores_text(scores: dict[str, dict[str, float]], within: float) -> str:
     rows = [["", "rows", f"accuracy within {100 * within:g}%", "RMSE", "MAE", "R²"]]
     for title, each in scores.items():
-        errors = (exact_text(float(f"{each[key]:.5g}")) for key in ("rmse", "mae"))
+        errors = (rounded_text(each[key]) for key in ("rmse", "mae"))
         rows.append([title, f"{each['rows']:,}", f"{each['accuracy']:.4f}", *errors, f"{each['r2']:.4f}"])
     return "\n".join(aligned(rows, "<>>>>>"))
 

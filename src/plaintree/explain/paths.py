@@ -119,7 +119,7 @@ class Explanation:
         column, encoded = tree.columns[place], self._values[place]
         value, text, unseen = None, "missing", False
         if column.kind == "categorical" and (math.isnan(encoded) or encoded == UNSEEN):
-            if unseen := not is_missing(given := self._given(place, column)):
+            if unseen := not is_missing(given := self._given(place)):
                 value, text = given, f"{show_level(text_level(given))} (unseen in training)"
         elif not math.isnan(encoded):
             value, text = column.decode(encoded), column.show(encoded)
@@ -129,7 +129,7 @@ class Explanation:
             number, column.name, column.kind, split.threshold, split.levels, value, unseen, side, condition, text
         )
 
-    def _given(self, place: int, column: Column) -> Any:
+    def _given(self, place: int) -> Any:
         """A label as the caller gave it."""
         frame = as_frame(self._row)
         values = frame.values(

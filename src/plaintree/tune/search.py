@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from plaintree.grow.grower import grow, in_order
+from plaintree.grow.losses import discount
 from plaintree.grow.records import GAPS_LEFT, NO_GAPS, NO_SETS, POISSON, Grown, Plan, depths
 from plaintree.grow.rows import LocalRows
 from plaintree.threads import each
@@ -100,7 +101,7 @@ def _finished(rows: LocalRows, plan: Plan, first: Grown) -> Grown | None:
         gain = root["loss"] - children["loss"].sum()
         if plan.loss == POISSON:
             gain = 2 * children["total"] @ np.log(children["mean"] / root["mean"])
-        evidence = children["count"].prod() / root["count"]
-        split["gain"] = split["score"] = max(gain, 0.0) * evidence / (evidence + plan.caution)
+        share = discount.py_func(plan, first.nodes.view(np.recarray)[0], children["count"][0])  # type: ignore[attr-defined]
+        split["gain"] = split["score"] = max(gain, 0.0) * share
     rest = plan.but(max_leaves=plan.max_leaves - 1)
     return in_order([first, *(grow(rows.part(child), rest) for child in children)], plan)

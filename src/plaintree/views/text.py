@@ -5,7 +5,7 @@ import numpy as np
 from plaintree.errors import PlaintreeError
 from plaintree.model import Tuning
 from plaintree.rules import branch, condition_text, formula_of, rule_of
-from plaintree.text import MOST_LISTED, aligned, counted, exact_text
+from plaintree.text import MOST_LISTED, aligned, counted, rounded_text
 from plaintree.tree import Tree
 
 _MOST_LINES = 127
@@ -52,7 +52,7 @@ def sizes_text(tuning: Tuning) -> str:
     """What a smaller or larger tree would cost, on rows that it had not seen."""
     rows = [["leaves", tuning.metric, "R²" if tuning.metric == "RMSE" else "D²", ""]]
     for size in tuning.sizes:
-        error = exact_text(float(f"{size.error:.5g}"))
+        error = rounded_text(size.error)
         rows.append([f"{size.leaves:,}", error, f"{size.score:.3f}", "<- chosen" * (size == tuning.chosen)])
     score = f"Validated {rows[0][2]}: {tuning.chosen.score:.3f}, with {counted(tuning.chosen.leaves, 'leaf')}."
     return "\n".join([f"Size against error, by {tuning.method}:", *aligned(rows, ">>><"), score])
