@@ -17,7 +17,7 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.tree import DecisionTreeRegressor
 
 from plaintree import TreeRegressor
-from plaintree.tune import tuner
+from plaintree.fit.tune import tuner
 
 #: Package, table, target, and the columns that would give the target away.
 TABLES = [

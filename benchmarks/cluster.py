@@ -21,7 +21,7 @@ from distributed import Client
 from plaintree import TreeRegressor
 from plaintree.distributed.cluster import Cluster
 from plaintree.distributed.rows import PartitionedRows
-from plaintree.grow.records import depths
+from plaintree.fit.grow.records import depths
 
 FILE_ROWS = 500_000
 

@@ -8,12 +8,14 @@ from datetime import timedelta, timezone
 import numpy as np
 from hypothesis import strategies as st
 
-from plaintree import dates
-from plaintree.model import Calibration, Model, Size, Tuning
-from plaintree.predict import predict
-from plaintree.schema import Column
-from plaintree.settings import Settings
-from plaintree.tree import BARS, Formulas, Tree
+from plaintree.model import dates
+from plaintree.model.calibration import Calibration
+from plaintree.model.columns import Column
+from plaintree.model.fitted import Model
+from plaintree.model.settings import Settings
+from plaintree.model.tree import BARS, Formulas, Tree
+from plaintree.model.tuning import Size, Tuning
+from plaintree.table.predictions import predict
 
 NAMES = [
     *("R&D <k>", "weight, kg", 'a"b', "select", "</script><script>alert(1)</script>", "$x$", "two\nlines"),
@@ -154,7 +156,7 @@ def probes(model, count=80):
 
 
 def predictions(model, rows):
-    return [predict(model, row)[0].item() for row in rows]
+    return [predict(model, row).values.item() for row in rows]
 
 
 def stump(column, threshold=math.inf, codes=(), missing_right=False):
@@ -169,4 +171,4 @@ def stump(column, threshold=math.inf, codes=(), missing_right=False):
         set_codes=np.array(codes, np.int32),
         value=np.array([0.5, 0, 1]),
     )
-    return replace(model, tree=tree)
+    return replace(model, predictor=tree)

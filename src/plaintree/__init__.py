@@ -5,13 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from plaintree.errors import PlaintreeError
-    from plaintree.estimator import TreeRegressor, load
+    from plaintree.estimators.tree import TreeRegressor, load
     from plaintree.files import read_table
 
 __all__ = ["PlaintreeError", "TreeRegressor", "load", "read_table"]
 __version__ = "0.1.0"
 
-_HOMES = {"PlaintreeError": "errors", "TreeRegressor": "estimator", "load": "estimator", "read_table": "files"}
+_HOMES = {
+    "PlaintreeError": "errors",
+    "TreeRegressor": "estimators.tree",
+    "load": "estimators.tree",
+    "read_table": "files",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -25,10 +25,13 @@ def rounded_text(number: float) -> str:
     return exact_text(float(f"{number:.5g}"))
 
 
+def plural(noun: str) -> str:
+    return "leaves" if noun == "leaf" else f"{noun}s"
+
+
 def counted(count: int, noun: str) -> str:
     """For example `1 row`, `1,200 rows`, `3 leaves`."""
-    plural = "leaves" if noun == "leaf" else f"{noun}s"
-    return f"{count:,} {noun if count == 1 else plural}"
+    return f"{count:,} {noun if count == 1 else plural(noun)}"
 
 
 def aligned(rows: Sequence[Sequence[str]], alignments: str) -> list[str]:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from plaintree.settings import Settings
-from plaintree.store import load_model
+from plaintree.model.file import load_model
+from plaintree.model.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 SMALL = "x,g,y\n1,a,0\n2,b,10\n3,a,4\n4,b,20\n"
@@ -134,7 +134,7 @@ def test_refusals(command, text, flags, message):
 
 
 def test_a_test_file_without_the_target_is_refused_before_the_fit(command, monkeypatch):
-    monkeypatch.delattr("plaintree.fit.fit_model")
+    monkeypatch.delattr("plaintree.fit.pipeline.fit_model")
     files = {"train": SMALL, "test": "x,g\n1,a\n"}
     run = command("fit", "train", "--target", "y", "--test", "test", files=files, status=1)
     assert "test has no column 'y'" in run.err

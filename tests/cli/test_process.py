@@ -63,7 +63,7 @@ def test_ctrl_c_removes_a_draft_and_restores_the_cursor(tmp_path):
 
     program = """if True:
         import threading
-        from plaintree import atomic, cli
+        from plaintree.runtime import atomic, cli
         from plaintree.cli import app, terminal
         def endless(_):
             with atomic.replacing("result"), terminal.progress_bar("Working") as progress:

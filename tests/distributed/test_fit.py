@@ -10,7 +10,8 @@ from tables import random_table, splits
 
 from plaintree import PlaintreeError, TreeRegressor
 from plaintree.distributed.fit import fit_partitioned
-from plaintree.settings import Settings
+from plaintree.model.settings import Settings
+from plaintree.table.examples import Given
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +86,7 @@ def test_a_worker_restarted_in_mid_fit(client):
 
     parts = partitioned(frame)
     there = TreeRegressor()._adopt(
-        fit_partitioned(parts.drop(columns="y"), parts.y, Settings(max_depth=6, tune=False), None, restart_once)
+        fit_partitioned(parts.drop(columns="y"), Given(parts.y), Settings(max_depth=6, tune=False), restart_once)
     )
     assert list(restarts[0].values()) == ["OK"]
     assert splits(there) == splits(TreeRegressor(max_depth=6, tune=False).fit(frame.drop(columns="y"), frame.y))

@@ -9,7 +9,7 @@ from random_trees import models, predictions, probes, random_model
 
 from plaintree.errors import PlaintreeError
 from plaintree.explain.shap import contributions
-from plaintree.predict import encode_rows
+from plaintree.table.predictions import encode_rows
 
 
 def expected_value(tree, row, known, index=0):
@@ -45,7 +45,7 @@ def values(model, rows, threads=1):
 
 @given(models())
 def test_values_equal_brute_force(model):
-    model = replace(model, tree=replace(model.tree, formulas=None))
+    model = replace(model, predictor=replace(model.tree, formulas=None))
     for row in probes(model, 4):
         np.testing.assert_allclose(values(model, row)[0], shapley(model.tree, row), atol=1e-11)
 
@@ -77,7 +77,7 @@ def test_a_term_gets_its_slope_times_its_distance_from_the_fill():
     terms = {"column": [1, 0], "slope": [2.0, -3], "low": [-9.0, -9], "high": [9.0, 9], "fill": [1.0, 2]}
     whole = {"intercept": 10.0, "floor": -99.0, "ceiling": 99.0}
     formulas = replace(model.tree.formulas, **{k: np.array([v]) for k, v in (terms | whole).items()})
-    model = replace(model, tree=replace(model.tree, formulas=formulas, value=np.array([6.0])))
+    model = replace(model, predictor=replace(model.tree, formulas=formulas, value=np.array([6.0])))
     assert values(model, [{"a": 3, "b": 20}, {"a": None, "b": 0}]).tolist() == [[-3, 16, 6], [0, -2, 6]]
 
 
@@ -90,8 +90,8 @@ def test_batches_and_threads_change_nothing():
 
 def test_an_offset_costs_no_digits():
     model = random_model(4, 30, ["number", "text", "gappy"])
-    model = replace(model, tree=replace(model.tree, value=model.tree.value.round()))
-    shifted = replace(model, tree=replace(model.tree, value=model.tree.value + 1e12))
+    model = replace(model, predictor=replace(model.tree, value=model.tree.value.round()))
+    shifted = replace(model, predictor=replace(model.tree, value=model.tree.value + 1e12))
     rows = probes(model, 20)
     np.testing.assert_allclose(values(shifted, rows)[:, :-1], values(model, rows)[:, :-1], atol=1e-11)
 

@@ -7,7 +7,7 @@ from runtimes import onnx_predictions
 
 from plaintree.errors import PlaintreeError
 from plaintree.export.onnx import to_onnx
-from plaintree.schema import Column
+from plaintree.model.columns import Column
 
 
 def sides(model, values):

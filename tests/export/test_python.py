@@ -12,7 +12,7 @@ from random_trees import KINDS, models, predictions, probes, random_model, stump
 
 from plaintree.errors import PlaintreeError
 from plaintree.export.python import to_python
-from plaintree.schema import Column
+from plaintree.model.columns import Column
 
 ODD_VALUES = [
     *(None, math.nan, pd.NA, pd.NaT, np.datetime64("NaT", "s"), Decimal("NaN"), np.float32("nan"), math.inf),

@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from random_trees import KINDS, models, predictions, probes, random_model, stump
 
-from plaintree import dates
 from plaintree.errors import PlaintreeError
 from plaintree.export.dialects import SQLite
 from plaintree.export.sql import to_sql
-from plaintree.schema import Column
+from plaintree.model import dates
+from plaintree.model.columns import Column
 
 NUMBER = Column("x", "numeric")
 
@@ -173,4 +173,4 @@ def test_control_characters_in_levels_are_written_by_their_codes(database):
 def test_what_cannot_be_expressed_is_an_error(dialect, columns, message):
     model = stump(columns[0], codes=[0] * bool(columns[0].levels))
     with pytest.raises(PlaintreeError, match=message):
-        to_sql(replace(model, tree=replace(model.tree, columns=tuple(columns))), "data", dialect)
+        to_sql(replace(model, predictor=replace(model.tree, columns=tuple(columns))), "data", dialect)

@@ -16,7 +16,7 @@ from random_trees import random_model, stump
 
 from plaintree import TreeRegressor
 from plaintree.errors import PlaintreeError
-from plaintree.schema import Column
+from plaintree.model.columns import Column
 from plaintree.views.plot import picture, plot
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph .* missing")  # Fonts differ between machines.

@@ -11,9 +11,9 @@ from random_trees import KINDS, models, probes, random_model, stump
 
 from plaintree import TreeRegressor
 from plaintree.errors import PlaintreeError
-from plaintree.predict import predict
-from plaintree.rules import rule_of, rules_of
-from plaintree.schema import Column, show_level
+from plaintree.model.columns import Column, show_level
+from plaintree.model.rules import rule_of, rules_of
+from plaintree.table.predictions import predict
 from plaintree.text import printable
 from plaintree.views.report import notebook_html, to_html
 from plaintree.views.summary import MOST_LEVELS, agreement
@@ -76,12 +76,13 @@ def check_form(page, model, rows):
     used = [tree.columns[place] for place in tree.used]
     answers = page.evaluate(ANSWERS, [[typed(column, row[column.name]) for column in used] for row in rows])
     for row, answer in zip(rows, answers, strict=True):
-        predictions, leaves = predict(model, row)
+        predicted = predict(model, row)
+        predictions, leaves = predicted.values, predicted.leaves
         assert answer["prediction"] == predictions[0]
         assert float(answer["shown"]) == float(tree.show_value(predictions[0]))
         assert answer["path"] == tree.number[tree.path(leaves[0])].tolist()
         if model.calibration:
-            assert answer["interval"] == model.interval(predictions, leaves, 0.9)[0].tolist()
+            assert answer["interval"] == predicted.interval(0.9)[0].tolist()
         rule = rule_of(tree, leaves[0])
         gaps = [column.name for column in used if np.isnan(column.encode(row[column.name]))]
         lead = f"IF {rule.premise(MOST_LEVELS, gaps)} THEN" if rule.conditions else "always"

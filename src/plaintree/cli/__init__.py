@@ -42,7 +42,7 @@ def main() -> NoReturn:
 
 def _abandon() -> NoReturn:
     """Exit without waiting for the work, or for a lock that it may hold."""
-    for draft in list(getattr(sys.modules.get("plaintree.atomic"), "drafts", ())):
+    for draft in list(getattr(sys.modules.get("plaintree.runtime.atomic"), "drafts", ())):
         shutil.rmtree(draft, ignore_errors=True) if draft.is_dir() else draft.unlink(missing_ok=True)
     with suppress(OSError):
         os.write(2, b"\r\x1b[2K\x1b[?25hStopped.\n" if os.isatty(2) else b"Stopped.\n")

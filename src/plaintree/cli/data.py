@@ -10,11 +10,11 @@ from plaintree.text import aligned, rounded_text
 if TYPE_CHECKING:
     import polars as pl
 
+    from plaintree.explain.scores import Tally
     from plaintree.files.cells import Cells
     from plaintree.files.matching import ModelInput
     from plaintree.files.options import Options
-    from plaintree.metrics import Tally
-    from plaintree.model import Model
+    from plaintree.model.fitted import Model
 
 
 def read_for(
@@ -42,12 +42,12 @@ def with_targets(cells: "Cells", data: "ModelInput") -> tuple["pl.DataFrame", "p
 
 
 def tally(model: "Model", X: "pl.DataFrame", y: "pl.Series", within: float) -> "Tally":
-    from plaintree.metrics import Tally
-    from plaintree.predict import predict
-    from plaintree.threads import thread_count
+    from plaintree.explain.scores import Tally
+    from plaintree.runtime.threads import thread_count
+    from plaintree.table.predictions import predict
 
     prepare_kernels()
-    return Tally.of(y.to_numpy(), predict(model, X, thread_count(model.settings.n_jobs))[0], within)
+    return Tally.of(y.to_numpy(), predict(model, X, thread_count(model.settings.n_jobs)).values, within)
 
 
 def scores_of(tally: "Tally") -> dict[str, float]:

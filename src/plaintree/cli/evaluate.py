@@ -22,8 +22,8 @@ def evaluate(
 ) -> None:
     """Score a model on a file that has the target."""
     options = flags.reading_options(locals())
-    from plaintree.metrics import check_within
-    from plaintree.store import load_model
+    from plaintree.explain.scores import check_within
+    from plaintree.model.file import load_model
 
     check_within(within)
     model = load_model(model_file)

@@ -12,7 +12,7 @@ from plaintree.errors import PlaintreeError
 
 if TYPE_CHECKING:
     from plaintree.explain.paths import Explanation
-    from plaintree.model import Model
+    from plaintree.model.fitted import Model
 
 
 def explain(
@@ -28,17 +28,16 @@ def explain(
 ) -> None:
     """Show why one row gets its prediction: each comparison, then one rule."""
     options = flags.reading_options(locals())
-    import numpy as np
     import polars as pl
 
     from plaintree.explain.paths import explain_row
     from plaintree.files.cells import Cells
     from plaintree.files.matching import model_input
-    from plaintree.store import load_model
+    from plaintree.model.file import load_model
 
     model = load_model(model_file)
     if interval is not None:
-        model.interval(np.zeros(0), np.zeros(0, int), interval)  # Refuses what it cannot give.
+        model.calibrated.reach(interval)  # Refuses what it cannot give.
     frame = pl.DataFrame([pl.Series(name, [text], pl.String) for name, text in _row(model, values or []).items()])
     row = model_input(Cells("The row", "arguments", frame, pl.Series([1])), model, options).X
     prepare_kernels()

@@ -12,7 +12,7 @@ from plaintree.cli.terminal import notify, write_bytes
 from plaintree.errors import PlaintreeError
 
 if TYPE_CHECKING:
-    from plaintree.model import Model
+    from plaintree.model.fitted import Model
 
 
 def export(
@@ -23,7 +23,7 @@ def export(
     dialect: Annotated[str, typer.Option(help="For SQL: sqlite, duckdb or postgres.")] = "sqlite",
 ) -> None:
     """Write a model as a query, a function, an ONNX model, a report or a picture."""
-    from plaintree.store import load_model
+    from plaintree.model.file import load_model
 
     out = None if str(out) == "-" else out
     check_outputs([out], [model_file])

@@ -1,7 +1,6 @@
 """`plaintree fit`."""
 
 from contextlib import nullcontext
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -20,8 +19,8 @@ if TYPE_CHECKING:
     from plaintree.files.cells import Cells
     from plaintree.files.options import Options
     from plaintree.files.training import TrainingData
-    from plaintree.model import Model
-    from plaintree.settings import Settings
+    from plaintree.model.fitted import Model
+    from plaintree.model.settings import Settings
 
 _KINDS = {word: kind for kind in ("numeric", "categorical", "date", "ignore") for word in (kind, kind[0])}
 _DIRECTIONS = {"1": 1, "+1": 1, "0": 0, "-1": -1}
@@ -71,7 +70,7 @@ def fit(
 ) -> None:
     """Fit a tree to a file, and print it with its scores."""
     given = dict(locals())
-    from plaintree.metrics import check_within
+    from plaintree.explain.scores import check_within
 
     settings, options = _settings(given), flags.reading_options(given)
     check_within(within)
@@ -100,7 +99,7 @@ def fit(
     scores, used = {title: scores_of(each) for title, each in tallies.items()}, tallies["train"]
 
     if out:
-        from plaintree.store import save_model
+        from plaintree.model.file import save_model
 
         save_model(model, out)
         notify(f"Saved the model as {out}.")
@@ -116,14 +115,14 @@ def fit(
 
 
 def _settings(given: dict[str, Any]) -> "Settings":
-    from plaintree.settings import Settings
+    from plaintree.model.settings import Settings
 
     lists = {
         "kinds": flags.by_column("--kinds", given["kinds"], _KINDS),
         "monotonic_cst": flags.by_column("--monotonic-cst", given["monotonic_cst"], _DIRECTIONS),
         "criterion": given["criterion"].replace("-", "_"),
     }
-    return Settings(**{name: given[name] for name in Settings.__dataclass_fields__} | lists)
+    return Settings(**{name: given[name] for name in Settings.__dataclass_fields__ if name in given} | lists)
 
 
 def _read(
@@ -150,10 +149,11 @@ def _read(
 
 def _fit(data: "TrainingData") -> "Model":
     with progress_bar("Fitting") as progress:
-        from plaintree.fit import fit_model
+        from plaintree.fit.pipeline import fit_model
+        from plaintree.table.examples import Given
 
         prepare_kernels()
-        return data.spelt(fit_model(data.X, data.y, data.settings, data.weights, progress))
+        return data.spelt(fit_model(data.X, Given(data.y, data.weights), data.settings, progress))
 
 
 def _facts(model: "Model") -> dict[str, Any]:
@@ -162,7 +162,7 @@ def _facts(model: "Model") -> dict[str, Any]:
         "columns": {column.name: column.kind for column in model.tree.columns},
         "leaves": len(model.tree.leaves),
         "depth": model.tree.depth,
-        "tuning": model.tuning and asdict(model.tuning),
+        "tuning": model.tuning and model.tuning.as_dict(),
     }
 
 

@@ -10,17 +10,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from plaintree import atomic
 from plaintree.cli.terminal import notify, prepare_kernels, progress_bar, report
 from plaintree.errors import PlaintreeError, import_extra
+from plaintree.runtime import atomic
 from plaintree.text import counted
 
 if TYPE_CHECKING:
+    from plaintree.explain.scores import Tally
     from plaintree.files.cells import Cells
     from plaintree.files.options import Options
-    from plaintree.metrics import Tally
-    from plaintree.model import Model
-    from plaintree.settings import Settings
+    from plaintree.model.fitted import Model
+    from plaintree.model.settings import Settings
 
 _HEAD_ROWS = 50_000
 
@@ -72,6 +72,7 @@ class Folder:
         from plaintree.distributed.fit import fit_partitioned
         from plaintree.files.names import find_name
         from plaintree.files.training import training_data
+        from plaintree.table.examples import Given
 
         frame = self.frame()
         target, n_rows = find_name(target, list(frame.columns), self.name), len(frame)
@@ -83,7 +84,7 @@ class Folder:
         report(cells.notices)
         with progress_bar("Fitting") as progress:
             scales = None if data.weights is None else frame[data.weights.name]
-            model = fit_partitioned(frame[data.X.columns], frame[target], data.settings, scales, progress)
+            model = fit_partitioned(frame[data.X.columns], Given(frame[target], scales), data.settings, progress)
         if missing := n_rows - int(model.tree.n_rows[0]):
             notify(f"{self.name}: left out {counted(missing, 'row')} without a value of {target!r}, or of no weight.")
         return data.spelt(model), n_rows
@@ -92,15 +93,17 @@ class Folder:
         self, model: "Model", options: "Options", within: float, target: str | None = None
     ) -> tuple["Tally", int]:
         """The scores of the rows that have a target, and how many rows there are in all."""
+        from plaintree.explain.scores import Tally
         from plaintree.files.matching import model_input
-        from plaintree.metrics import Tally
-        from plaintree.predict import predict
+        from plaintree.table.predictions import predict
 
         def job(cells: "Cells") -> tuple[Tally, int]:
             data = model_input(cells, model, options, True, target)
             assert data.y is not None
             keep = data.y.is_not_null()
-            return Tally.of(data.y.filter(keep).to_numpy(), predict(model, data.X.filter(keep))[0], within), len(keep)
+            return Tally.of(data.y.filter(keep).to_numpy(), predict(model, data.X.filter(keep)).values, within), len(
+                keep
+            )
 
         found = list(self.stream("Scoring", job))
         return sum((tally for tally, _ in found), Tally()), sum(count for _, count in found)
@@ -108,7 +111,7 @@ class Folder:
     def stream(self, title: str, job: Callable[["Cells"], Any]) -> Iterator[Any]:
         """`job` of each partition that has rows, in order and a few at a time."""
         from plaintree.distributed.cluster import Cluster
-        from plaintree.threads import thread_count
+        from plaintree.runtime.threads import thread_count
 
         def task(partition: Any, number: int) -> tuple[list[Any], list[str]]:
             cells = _cells(f"{self.name}, partition {number}", partition)

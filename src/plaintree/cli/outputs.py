@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from plaintree.atomic import replacing
 from plaintree.errors import PlaintreeError
+from plaintree.runtime.atomic import replacing
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from plaintree.files.cells import Cells
-    from plaintree.model import Model
+    from plaintree.model.fitted import Model
 
 
 def predict(
@@ -42,12 +42,11 @@ def predict(
 ) -> None:
     """Write a file's columns, then a prediction for every row."""
     options = flags.reading_options(locals())
-    import numpy as np
 
     from plaintree.files.matching import model_input
     from plaintree.files.writing import csv_pieces, format_of, with_results, write_tables
-    from plaintree.settings import Settings
-    from plaintree.store import load_model
+    from plaintree.model.file import load_model
+    from plaintree.model.settings import Settings
 
     out = None if str(out) == "-" else out
     folder = Folder.of(file, bool(scheduler or workers))
@@ -56,7 +55,7 @@ def predict(
         format_of(out)
     model, n_jobs = load_model(model_file), Settings(n_jobs=n_jobs).n_jobs
     if interval is not None:
-        model.interval(np.zeros(0), np.zeros(0, int), interval)  # Refuses before the file is read.
+        model.calibrated.reach(interval)  # Refuses before the file is read.
 
     def predicted(cells: "Cells") -> "pl.DataFrame":
         return with_results(cells, results(model, model_input(cells, model, options).X, interval, 1))
@@ -83,12 +82,12 @@ def results(model: "Model", X: "pl.DataFrame", coverage: float | None, n_jobs: i
     """The columns that follow the input's."""
     import polars as pl
 
-    from plaintree.predict import predict as predict_rows
-    from plaintree.threads import thread_count
+    from plaintree.runtime.threads import thread_count
+    from plaintree.table.predictions import predict as predict_rows
 
     prepare_kernels()
-    predictions, leaves = predict_rows(model, X, thread_count(n_jobs))
-    columns = [pl.Series("prediction", predictions)]
+    predictions = predict_rows(model, X, thread_count(n_jobs))
+    columns = [pl.Series("prediction", predictions.values)]
     if coverage is not None:
-        columns += map(pl.Series, ("lower", "upper"), model.interval(predictions, leaves, coverage).T)
+        columns += map(pl.Series, ("lower", "upper"), predictions.interval(coverage).T)
     return columns

@@ -30,8 +30,8 @@ def show(
     """Print a model's tree, its rules, or one node with its rows."""
     given = dict(locals())
     from plaintree.explain.nodes import describe_node
-    from plaintree.rules import rules_of
-    from plaintree.store import load_model
+    from plaintree.model.file import load_model
+    from plaintree.model.rules import rules_of
     from plaintree.views.text import sizes_text, tree_text
 
     if rules and levels is not None:

@@ -36,7 +36,7 @@ def write_bytes(pieces: Iterable[bytes]) -> None:
 @cache
 def prepare_kernels() -> None:
     """Load Numba, and have it say so if it must compile."""
-    from plaintree.jit import on_first_compile
+    from plaintree.runtime.jit import on_first_compile
 
     on_first_compile(lambda: notify("Compiling kernels; later runs skip this."))
 

@@ -8,7 +8,7 @@ from typing import Any
 import dask
 from distributed import get_client, wait
 
-from plaintree.threads import each
+from plaintree.runtime.threads import each
 
 _FAN_IN = 8
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import dask
 import numpy as np
@@ -11,23 +11,26 @@ from plaintree.distributed import partitions, tasks
 from plaintree.distributed.cluster import Cluster
 from plaintree.distributed.rows import Group, PartitionedRows
 from plaintree.errors import PlaintreeError
-from plaintree.fit import check_columns, fit_tree, plain_recipe
-from plaintree.grow.bins import Grid, Slots, sample_size
-from plaintree.grow.grower import Progress
-from plaintree.model import Model
-from plaintree.schema import Column
-from plaintree.settings import Settings
+from plaintree.fit.grow.bins import Grid, Slots, sample_size
+from plaintree.fit.grow.grower import Progress
+from plaintree.fit.losses import loss_of
+from plaintree.fit.pipeline import check_columns, fit_tree, plain_plan
+from plaintree.fit.tune.folds import MOST_HELD, PARTS, Fold, Validation
+from plaintree.model.columns import Column
+from plaintree.model.fitted import Model
+from plaintree.model.settings import Settings
+from plaintree.runtime.threads import thread_count
 from plaintree.table.encoded import Table
+from plaintree.table.examples import Given
 from plaintree.table.frames import as_frame, is_dask
 from plaintree.table.target import target_name
-from plaintree.threads import thread_count
-from plaintree.tune.folds import MOST_HELD, PARTS, Fold, Validation
 
 _MOST_SAMPLED_CELLS = 2**23
 
 
 @dataclass(frozen=True)
 class PartitionedSource:
+    in_memory: ClassVar[bool] = False
     cluster: Cluster
     groups: list[Group]
     columns: tuple[Column, ...]
@@ -59,10 +62,9 @@ def with_target(X: Any, y: Any, sample_weight: Any = None) -> list[Any]:
     return X.assign(**given).to_delayed()
 
 
-def fit_partitioned(
-    X: Any, y: Any, settings: Settings, sample_weight: Any = None, progress: Progress | None = None
-) -> Model:
-    if settings.criterion in ("absolute_error", "quantile"):
+def fit_partitioned(X: Any, given: Given, settings: Settings, progress: Progress | None = None) -> Model:
+    y, sample_weight = given.y, given.sample_weight
+    if not loss_of(settings).from_sums:
         raise PlaintreeError(
             f"criterion={settings.criterion!r} needs each node's rows in one place, so it does not run on Dask. "
             "Use 'squared_error' or 'poisson', or fit on a sample in memory."
@@ -78,16 +80,16 @@ def fit_partitioned(
     survey = cluster.merged(partitions.agree, cluster.run(partitions.survey_of, by_group))
     if survey.units is None:
         raise PlaintreeError("X has no rows, or none of positive weight. A tree needs at least one.")
-    columns, recipe = survey.columns, plain_recipe(survey.columns, survey.units, settings)
+    columns, plan = survey.columns, plain_plan(survey.columns, survey.units, settings)
 
     share = min(sample_size(survey.n_rows), _MOST_SAMPLED_CELLS // len(columns)) / survey.n_rows
     sample = cluster.run(partial(partitions.sample, columns=columns, share=share), by_group)
-    grid = Grid.of(np.hstack(cluster.get(sample)), recipe.plan.columns, survey.n_rows)
-    prepare = partial(partitions.prepare, columns=columns, units=survey.units, plan=recipe.plan, grid=grid)
+    grid = Grid.of(np.hstack(cluster.get(sample)), plan.columns, survey.n_rows)
+    prepare = partial(partitions.prepare, columns=columns, units=survey.units, plan=plan, grid=grid)
     parts = cluster.run(prepare, by_group)
     groups = [Group(own, prepared, places) for (own,), prepared, places in zip(by_group, parts, homes, strict=True)]
     extents = cluster.merged(np.minimum, cluster.run(partitions.extents_of, [(group.parts,) for group in groups]))
 
-    source = PartitionedSource(cluster, groups, columns, Slots.of(grid, recipe.plan.columns, extents), survey.n_rows)
-    tree, tuning, calibration = fit_tree(source, survey.n_rows, recipe, settings, progress)
+    source = PartitionedSource(cluster, groups, columns, Slots.of(grid, plan.columns, extents), survey.n_rows)
+    tree, tuning, calibration = fit_tree(source, survey.n_rows, plan, settings, progress)
     return Model(tree, settings, Column(target_name(y), "numeric"), frame.named, tuning, calibration)

@@ -9,11 +9,11 @@ import numpy as np
 
 from plaintree.distributed.shelf import Shelf
 from plaintree.errors import PlaintreeError
-from plaintree.grow.bins import Grid, sample_rows
-from plaintree.grow.records import Plan
-from plaintree.grow.rows import Training
-from plaintree.grow.units import Units
-from plaintree.schema import Column, Kind
+from plaintree.fit.grow.bins import Grid, sample_rows
+from plaintree.fit.grow.records import Plan
+from plaintree.fit.grow.rows import Training
+from plaintree.fit.grow.units import Units
+from plaintree.model.columns import Column, Kind
 from plaintree.table.encode import levels_of
 from plaintree.table.encoded import Encoded, Table
 from plaintree.table.frames import as_frame

@@ -10,9 +10,9 @@ import pandas as pd
 
 from plaintree.distributed.fit import with_target
 from plaintree.distributed.partitions import TARGET
-from plaintree.metrics import Tally
-from plaintree.model import Model
-from plaintree.predict import predict
+from plaintree.explain.scores import Tally
+from plaintree.model.fitted import Model
+from plaintree.table.predictions import predict
 from plaintree.table.target import as_target
 
 
@@ -38,4 +38,4 @@ def tally_partitioned(model: Model, X: Any, y: Any, within: float) -> Tally:
 
 def _tally(model: Model, within: float, partition: pd.DataFrame) -> Tally:
     y = as_target(partition[TARGET].rename(model.target.name), len(partition))
-    return Tally.of(y, predict(model, partition.drop(columns=TARGET))[0], within)
+    return Tally.of(y, predict(model, partition.drop(columns=TARGET)).values, within)

@@ -10,13 +10,13 @@ import numpy as np
 
 from plaintree.distributed import tasks
 from plaintree.distributed.cluster import Cluster
-from plaintree.grow.bins import Slots
-from plaintree.grow.contest import Round
-from plaintree.grow.divide import settle_all
-from plaintree.grow.histograms import SUMMED
-from plaintree.grow.records import Grown, Plan, depths
-from plaintree.grow.rows import Question, Totals
-from plaintree.schema import Column
+from plaintree.fit.grow.bins import Slots
+from plaintree.fit.grow.contest import Round
+from plaintree.fit.grow.divide import settle_all
+from plaintree.fit.grow.histograms import SUMMED
+from plaintree.fit.grow.records import Grown, Plan, depths
+from plaintree.fit.grow.rows import Question, Totals
+from plaintree.model.columns import Column
 
 #: A node is finished on one worker if it has at most this many cells and many leaves to come, or is tiny.
 _BUNDLE_CELLS = 2**22

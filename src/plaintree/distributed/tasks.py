@@ -8,13 +8,13 @@ import numpy as np
 
 from plaintree.distributed.partitions import Loaded, Part
 from plaintree.distributed.shelf import Shelf
-from plaintree.grow.contest import Round
-from plaintree.grow.divide import Permutation, merge_nodes
-from plaintree.grow.grower import grow
-from plaintree.grow.histograms import new_histograms
-from plaintree.grow.records import Grown, Plan
-from plaintree.grow.rows import LocalRows, Question, Totals, Training
-from plaintree.schema import Column
+from plaintree.fit.grow.contest import Round
+from plaintree.fit.grow.divide import Permutation, merge_nodes
+from plaintree.fit.grow.grower import grow
+from plaintree.fit.grow.histograms import new_histograms
+from plaintree.fit.grow.records import Grown, Plan
+from plaintree.fit.grow.rows import LocalRows, Question, Totals, Training
+from plaintree.model.columns import Column
 from plaintree.table.encoded import Table
 
 

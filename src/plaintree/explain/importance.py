@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plaintree.tree import Formulas, Tree
+from plaintree.model.tree import Formulas, Tree
 
 
 def importances(tree: Tree) -> np.ndarray:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from plaintree.errors import PlaintreeError
-from plaintree.model import Model
-from plaintree.rules import Condition, Rule, branch, condition_text, rule_of
+from plaintree.model.fitted import Model
+from plaintree.model.rules import Condition, Rule, branch, condition_text, rule_of
 from plaintree.text import MOST_LISTED, counted, exact_text
 
 
@@ -68,10 +68,10 @@ def describe_node(model: Model, number: int, X: Any = None, y: Any = None) -> No
     tree, rows, targets = model.tree, None, None
     index = tree.index(number)
     if X is not None:
-        from plaintree.predict import predict
+        from plaintree.table.predictions import predict
         from plaintree.table.target import as_target
 
-        leaves = predict(model, X)[1]
+        leaves = predict(model, X).leaves
         rows = np.flatnonzero(tree.under(index)[leaves])
         targets = None if y is None else as_target(y, len(leaves))[rows]
     elif y is not None:

@@ -11,13 +11,15 @@ import numpy as np
 
 from plaintree.errors import PlaintreeError
 from plaintree.explain.nodes import split_of
-from plaintree.model import Model
-from plaintree.predict import encode_rows, router_of, term_inputs
-from plaintree.rules import Condition, Rule, condition_text, rule_of
-from plaintree.schema import UNSEEN, Column, is_missing, show_level, text_level
+from plaintree.fit.losses import loss_of
+from plaintree.model.columns import UNSEEN, Column, is_missing, show_level, text_level
+from plaintree.model.fitted import Model
+from plaintree.model.rules import Condition, Rule, condition_text, rule_of
 from plaintree.table.encode import find_columns
 from plaintree.table.encoded import Table
 from plaintree.table.frames import Dates, Labels, as_frame, is_column, library_of
+from plaintree.table.predictions import Predictions, encode_rows
+from plaintree.table.routing import router_of, term_inputs
 from plaintree.text import MOST_LISTED, aligned, counted, exact_text, printable
 
 _LARGEST_SHOWN = 5
@@ -86,7 +88,11 @@ class Explanation:
     def interval(self) -> tuple[float, float] | None:
         if self._model.calibration is None:
             return None
-        low, high = self._model.interval(np.array([self.prediction]), self._leaves, self._coverage)[0].tolist()
+        low, high = (
+            Predictions(self._model, self._table, np.array([self.prediction]), self._leaves)
+            .interval(self._coverage)[0]
+            .tolist()
+        )
         return low, high
 
     @cached_property
@@ -158,8 +164,8 @@ class Explanation:
             lines += ["", *self._formula_lines(self._rule.formula.intercept)]
         elif self.plain != self.prediction:
             cause = "shrinkage" if model.tuning else "the monotone constraints"
-            rows = counted(self.n_rows, "row")
-            lines.append(f"The plain {model.statistic} of the leaf's {rows} is {show(self.plain)}, before {cause}.")
+            rows, statistic = counted(self.n_rows, "row"), loss_of(model.settings).statistic
+            lines.append(f"The plain {statistic} of the leaf's {rows} is {show(self.plain)}, before {cause}.")
         if largest := list(self.contributions.items())[:_LARGEST_SHOWN]:
             base = self.prediction - sum(self.contributions.values())
             lines += ["", f"Largest contributions, from a base of {show(base)}:"]

@@ -15,11 +15,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from plaintree.jit import as_int, kernel, routine
-from plaintree.predict import goes_right, router_of, term_inputs
+from plaintree.model.tree import Formulas, Tree
+from plaintree.runtime.jit import as_int, kernel, routine
+from plaintree.runtime.threads import spans
 from plaintree.table.encoded import Table, gather
-from plaintree.threads import spans
-from plaintree.tree import Formulas, Tree
+from plaintree.table.routing import goes_right, router_of, term_inputs
 
 Arrays = tuple[np.ndarray, ...]
 

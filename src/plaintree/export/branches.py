@@ -2,8 +2,8 @@
 
 from itertools import pairwise
 
-from plaintree.rules import Condition, Levels, branch
-from plaintree.tree import Tree
+from plaintree.model.rules import Condition, Levels, branch
+from plaintree.model.tree import Tree
 
 
 def tested_branch(tree: Tree, index: int, right: bool) -> Condition:

@@ -4,9 +4,9 @@ import math
 import re
 from decimal import Decimal
 
-from plaintree import dates
 from plaintree.errors import PlaintreeError, import_extra
-from plaintree.schema import Column, Level
+from plaintree.model import dates
+from plaintree.model.columns import Column, Level
 from plaintree.text import exact_text, printable
 
 _BOOLEANS = {False: "'false', '0', '0.0'", True: "'true', '1', '1.0'"}

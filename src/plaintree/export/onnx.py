@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from plaintree.errors import PlaintreeError, import_extra
-from plaintree.model import Model
-from plaintree.schema import UNSEEN, Column
-from plaintree.tree import Formulas, Tree
+from plaintree.model.columns import UNSEEN, Column
+from plaintree.model.fitted import Model
+from plaintree.model.tree import Formulas, Tree
 
 _OPSETS = {"": 20, "ai.onnx.ml": 4}
 _IR_VERSION = 9

@@ -8,14 +8,14 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from plaintree import dates
 from plaintree.export import readers
 from plaintree.export.branches import tested_branch
-from plaintree.model import Model
-from plaintree.rules import Condition, Range, formula_of
-from plaintree.schema import Column
+from plaintree.model import dates
+from plaintree.model.columns import Column
+from plaintree.model.fitted import Model
+from plaintree.model.rules import Condition, Range, formula_of
+from plaintree.model.tree import Tree
 from plaintree.text import counted
-from plaintree.tree import Tree
 
 #: Each import, after a pattern for the code that needs it.
 _IMPORTS = {

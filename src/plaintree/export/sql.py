@@ -7,14 +7,14 @@ from functools import cache
 
 import numpy as np
 
-from plaintree import dates
 from plaintree.errors import PlaintreeError, suggestion
 from plaintree.export.branches import tested_branch
 from plaintree.export.dialects import DIALECTS, Dialect
-from plaintree.model import Model
-from plaintree.rules import Condition, Range, formula_of
+from plaintree.model import dates
+from plaintree.model.fitted import Model
+from plaintree.model.rules import Condition, Range, formula_of
+from plaintree.model.tree import Tree
 from plaintree.text import counted
-from plaintree.tree import Tree
 
 _PART = r'"(?:[^"]|"")+"|[^."]+'
 

@@ -11,7 +11,7 @@ from plaintree.files.labels import clean
 from plaintree.files.options import Options
 from plaintree.files.source import read_cells
 from plaintree.files.training import column_names, with_file_names
-from plaintree.settings import Settings
+from plaintree.model.settings import Settings
 from plaintree.text import printable
 
 

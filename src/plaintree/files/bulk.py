@@ -16,7 +16,7 @@ from plaintree.files.limits import LONGEST_CELL
 from plaintree.files.numbers import may_be_thousands
 from plaintree.files.options import Options
 from plaintree.files.records import UNSPLIT, as_utf8
-from plaintree.threads import each, thread_count
+from plaintree.runtime.threads import each, thread_count
 
 #: A file of more lines than this is long.
 HEAD_LINES = 1000

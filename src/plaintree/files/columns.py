@@ -11,8 +11,8 @@ from plaintree.files.cells import Cells
 from plaintree.files.dates import PIVOT, parse_dates, plain_dates, spelt_out
 from plaintree.files.labels import clean
 from plaintree.files.numbers import CURRENCY, are_codes, is_gap, is_long, parse_numbers, plain_numbers
-from plaintree.schema import Kind
-from plaintree.spelling import Spelling
+from plaintree.model.columns import Kind
+from plaintree.model.spelling import Spelling
 
 #: A label that stands for a range of numbers, such as `3+`, `<1` or `5-9`.
 _RANGE = r"(?i)^(?:[<>≤≥]=? ?[\d.,]+|[\d.,]+ ?(?:\+|(?:or |and )?(?:more|over|less|plus))|\d+ ?(?:[-–]|to) ?\d+)$"

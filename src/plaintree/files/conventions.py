@@ -11,9 +11,9 @@ from plaintree.files.columns import Reading, read_column
 from plaintree.files.labels import spread
 from plaintree.files.numbers import CURRENCY, may_be_thousands
 from plaintree.files.options import Options
-from plaintree.schema import Kind
-from plaintree.spelling import Spelling
-from plaintree.threads import WORTH_A_THREAD, each, thread_count
+from plaintree.model.columns import Kind
+from plaintree.model.spelling import Spelling
+from plaintree.runtime.threads import WORTH_A_THREAD, each, thread_count
 
 _TOPICS = ("decimal", "date_order")
 _SETTLE = {

@@ -1,7 +1,7 @@
 """The most that a file may hold."""
 
 from plaintree.errors import PlaintreeError
-from plaintree.schema import MOST_COLUMNS
+from plaintree.model.columns import MOST_COLUMNS
 
 LONGEST_CELL = 131_072  # characters; also the default of the csv module, which enforces it
 LONGEST_LINE = 16 * 2**20  # characters

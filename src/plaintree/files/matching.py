@@ -13,8 +13,8 @@ from plaintree.files.names import find_name, match_names
 from plaintree.files.numbers import is_gap
 from plaintree.files.options import Options
 from plaintree.files.training import column_names
-from plaintree.model import Model
-from plaintree.schema import UNSEEN, Column, Kind
+from plaintree.model.columns import UNSEEN, Column, Kind
+from plaintree.model.fitted import Model
 from plaintree.text import counted
 
 

@@ -12,10 +12,10 @@ from plaintree.files.conventions import typed_table
 from plaintree.files.identifiers import identifier_reason
 from plaintree.files.names import find_name
 from plaintree.files.options import Options
-from plaintree.model import Model
-from plaintree.schema import Kind
-from plaintree.settings import Settings
-from plaintree.spelling import Spelling
+from plaintree.model.columns import Kind
+from plaintree.model.fitted import Model
+from plaintree.model.settings import Settings
+from plaintree.model.spelling import Spelling
 from plaintree.text import counted
 
 Entries = Sequence[object] | Mapping[str, object] | None
@@ -35,7 +35,7 @@ class TrainingData:
         *columns, target = (
             replace(column, spelling=self.spellings[column.name]) for column in (*model.tree.columns, model.target)
         )
-        return replace(model, tree=replace(model.tree, columns=tuple(columns)), target=target)
+        return replace(model, predictor=replace(model.tree, columns=tuple(columns)), target=target)
 
 
 def training_data(cells: Cells, target: str, weights: str | None, settings: Settings, options: Options) -> TrainingData:

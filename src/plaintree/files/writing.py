@@ -8,11 +8,11 @@ from typing import BinaryIO
 
 import polars as pl
 
-from plaintree.atomic import replacing
 from plaintree.errors import PlaintreeError
 from plaintree.files.cells import Cells
 from plaintree.files.dates import plain_dates
 from plaintree.files.numbers import CURRENCY, plain_numbers
+from plaintree.runtime.atomic import replacing
 
 _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx", ".tsv": "tsv", ".tab": "tsv"}
 _FORMULA = r"^\s*[-+=@]"

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from plaintree import dates
 from plaintree.errors import PlaintreeError, suggestion
-from plaintree.schema import (
+from plaintree.model import dates
+from plaintree.model.columns import (
     BOOLEANS,
     DATES,
     MOST_LEVELS,
@@ -22,9 +22,9 @@ from plaintree.schema import (
     number_level,
     text_level,
 )
+from plaintree.runtime.threads import WORTH_A_THREAD, each
 from plaintree.table.encoded import Encoded, Table
 from plaintree.table.frames import Dates, Frame, Labels, Numbers, Values
-from plaintree.threads import WORTH_A_THREAD, each
 
 
 def learn_table(frame: Frame, kinds: Sequence[Kind | None], threads: int, rows: np.ndarray | None = None) -> Table:

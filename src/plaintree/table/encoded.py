@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from plaintree.jit import as_int, kernel, peek, routine
-from plaintree.schema import Column
+from plaintree.model.columns import Column
+from plaintree.runtime.jit import as_int, kernel, peek, routine
 
 _STORAGE = {np.dtype(code): place for place, code in enumerate(("f8", "f4", "i8", "i4", "i2", "i1"))}
 _ABSENT = (0, 0, -1, 0, 0)

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from plaintree import dates
 from plaintree.errors import PlaintreeError
-from plaintree.schema import BOOLEANS, MOST_COLUMNS, MOST_ROWS, NUMBERS, is_missing
+from plaintree.model import dates
+from plaintree.model.columns import BOOLEANS, MOST_COLUMNS, MOST_ROWS, NUMBERS, is_missing
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from plaintree.errors import PlaintreeError
-from plaintree.schema import BOOLEANS, NUMBERS, Kind, is_missing
+from plaintree.model.columns import BOOLEANS, NUMBERS, Kind, is_missing
 from plaintree.table.encode import learn_table
 from plaintree.table.encoded import Table
 from plaintree.table.frames import Frame, Labels, Numbers, as_frame, is_column, library_of, values_of

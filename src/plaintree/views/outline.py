@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from plaintree.rules import Condition, Levels, branch, condition_text
+from plaintree.model.rules import Condition, Levels, branch, condition_text
+from plaintree.model.tree import Tree
 from plaintree.text import printable
-from plaintree.tree import Tree
 
 #: From low values to high ones. Lightness falls steadily, so the order survives grey print.
 RAMP = ("#f3f6d9", "#b5dfc0", "#62b8c2", "#2f7fb5", "#233f85")

@@ -21,10 +21,11 @@ from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
 from plaintree.errors import PlaintreeError
-from plaintree.model import Model
-from plaintree.rules import formula_of, rule_of
+from plaintree.fit.losses import loss_of
+from plaintree.model.fitted import Model
+from plaintree.model.rules import formula_of, rule_of
+from plaintree.model.tree import Tree
 from plaintree.text import counted, printable
-from plaintree.tree import Tree
 from plaintree.views.outline import RAMP, branch_label, colour_range, scale_ends, shades
 
 MOST_LEAVES, DEEPEST = 32, 12
@@ -171,8 +172,8 @@ def _subtitle(model: Model, n_ends: int) -> str:
     parts = [counted(len(tree.leaves), "leaf") + f", folded to {n_ends}" * (n_ends < len(tree.leaves))]
     if tree.formulas is not None:
         parts.append("each shows the mean of its formula")
-    elif model.statistic != "mean":
-        parts.append(f"predicting the {model.statistic}")
+    elif loss_of(model.settings).statistic != "mean":
+        parts.append(f"predicting the {loss_of(model.settings).statistic}")
     return "  ·  ".join(parts + ["line width shows rows"] * (n_ends > 1))
 
 

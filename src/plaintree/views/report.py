@@ -10,9 +10,9 @@ import msgspec
 
 from plaintree.errors import PlaintreeError
 from plaintree.explain.importance import importances
-from plaintree.metrics import scores
-from plaintree.model import Model
-from plaintree.predict import predict
+from plaintree.explain.scores import scores
+from plaintree.model.fitted import Model
+from plaintree.table.predictions import predict
 from plaintree.table.target import as_target
 from plaintree.text import counted, printable
 from plaintree.views.summary import agreement, model_summary
@@ -27,7 +27,7 @@ def to_html(model: Model, X: Any = None, y: Any = None) -> str:
     if X is not None or y is not None:
         if X is None or y is None:
             raise PlaintreeError("The report compares predictions with targets. Give both X and y, or neither.")
-        predicted = predict(model, X)[0]
+        predicted = predict(model, X).values
         actual = as_target(y, len(predicted))
         if not len(actual):
             raise PlaintreeError("X has no rows. Give some, or leave X and y out.")
@@ -37,6 +37,7 @@ def to_html(model: Model, X: Any = None, y: Any = None) -> str:
     return _template().render(
         model=model,
         tree=tree,
+        statistic=summary["statistic"],
         scored=scored,
         importances=sorted(((c.name, share) for c, share in shares if share > 0), key=lambda pair: -pair[1]),
         coverages=list(summary["multipliers"]),

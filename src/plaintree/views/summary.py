@@ -2,18 +2,18 @@
 
 import math
 from contextlib import suppress
-from dataclasses import asdict
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from plaintree.errors import PlaintreeError
-from plaintree.model import Model
-from plaintree.rules import Levels, condition_text, formula_of, walk
-from plaintree.schema import Column, show_level
+from plaintree.fit.losses import loss_of
+from plaintree.model.columns import Column, show_level
+from plaintree.model.fitted import Model
+from plaintree.model.rules import Levels, condition_text, formula_of, walk
+from plaintree.model.tree import BARS, Tree
 from plaintree.text import printable
-from plaintree.tree import BARS, Tree
 from plaintree.views.outline import RAMP, branch_label, colour_range, scale_ends, shades
 
 #: A condition lists this many levels when it is folded and when it is not, and counts the rest.
@@ -31,7 +31,9 @@ def model_summary(model: Model) -> dict[str, Any]:
     if model.calibration:
         for coverage in COVERAGES:
             with suppress(PlaintreeError):  # Too few held-out rows for this coverage.
-                multipliers[str(coverage)] = model.calibration.multiplier(coverage)
+                multipliers[str(coverage)] = model.calibration.reach(coverage).above[0] / (
+                    model.calibration.noise[0] or 1
+                )
     return {
         "columns": [_column(tree.columns[place]) for place in tree.used],
         "slot": np.searchsorted(tree.used, tree.column).tolist(),
@@ -41,7 +43,7 @@ def model_summary(model: Model) -> dict[str, Any]:
         "set_codes": tree.set_codes.tolist(),
         "value_text": list(map(tree.show_value, tree.value.tolist())),
         "plain": None if np.array_equal(tree.plain, tree.value) else tree.plain.tolist(),
-        "statistic": model.statistic,
+        "statistic": loss_of(model.settings).statistic,
         "spread": tree.spread.item(0),
         "bars": (heights + ord("0")).astype(np.uint8).tobytes().decode(),
         "n_bars": BARS,
@@ -52,8 +54,8 @@ def model_summary(model: Model) -> dict[str, Any]:
         "formulas": _formulas(tree),
         "multipliers": multipliers,
         "noise": model.calibration and model.calibration.noise.tolist(),
-        "least": model.least,
-        "tuning": model.tuning and asdict(model.tuning),
+        "least": model.calibration and model.calibration.floor,
+        "tuning": model.tuning and model.tuning.as_dict(),
         **_conditions(tree),
     }
 

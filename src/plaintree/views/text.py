@@ -3,10 +3,10 @@
 import numpy as np
 
 from plaintree.errors import PlaintreeError
-from plaintree.model import Tuning
-from plaintree.rules import branch, condition_text, formula_of, rule_of
+from plaintree.model.rules import branch, condition_text, formula_of, rule_of
+from plaintree.model.tree import Tree
+from plaintree.model.tuning import Tuning
 from plaintree.text import MOST_LISTED, aligned, counted, rounded_text
-from plaintree.tree import Tree
 
 _MOST_LINES = 127
 

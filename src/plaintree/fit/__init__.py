@@ -1,0 +1,1 @@
+"""From encoded rows to a fitted model. `pipeline` is the way in."""

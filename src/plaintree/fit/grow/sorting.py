@@ -1,0 +1,59 @@
+"""A stable sort for kernels, which allocates nothing."""
+
+import numpy as np
+
+from plaintree.runtime.jit import as_int, routine
+
+
+@routine
+def sort_keys(keys: np.ndarray, order: np.ndarray, count: int) -> int:
+    """Sort `keys[0, :count]`. Returns the row of `keys` that holds the result, and of `order` its old places.
+
+    Keys that are spread out, or often equal, take linear time: they are dealt into even steps, then put right by
+    insertion. Where that takes too many moves, merging finishes the job.
+    """
+    given, dealt, ends, places = keys[0], keys[1], order[0], order[1]
+    low = high = given[0]
+    for i in range(count):
+        low, high, ends[i] = (given[i] if given[i] < low else low), (given[i] if given[i] > high else high), 0
+    scale, top = count / (high - low) * (count > 12), count - 1.0
+    for i in range(count):
+        step = (given[i] - low) * scale
+        ends[np.uint32(step if step < top else top)] += 1
+    for i in range(1, count):
+        ends[i] += ends[i - 1]
+    for i in range(count - 1, -1, -1):
+        step = (given[i] - low) * scale
+        bucket = np.uint32(step if step < top else top)
+        ends[bucket] -= 1
+        dealt[ends[bucket]], places[ends[bucket]] = given[i], i
+    moves = 12 * count
+    for i in range(1, count):
+        key, place, j = dealt[i], places[i], i
+        while j and dealt[np.uint64(j - 1)] > key:
+            dealt[np.uint64(j)], places[np.uint64(j)] = dealt[np.uint64(j - 1)], places[np.uint64(j - 1)]
+            j -= 1
+        dealt[np.uint64(j)], places[np.uint64(j)] = key, place
+        moves -= i - j
+        if moves < 0:
+            return _merge(keys, order, count)
+    return 1
+
+
+@routine
+def _merge(keys: np.ndarray, order: np.ndarray, count: int) -> int:
+    source, width = as_int(1), as_int(1)
+    while width < count:
+        old_keys, old_order, new_keys, new_order = (keys[source], order[source], keys[1 - source], order[1 - source])
+        for start in range(0, count, 2 * width):
+            a = start
+            b = middle = start + width if start + width < count else count
+            stop = middle + width if middle + width < count else count
+            for i in range(start, stop):
+                second = (a >= middle) | ((b < stop) & (old_keys[np.uint64(b)] < old_keys[np.uint64(a)]))
+                taken = np.uint64(b if second else a)
+                new_keys[np.uint64(i)], new_order[np.uint64(i)] = old_keys[taken], old_order[taken]
+                a += 1 - second
+                b += second
+        source, width = 1 - source, 2 * width
+    return source

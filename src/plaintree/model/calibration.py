@@ -1,0 +1,85 @@
+"""Conformal intervals, from the errors that were made on held-out rows."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+
+from plaintree.errors import PlaintreeError
+from plaintree.text import counted
+
+
+class Reach(NamedTuple):
+    """For each band, what is added to a prediction to give its bounds. Infinity stands for the floor or ceiling."""
+
+    below: np.ndarray
+    above: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Future:
+    """Rows dated after training, whose errors are larger."""
+
+    column: int  # the place of a date column that the model uses
+    after: float  # a row is in the future if its date is above this
+    least_reach: np.ndarray  # ascending: evenly spaced order statistics of the errors' sizes on the latest rows
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Rows fall into *bands* of like noise: a tree's nodes, or for a scorecard the stretches between `edges`."""
+
+    noise: np.ndarray  # (bands,): the typical held-out error
+    scores: np.ndarray  # ascending: evenly spaced order statistics of |held-out error| / noise
+    n_rows: int  # the held-out rows behind the scores
+    floor: float = -math.inf
+    ceiling: float = math.inf
+    whole: bool = False  # whether every target was a whole number
+    edges: np.ndarray | None = None  # a prediction's band is the count of these that it reaches
+    future: Future | None = None
+
+    def reaches(self, coverage: float) -> bool:
+        """Whether there are enough held-out rows for this coverage."""
+        return self._rank(coverage) <= self.n_rows
+
+    def reach(self, coverage: float, future: bool = False) -> Reach:
+        if (rank := self._rank(coverage)) > self.n_rows:
+            raise PlaintreeError(
+                f"{counted(self.n_rows, 'held-out row')} cannot calibrate a coverage of {coverage}. "
+                f"Ask for at most {math.floor(1e6 * self.n_rows / (self.n_rows + 1)) / 1e6}, or fit on more rows."
+            )
+        above = self.scores[math.ceil(rank * len(self.scores) / self.n_rows) - 1] * self.noise
+        return Reach(-above, above)
+
+    def bounds(
+        self,
+        predictions: np.ndarray,
+        bands: np.ndarray,
+        coverage: float,
+        future: np.ndarray | None = None,
+        exposure: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """The (n, 2) intervals; for the total over each row's `exposure`, if that is given.
+
+        `future` marks the rows dated after training. Exports and the report repeat these steps.
+        """
+        offsets = np.column_stack(self.reach(coverage))[bands]
+        if future is not None and future.any():
+            offsets[future] = np.column_stack(self.reach(coverage, future=True))[bands[future]]
+        centre = predictions[:, None]
+        if exposure is not None:
+            centre = centre * exposure[:, None]
+            offsets = np.where(exposure[:, None] > 0, offsets, 0.0) * np.sqrt(exposure)[:, None]
+        bounds = centre + offsets
+        if self.whole:
+            bounds = np.floor(bounds + 0.5)
+        bounds[:, 0] = np.minimum(bounds[:, 0], centre[:, 0])
+        bounds[:, 1] = np.maximum(bounds[:, 1], centre[:, 0])
+        return bounds.clip(self.floor, self.ceiling)
+
+    def _rank(self, coverage: float) -> int:
+        if not isinstance(coverage, Real) or not 0 < coverage < 1:
+            raise PlaintreeError(f"coverage must be between 0 and 1, such as 0.9, not {coverage!r}.")
+        return max(1, math.ceil(round((self.n_rows + 1) * coverage, 9)))

@@ -1,0 +1,84 @@
+"""A fitted scorecard: a base, and lines of which a row takes every one that it meets."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from plaintree.model.columns import Column
+from plaintree.model.rules import Condition
+
+#: How a scorecard's numbers combine: amounts add, factors multiply, or factors multiply odds.
+Link = Literal["identity", "log", "logit"]
+
+
+@dataclass(frozen=True, slots=True)
+class Ramp:
+    """The count `(clip(x, low, high) - pivot) / per` of a numeric or date column, which is 0 for a gap."""
+
+    column: Column
+    low: float
+    high: float
+    pivot: float
+    per: float = 1.0  # a round step, such as 1,000 or one day
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A step, or with a `ramp` a slope, for the rows that meet all the `conditions`.
+
+    A step adds `number`, or multiplies by it. A slope does so once for each count of its ramp:
+    `number * count`, or `number ** count`. Every number is stored as it is printed.
+    """
+
+    conditions: tuple[Condition, ...]  # outermost first, one a column; lines that share the first ones stand together
+    number: float
+    ramp: Ramp | None
+    link: Link
+    n_rows: int  # the training rows that meet the conditions
+    weight: float  # their weight, or exposure
+    target_mean: float  # their targets' weighted mean
+    mean_count: float  # over all training rows: the share that takes the step, or the ramp's count
+
+    @property
+    def value(self) -> float | None:
+        """A step's amount or factor; None for a slope."""
+        return None if self.ramp else self.number
+
+    @property
+    def slope(self) -> float | None:
+        """A slope's amount or factor for one unit of its column; None for a step."""
+        if self.ramp is None:
+            return None
+        return self.number / self.ramp.per if self.link == "identity" else self.number ** (1 / self.ramp.per)
+
+
+@dataclass(frozen=True, eq=False)
+class Scorecard:
+    """A row starts at `base` and takes the `lines` in order. The result is clipped to `[floor, ceiling]`.
+
+    Under the logit link, `base` and the running product are odds, and `odds / (1 + odds)` is what is clipped.
+    """
+
+    columns: tuple[Column, ...]
+    link: Link
+    base: float
+    lines: tuple[Line, ...]
+    floor: float
+    ceiling: float
+    n_rows: int
+    weight: float
+    target_mean: float
+    spread: float  # the standard deviation of the training targets
+    importances: tuple[float, ...]  # for each column; they add up to 1 unless there is no line
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """The place of each column, by name."""
+        return {column.name: place for place, column in enumerate(self.columns)}
+
+    @cached_property
+    def used(self) -> list[int]:
+        """The columns that a prediction may read, in order."""
+        tested = {condition.column.name for line in self.lines for condition in line.conditions}
+        counted = {line.ramp.column.name for line in self.lines if line.ramp}
+        return sorted(self.places[name] for name in tested | counted)

@@ -1,0 +1,131 @@
+"""The parameters of a fit, checked."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Literal
+
+import numpy as np
+
+from plaintree.errors import PlaintreeError, suggestion
+from plaintree.model.columns import Kind
+
+DEEPEST = 50
+MOST_TERMS = 20
+CRITERIA = ("squared_error", "absolute_error", "quantile", "poisson")
+KINDS: dict[str, Kind] = {
+    "numeric": "numeric",
+    "N": "numeric",
+    "categorical": "categorical",
+    "C": "categorical",
+    "date": "date",
+    "ignore": "ignore",
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters of `TreeRegressor`, which documents them."""
+
+    max_leaf_nodes: int | None = None
+    max_depth: int | None = DEEPEST
+    min_samples_leaf: int | None = None
+    tune: bool = True
+    kinds: Any = None
+    category_splits: str = "subset"
+    leaf_model: str = "constant"
+    max_terms: int = 5
+    criterion: str = "squared_error"
+    quantile: float = 0.5
+    monotonic_cst: Any = None
+    n_jobs: int | None = None
+    random_state: int | None = 0
+    power: float = 1.5
+    positive: Any = None
+    splits: Any = None
+    round_to: Any = None
+    date_parts: bool = True
+    model: Literal["tree", "scorecard"] = "tree"
+    max_lines: int | None = None
+    slopes: bool = True
+
+    def __post_init__(self) -> None:
+        self._whole("max_leaf_nodes", 1)
+        self._whole("max_depth", 0, DEEPEST)
+        self._whole("min_samples_leaf", 1)
+        self._whole("max_terms", 1, MOST_TERMS, optional=False)
+        self._whole("random_state", 0, 2**63 - 1)
+        self._whole("n_jobs", -(2**31))
+        self._one_of("category_splits", ("subset", "one"))
+        self._one_of("leaf_model", ("constant", "linear"))
+        self._one_of("criterion", CRITERIA)
+        if self.n_jobs == 0:
+            raise PlaintreeError("n_jobs must not be 0. Give a number of threads, or -1 for every core.")
+        if not isinstance(self.tune, (bool, np.bool_)):
+            raise PlaintreeError(f"tune must be True or False, not {self.tune!r}.")
+        if not isinstance(self.quantile, Real) or not 0 < float(self.quantile) < 1:
+            raise PlaintreeError(f"quantile must be between 0 and 1, such as 0.9, not {self.quantile!r}.")
+        if self.quantile != 0.5 and self.criterion != "quantile":
+            raise PlaintreeError(
+                f"quantile={self.quantile} has no meaning with criterion={self.criterion!r}. "
+                "Set criterion='quantile', or leave quantile out."
+            )
+        if self.leaf_model == "linear" and self.criterion != "squared_error":
+            raise PlaintreeError(
+                f"leaf_model='linear' fits by least squares, so it cannot go with criterion={self.criterion!r}. "
+                "Use criterion='squared_error' or leaf_model='constant'."
+            )
+
+    def column_kinds(self, names: Sequence[str]) -> list[Kind | None]:
+        """The kind asked for each column, or None where its dtype decides."""
+        asked = _by_column("kinds", self.kinds, names)
+        for name, kind in zip(names, asked, strict=True):
+            if kind is not None and (not isinstance(kind, str) or kind not in KINDS):
+                raise PlaintreeError(f"kinds has {kind!r} for column {name!r}. {suggestion(str(kind), KINDS)}")
+        return [kind and KINDS[kind] for kind in asked]
+
+    def directions(self, names: Sequence[str]) -> list[int]:
+        """For each column, 1 if predictions must not fall as it rises, -1 if they must not rise, else 0."""
+        asked = _by_column("monotonic_cst", self.monotonic_cst, names)
+        for name, direction in zip(names, asked, strict=True):
+            if direction not in (None, -1, 0, 1):
+                raise PlaintreeError(f"monotonic_cst has {direction!r} for column {name!r}. Use 1, 0 or -1.")
+        return [int(direction or 0) for direction in asked]
+
+    def _whole(self, name: str, least: int, most: int = 2**62, optional: bool = True) -> None:
+        value = getattr(self, name)
+        if value is None and optional:
+            return
+        if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+            span = f" from {least} to {most}" if most < 2**62 else f" of at least {least}" if least >= 0 else ""
+            raise PlaintreeError(f"{name} must be a whole number{span}, not {value!r}.")
+        object.__setattr__(self, name, int(value))
+
+    def _one_of(self, name: str, choices: tuple[str, ...]) -> None:
+        value = getattr(self, name)
+        if not isinstance(value, str) or value not in choices:
+            raise PlaintreeError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def _by_column(parameter: str, given: Any, names: Sequence[str]) -> list[Any]:
+    """A list, or a dict by name or position, as one entry a column."""
+    entries: list[Any] = [None] * len(names)
+    if isinstance(given, Mapping):
+        places = {name: place for place, name in enumerate(names)}
+        for key, entry in given.items():
+            if str(key) in places:
+                entries[places[str(key)]] = entry
+            elif isinstance(key, Integral) and 0 <= int(key) < len(names):
+                entries[int(key)] = entry
+            else:
+                raise PlaintreeError(f"{parameter} names no column {key!r}. {suggestion(str(key), names)}")
+    elif given is not None:
+        if not isinstance(given, (list, tuple, np.ndarray)):
+            raise PlaintreeError(f"{parameter} must be a list, or a dict by column name, not {given!r}.")
+        if len(given) != len(names):
+            raise PlaintreeError(
+                f"{parameter} has {len(given)} entries for {len(names)} columns. "
+                "Give one for each column but the target, or name the columns."
+            )
+        entries = list(given)
+    return entries

@@ -1,0 +1,164 @@
+"""A fitted tree, as immutable arrays with one entry a node."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from numbers import Integral
+
+import numpy as np
+
+from plaintree.errors import PlaintreeError
+from plaintree.model.columns import Column
+from plaintree.text import exact_text
+
+#: Bars in each node's histogram of the target.
+BARS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Formulas:
+    """A linear formula for each node. Arrays are (nodes, terms), and the last three (nodes,).
+
+    A node predicts `clip(intercept + slope[0] * x0 + slope[1] * x1 + ..., floor, ceiling)`, summed from left
+    to right, where each `x` is its column clipped to `[low, high]`, or `fill` where it is missing. Unused
+    terms come last and have column -1. Every number is stored as it is printed.
+    """
+
+    column: np.ndarray
+    slope: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    fill: np.ndarray
+    intercept: np.ndarray
+    floor: np.ndarray
+    ceiling: np.ndarray
+
+    def take(self, nodes: np.ndarray) -> "Formulas":
+        return Formulas(*(getattr(self, field.name)[nodes] for field in fields(self)))
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Nodes stand in order of their numbers. A node's *index* is its place in these arrays.
+
+    A missing value goes right where `missing_right` is set. Otherwise, in a column that `splits_by_set`,
+    a level goes right if its code is in `level_set(index)`; in any other, a value goes left if it is below
+    `threshold` (for an ordered column, a code). Missing against present is an empty set or an infinite
+    threshold.
+    """
+
+    columns: tuple[Column, ...]
+    number: np.ndarray  # int64; node i has children 2i + 1 and 2i + 2
+    column: np.ndarray  # int64; -1 in a leaf
+    threshold: np.ndarray  # infinite where none applies
+    missing_right: np.ndarray  # bool
+    set_start: np.ndarray  # int64, (nodes + 1,): where each node's codes start in `set_codes`
+    set_codes: np.ndarray  # int32, ascending within a node
+    value: np.ndarray  # the prediction; with `formulas`, their mean over the node's rows
+    plain: np.ndarray  # the rows' own mean or quantile, before shrinkage and constraints
+    spread: np.ndarray  # the standard deviation of the rows' targets
+    n_rows: np.ndarray  # int64
+    weight: np.ndarray
+    gain: np.ndarray  # the loss that the split removes, as a share of the root's loss
+    histogram: np.ndarray  # int64, (nodes, BARS): rows in equal steps across `target_range`
+    target_range: tuple[float, float]  # outliers beyond it count in the end bars
+    formulas: Formulas | None = None
+    given: frozenset[int] = frozenset()  # the numbers of the nodes whose split, or lack of one, the user set
+
+    def __len__(self) -> int:
+        return len(self.number)
+
+    @cached_property
+    def is_leaf(self) -> np.ndarray:
+        return self.column < 0
+
+    @cached_property
+    def leaves(self) -> np.ndarray:
+        return np.flatnonzero(self.is_leaf)
+
+    @cached_property
+    def left(self) -> np.ndarray:
+        """The index of each left child, or -1. The right child follows it."""
+        return np.where(self.is_leaf, -1, 2 * np.cumsum(~self.is_leaf) - 1)
+
+    @cached_property
+    def parent(self) -> np.ndarray:
+        """The index of each parent; -1 for the root."""
+        return np.concatenate([[-1], np.repeat(np.flatnonzero(~self.is_leaf), 2)])
+
+    @property
+    def depth(self) -> int:
+        return (int(self.number[-1]) + 1).bit_length() - 1
+
+    @cached_property
+    def layers(self) -> list[slice]:
+        """The nodes at each depth, from the root down."""
+        starts = np.searchsorted(self.number, 2 ** np.arange(self.depth + 2) - 1).tolist()
+        return list(map(slice, starts[:-1], starts[1:]))
+
+    @cached_property
+    def used(self) -> list[int]:
+        """The columns that a prediction may read, in order."""
+        terms = self.formulas.column[self.leaves].ravel() if self.formulas else self.column[:0]
+        counts = np.bincount(np.concatenate([self.column, terms]) + 1)
+        return np.flatnonzero(counts[1:]).tolist()
+
+    def level_set(self, index: int) -> np.ndarray:
+        return self.set_codes[self.set_start[index] : self.set_start[index + 1]]
+
+    def index(self, number: int) -> int:
+        """The index of the node with this number."""
+        if isinstance(number, Integral) and 0 <= number <= self.number[-1]:
+            index = int(np.searchsorted(self.number, number))
+            if self.number[index] == number:
+                return index
+        raise PlaintreeError(
+            f"The tree has no node {number!r}. The root is 0, and node i has children 2i + 1 and 2i + 2."
+        )
+
+    def path(self, index: int) -> list[int]:
+        """The indexes from the root down to `index`."""
+        path = [index]
+        while path[-1]:
+            path.append(self.parent.item(path[-1]))
+        return path[::-1]
+
+    def under(self, index: int) -> np.ndarray:
+        """Marks the node at `index` and its descendants."""
+        marked = np.zeros(len(self), bool)
+        marked[index] = True
+        for layer in self.layers[1:]:
+            marked[layer] |= marked[self.parent[layer]]
+        return marked
+
+    def summed_up(self, values: np.ndarray) -> np.ndarray:
+        """For each node, the sum of `values` over itself and its descendants."""
+        sums = values.copy()
+        for layer in self.layers[:0:-1]:
+            sums[self.parent[layer][::2]] += sums[layer][::2] + sums[layer][1::2]
+        return sums
+
+    def show_value(self, value: float) -> str:
+        """An amount of the target: to five digits, or more where the targets differ only further on."""
+        if not value:
+            return "0"
+        scale = min(abs(value), 100 * self.spread.item(0) or math.inf)
+        places = 4 - math.floor(math.log10(scale))
+        return exact_text(round(float(value), max(places, 0) if abs(value) < 1e16 else places))
+
+    def pruned(self, splits: np.ndarray) -> "Tree":
+        """The tree of the splits marked in `splits`, whose ancestors are marked too."""
+        kept = np.concatenate([[0], 1 + np.flatnonzero(splits[self.parent[1:]])])
+        stays, sizes = splits[kept], np.diff(self.set_start)
+        same = ("number", "value", "plain", "spread", "n_rows", "weight", "histogram")
+        return replace(
+            self,
+            column=np.where(stays, self.column[kept], -1),
+            threshold=np.where(stays, self.threshold[kept], np.inf),
+            missing_right=stays & self.missing_right[kept],
+            gain=stays * self.gain[kept],
+            set_start=np.concatenate([[0], np.cumsum(stays * sizes[kept])]),
+            set_codes=self.set_codes[np.repeat(splits, sizes)],
+            formulas=self.formulas and self.formulas.take(kept),
+            **{name: getattr(self, name)[kept] for name in same},
+        )

@@ -1,0 +1,104 @@
+"""How kernels are compiled, and the two machine operations that Numba lacks.
+
+Kernels are serial, release the GIL and allocate nothing: callers pass in all scratch space. Without
+reference counts they compile sooner and pass arrays to one another for free.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import event, types
+from numba.core.caching import FunctionCache
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_SOURCES = ("fit/**/*.py", "runtime/*.py", "table/*.py")
+_intrinsic: Any = intrinsic
+
+#: A cast for kernels. It also keeps a constant argument from compiling its callee a second time.
+as_int: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+
+
+@cache
+def _sources_stamp() -> int:
+    """Changes with any file that kernels take code or constants from."""
+    here = Path(__file__).parents[1]
+    return sum(path.stat().st_mtime_ns for pattern in _SOURCES for path in here.glob(pattern))
+
+
+class _Cache(FunctionCache):
+    """Numba's cache, but it notices an edit to a callee in another file, and loads in a fraction of the time."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = self._cache_file._source_stamp, _sources_stamp()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all that it can compile, SciPy's BLAS included. A finished kernel needs none of it.
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the result on disk where that is possible."""
+    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # No folder is writable.
+        dispatcher._cache = _Cache(function)
+    return dispatcher
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+    return numba.njit(**options)(function)
+
+
+def on_first_compile(announce: Callable[[], None]) -> None:
+    """Call `announce` once, if and when a kernel has to be compiled."""
+    pending = [announce]
+
+    class Listener(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            while pending:
+                pending.pop()()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    event.register("numba:compile", Listener())
+
+
+@_intrinsic
+def peek(_: Any, address: Any, scalar: Any, index: Any) -> Any:
+    """`peek(address, np.float32, i)`: entry `i` of the values stored from an address on."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        stored = context.get_data_type(signature.return_type)
+        pointer = builder.gep(builder.inttoptr(arguments[0], stored.as_pointer()), [arguments[2]], source_etype=stored)
+        return builder.load(pointer, align=1, typ=stored)
+
+    return scalar.instance_type(types.int64, scalar, types.int64), generate
+
+
+@_intrinsic
+def add_four(_: Any, table: Any, row: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """`table[row] += (a, b, c, d)` as one vector instruction, for a C-ordered float64 table of width 4."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        four = ir.VectorType(ir.DoubleType(), 4)
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        place = builder.gep(builder.bitcast(data, four.as_pointer()), [arguments[1]], source_etype=four)
+        addend = ir.Constant(four, ir.Undefined)
+        for lane, value in enumerate(arguments[2:]):
+            addend = builder.insert_element(addend, value, ir.Constant(ir.IntType(32), lane))
+        builder.store(builder.fadd(builder.load(place, align=8, typ=four), addend), place, align=8)
+
+    return types.void(table, types.int64, *[types.float64] * 4), generate
