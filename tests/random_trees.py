@@ -3,15 +3,17 @@
 import math
 import random
 from dataclasses import replace
-from datetime import timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
 from hypothesis import strategies as st
 
 from plaintree.model import dates
-from plaintree.model.calibration import Calibration
-from plaintree.model.columns import Column
+from plaintree.model.calibration import Calibration, Future
+from plaintree.model.columns import Column, Part
 from plaintree.model.fitted import Model
+from plaintree.model.rules import Levels, Range
+from plaintree.model.scorecard import Line, Ramp, Scorecard
 from plaintree.model.settings import Settings
 from plaintree.model.tree import BARS, Formulas, Tree
 from plaintree.model.tuning import Size, Tuning
@@ -43,14 +45,18 @@ KINDS = {
     "identifiers": Column("", "categorical", (1, 2**53, 2**53 + 1, 2**62 + 1)),
     "flag": Column("", "categorical", (False, True)),
 }
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+LINKS = ("identity", "log", "logit")
 
 
-def random_model(seed, leaves=12, kinds=None, names=None, linear=False, shape="random", tuned=False):
-    """A model whose `shape` is "random", "chain" or "full". Splits need not be reachable."""
+def random_model(seed, leaves=12, kinds=None, names=None, linear=False, shape="random", tuned=False, zone=None):
+    """A tree whose `shape` is "random", "chain" or "full". Splits need not be reachable.
+
+    Given a `zone`, every date column also has its parts, which for a zoned one are taken in that zone.
+    """
     rng = random.Random(seed)
-    kinds = kinds or rng.choices(list(KINDS), k=rng.randint(1, 5))
-    names = names or rng.sample(NAMES, len(kinds))
-    columns = tuple(replace(KINDS[kind], name=name) for kind, name in zip(kinds, names, strict=True))
+    columns = _columns(rng, kinds, names, zone)
     open_ends, inner = [0], set()
     for step in range(leaves - 1):
         if shape == "full":
@@ -93,6 +99,89 @@ def random_model(seed, leaves=12, kinds=None, names=None, linear=False, shape="r
     return replace(model, tuning=tuning, calibration=Calibration(1 + value**2, np.linspace(0, 3, 50), 200))
 
 
+def random_scorecard(seed, lines=10, kinds=None, names=None, link=None, zone=None):
+    """Steps and slopes, nested up to three columns deep. A logit model has a yes/no target."""
+    rng = random.Random(seed)
+    columns, link = _columns(rng, kinds, names, zone), link or rng.choice(LINKS)
+    made, conditions = [], ()
+    for _ in range(lines):
+        conditions = conditions[: rng.randint(0, min(2, len(conditions), len(columns) - 1))]
+        column = rng.choice([each for each in columns if all(each != met.column for met in conditions)])
+        ramp = _ramp(rng, column) if column.kind != "categorical" and rng.random() < 0.5 else None
+        conditions += () if ramp else (_condition(rng, column),)
+        if link == "identity":
+            number = round(rng.gauss(0, 9), 2) or 1.0
+        else:
+            number = rng.choice([0.5, 0.82, 0.975, 1.04, 1.3, 2.0])
+        n_rows = rng.randint(5, 195) if conditions else 200
+        made.append(Line(conditions, number, ramp, link, n_rows, n_rows / 2, rng.random(), rng.random()))
+    base, floor, ceiling = {"identity": (4.3, -30.0, 45.0), "log": (0.12, 0.01, 1.5), "logit": (0.4, 0.01, 0.9)}[link]
+    scorecard = Scorecard(columns, link, base, tuple(made), floor, ceiling, 200, 100.0, 0.3, 1.0, ())
+    shares = tuple(1 / len(scorecard.used) if place in scorecard.used else 0.0 for place in range(len(columns)))
+    name = rng.choice(NAMES)
+    target = Column(name, "categorical", ("no", "yes")) if link == "logit" else Column(name, "numeric")
+    settings = Settings(model="scorecard", criterion="poisson" if link == "log" else "squared_error")
+    return Model(replace(scorecard, importances=shares), settings, target, True)
+
+
+def calibrated(model, seed, exposure=None):
+    """The model with a random calibration; given the name of an `exposure` column, as a model of rates."""
+    rng, predictor = random.Random(seed), model.predictor
+    if isinstance(predictor, Tree):
+        edges, n_bands = None, len(predictor)
+    else:
+        edges = np.unique([rng.uniform(predictor.floor, predictor.ceiling) for _ in range(rng.randint(0, 4))])
+        n_bands = len(edges) + 1
+    dated = [place for place in predictor.used if predictor.columns[place].kind == "date"]
+    future = None
+    if dated and rng.random() < 0.8:
+        future = Future(rng.choice(dated), float(rng.choice(DATES[:5])), np.linspace(0, 20, 50))
+    floor, ceiling = rng.choice([(-math.inf, math.inf), (0.0, math.inf), (0.0, 1.0)])
+    noise, scores = np.array([rng.uniform(0.1, 4) for _ in range(n_bands)]), np.linspace(0, 3, 50)
+    calibration = Calibration(noise, scores, 200, floor, ceiling, rng.random() < 0.5, edges, future)
+    return replace(model, calibration=calibration, exposure=Column(exposure, "numeric") if exposure else None)
+
+
+def _columns(rng, kinds, names, zone):
+    kinds = kinds or rng.choices(list(KINDS), k=rng.randint(1, 5))
+    names = names or rng.sample(NAMES, len(kinds))
+    columns = [replace(KINDS[kind], name=name) for kind, name in zip(kinds, names, strict=True)]
+    for place, column in enumerate(columns.copy()):
+        if zone and column.kind == "date":
+            columns[place], gaps = replace(column, zone=zone if column.zoned else None), column.has_gaps
+            for name, levels in (("weekday", WEEKDAYS), ("month", MONTHS), ("hour", ())):
+                kind, part = "categorical" if levels else "numeric", Part(place, name)
+                columns.append(Column(f"{name} of {column.name}", kind, levels, has_gaps=gaps, part=part))
+            columns[-1] = replace(columns[-1], whole=True)
+    return tuple(columns)
+
+
+def _condition(rng, column):
+    missing, codes = rng.random() < 0.5, range(len(column.levels))
+    if column.splits_by_set:
+        chosen = rng.sample(codes, rng.randint(1, len(codes) // 2))
+        return Levels(column, frozenset(chosen), rng.random() < 0.4, missing)
+    if column.ordered:  # Unseen levels go with missing ones, as in `rules.branch`.
+        cut = rng.choice(codes[1:])
+        return Levels(column, frozenset(rng.choice([codes[:cut], codes[cut:]])), missing, missing)
+    if rng.random() < 0.1:
+        return Range(column, math.inf if missing else -math.inf, math.inf, missing)
+    low, high = sorted(map(float, rng.sample(_cuts(rng, column), 2)))
+    return Range(column, *rng.choice([(low, high), (low, math.inf), (-math.inf, high)]), missing)
+
+
+def _ramp(rng, column):
+    if column.kind == "date":
+        low, pivot, high = (float(day * dates.DAY) for day in (-400, rng.choice([0, 19_000]), 19_800))
+        return Ramp(column, low, high, pivot, float(rng.choice([3650, 10_000]) * dates.DAY))
+    low, high = (6.0, 20.0) if column.part else rng.choice([(-3.0, 1.0), (0.1, 0.43), (-0.5, 2.5)])
+    return Ramp(column, low, high, rng.choice([low, round((low + high) / 2, 1)]), rng.choice([1.0, 1.0, 0.5, 10.0]))
+
+
+def _cuts(rng, column):
+    return range(1, 24) if column.part else DATES if column.kind == "date" else [*NUMBERS, rng.random()]
+
+
 def _split(rng, columns):
     place = rng.randrange(len(columns))
     column, n_levels = columns[place], len(columns[place].levels)
@@ -101,8 +190,7 @@ def _split(rng, columns):
     missing_right = rng.random() < 0.5
     if column.splits_by_set:
         return (place, math.inf, missing_right, sorted(rng.sample(range(n_levels), rng.randint(1, n_levels // 2))))
-    pool = range(1, n_levels) if column.ordered else DATES if column.kind == "date" else [*NUMBERS, rng.random()]
-    return place, rng.choice(pool), missing_right, []
+    return place, rng.choice(range(1, n_levels) if column.ordered else _cuts(rng, column)), missing_right, []
 
 
 def _formulas(rng, columns, value):
@@ -127,15 +215,33 @@ def models(most_leaves=24):
     )
 
 
+def scorecards(most_lines=16):
+    return st.builds(random_scorecard, st.integers(0, 2**32), st.integers(0, most_lines))
+
+
+def thresholds(model, place):
+    """Every value of a column at which the prediction or its interval may jump or bend."""
+    predictor, future = model.predictor, model.calibration and model.calibration.future
+    cuts = [future.after] if future and future.column == place else []
+    if isinstance(predictor, Tree):
+        cuts += predictor.threshold[predictor.column == place].tolist()
+    else:
+        spans = [each for line in predictor.lines for each in (*line.conditions, line.ramp)]
+        spans = [each for each in spans if isinstance(each, (Range, Ramp)) and each.column == model.columns[place]]
+        cuts += [end for each in spans for end in (each.low, each.high)]
+    return sorted({cut for cut in cuts if math.isfinite(cut)})
+
+
 def probes(model, count=80):
     """Rows with gaps, unseen levels, and values at and on either side of each threshold."""
-    rng, tree = random.Random(count), model.tree
-    pools = []
-    for place, column in enumerate(tree.columns):
-        cuts = [cut for cut in np.unique(tree.threshold[tree.column == place]).tolist() if cut < math.inf]
+    rng, pools = random.Random(count), []
+    for place, column in enumerate(model.inputs):
+        cuts = thresholds(model, place)
         if column.kind == "date":
             moments = [dates.to_datetime(cut, column.zoned) for cut in cuts or [0]]
             pool = [moment + timedelta(microseconds=step) for moment in moments for step in (-1, 0, 1)]
+            if any(each.part and each.part.source == place for each in model.columns):
+                pool += [moment.replace(tzinfo=UTC if column.zoned else None) for moment in _awkward_moments(rng)]
             zones = [timezone(timedelta(minutes=minutes)) for minutes in (0, 330, -480)]
             pool = [moment.astimezone(rng.choice(zones)) for moment in pool] if column.zoned else pool
         elif column.kind == "categorical":
@@ -146,13 +252,23 @@ def probes(model, count=80):
             # PostgreSQL refuses a product that underflows, so zero's neighbours are wider apart.
             pool = [x * 1e30 if abs(x) < 1e-300 else x for x in pool] + [-0.7, 0.31, 1.9]
         pools.append(pool)
-    return [
+    rows = [
         {
             column.name: None if rng.random() < 0.15 else rng.choice(pool)
-            for column, pool in zip(tree.columns, pools, strict=True)
+            for column, pool in zip(model.inputs, pools, strict=True)
         }
         for _ in range(count)
     ]
+    return (
+        [{**row, model.exposure.name: rng.choice([0.0, 0.25, 1.0, 37.5])} for row in rows] if model.exposure else rows
+    )
+
+
+def _awkward_moments(rng):
+    """Hours, and their last microseconds, around leap days, the start of 1970 and clock changes."""
+    days = [(1904, 2, 29), (1945, 4, 2), (1969, 12, 31), (2000, 2, 29), (2024, 3, 10), (2024, 3, 31), (2024, 10, 27)]
+    hours = [datetime(*day) + timedelta(hours=rng.randint(-3, 26)) for day in [*days, (2061, 7, 31)] * 6]
+    return [hour - timedelta(microseconds=rng.randint(0, 1)) for hour in hours]
 
 
 def predictions(model, rows):
