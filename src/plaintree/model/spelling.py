@@ -11,3 +11,5 @@ class Spelling:
     date_order: str | None = None  # "dmy", "mdy" or "ymd"
     unit: str | None = None  # the sign or word beside the numbers, such as "$", "%" or "kg"
     place: int | None = None  # of the target among the file's columns, for a later file without a header
+    unit_first: bool = False  # whether the unit stood before the number
+    headless: bool = False  # whether the file had no header, so that the column's name is only its place
