@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,7 +15,7 @@ from plaintree.fit.grow.contest import Round
 from plaintree.fit.grow.divide import settle_all
 from plaintree.fit.grow.histograms import SUMMED
 from plaintree.fit.grow.records import Grown, Plan, depths
-from plaintree.fit.grow.rows import Question, Totals
+from plaintree.fit.grow.rows import LocalRows, Question, Totals
 from plaintree.model.columns import Column
 
 #: A node is finished on one worker if it has at most this many cells and many leaves to come, or is tiny.
@@ -47,10 +47,16 @@ class PartitionedRows:
         self.states: list[Any] = []
         self.n_nodes = 0
 
+    @cached_property
+    def plan(self) -> Plan:
+        """The plan that the partitions were prepared under."""
+        return self.cluster.get(self.cluster.run(tasks.plan_of, [(self.groups[0].parts,)]))[0]
+
     def whole(self, plan: Plan) -> None:
         return None
 
     def root(self, plan: Plan) -> np.ndarray:
+        self.n_nodes = 0
         calls = [(group.loaded, group.parts, group.numbers, self.hold_out, plan) for group in self.groups]
         return self._advance(plan, self.cluster.run(tasks.start, calls))[1]
 
@@ -93,6 +99,11 @@ class PartitionedRows:
 
     def totals(self, nodes: np.ndarray, questions: Sequence[Question]) -> list[Totals]:
         return self.cluster.merged(tasks.add_totals, self._run(tasks.totals, nodes, list(questions)))
+
+    def sample(self, most_rows: int) -> LocalRows:
+        share = min(most_rows / self.root(self.plan)["count"][0], 1.0)
+        copied = tasks.Copied.joined(self.cluster.get(self._run(tasks.copy_sample, share)))
+        return copied.training(self.columns, self.plan, self.cluster.threads).rows()
 
     def _run(self, task: Callable[..., Any], *arguments: Any) -> list[Any]:
         calls = [(group.loaded, group.parts, state) for group, state in zip(self.groups, self.states, strict=True)]

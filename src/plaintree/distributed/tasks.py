@@ -1,5 +1,6 @@
 """What a worker does for its group of partitions in a round. No task changes its inputs."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -7,12 +8,13 @@ from functools import reduce
 import numpy as np
 
 from plaintree.distributed.partitions import Loaded, Part
-from plaintree.distributed.shelf import Shelf
+from plaintree.distributed.spill import Spilled
+from plaintree.fit.grow.bins import sample_rows
 from plaintree.fit.grow.contest import Round
 from plaintree.fit.grow.divide import Permutation, merge_nodes
 from plaintree.fit.grow.grower import grow
 from plaintree.fit.grow.histograms import new_histograms
-from plaintree.fit.grow.records import Grown, Plan
+from plaintree.fit.grow.records import Grown, Plan, new_root
 from plaintree.fit.grow.rows import LocalRows, Question, Totals, Training
 from plaintree.model.columns import Column
 from plaintree.table.encoded import Table
@@ -34,7 +36,7 @@ class State:
     Away from a worker, a node's `start` is its serial number: its row in `spans`.
     """
 
-    held: list[Shelf]  # each a Permutation
+    held: list[Spilled]  # each a Permutation
     spans: list[np.ndarray]
     report: tuple[np.ndarray, np.ndarray]  # the nodes divided, and their children
 
@@ -53,6 +55,10 @@ class Copied:
 
     def __sizeof__(self) -> int:
         return self.values.nbytes
+
+    def training(self, columns: tuple[Column, ...], plan: Plan, threads: int = 1) -> Training:
+        table = Table.of_matrix(columns, self.values)
+        return Training(table, self.y * plan.units.y, self.weights, plan.units.y, plan, threads)
 
     @staticmethod
     def joined(pieces: Sequence["Copied"]) -> "Copied":
@@ -90,7 +96,7 @@ def start(loaded: list[Loaded], parts: list[Part], numbers: list[int], hold_out:
     for source, part, number in zip(loaded, parts, numbers, strict=True):
         kept = np.flatnonzero(~hold_out.marks(number, source.survey.n_rows)) if hold_out else None
         rows = part.training(source, weights=True).rows(kept)
-        held.append(Shelf(rows.held))
+        held.append(Spilled(rows.held))
         spans.append(np.array([[0, len(rows.held.y)]]))
         roots.append(rows.root(plan))
     return State(held, spans, reduce(merge_reports, [(root[:0], root) for root in roots]))
@@ -101,7 +107,7 @@ def divide(loaded: list[Loaded], parts: list[Part], state: State, plan: Plan, gr
     for (rows, nodes), old_spans in zip(_each(loaded, parts, state, grown.nodes), state.spans, strict=True):
         divided = replace(rows, held=rows.held.copy())
         children = divided.divide(plan, Grown(nodes, grown.sets.copy()), np.arange(len(nodes)))
-        held.append(Shelf(divided.held))
+        held.append(Spilled(divided.held))
         spans.append(np.concatenate([old_spans, np.column_stack([children["start"], children["stop"]])]))
         reports.append((nodes, children))
     return State(held, spans, reduce(merge_reports, reports))
@@ -141,6 +147,19 @@ def copy_nodes(loaded: list[Loaded], parts: list[Part], state: State, nodes: np.
     return Copied.joined(pieces)
 
 
+def copy_sample(loaded: list[Loaded], parts: list[Part], state: State, share: float) -> Copied:
+    pieces = []
+    for rows, _ in _each(loaded, parts, state, new_root(0)):
+        places = sample_rows(len(rows.held.y), math.ceil(share * len(rows.held.y)))
+        positions, y, weights = (array[places] if len(array) else array for array in rows.held)
+        pieces.append(Copied(rows.training.table.matrix(positions), y, weights, positions))
+    return Copied.joined(pieces)
+
+
+def plan_of(parts: list[Part]) -> Plan:
+    return parts[0].plan
+
+
 def copy_held_out(loaded: list[Loaded], parts: list[Part], numbers: list[int], hold_out: HoldOut) -> Copied:
     pieces = []
     for source, part, number in zip(loaded, parts, numbers, strict=True):
@@ -153,7 +172,7 @@ def copy_held_out(loaded: list[Loaded], parts: list[Part], numbers: list[int], h
 def finish(pieces: list[Copied], columns: tuple[Column, ...], plan: Plan, nodes: np.ndarray) -> list[Grown]:
     """Grow these nodes' subtrees on one worker."""
     copied = Copied.joined(pieces)
-    training = Training(Table.of_matrix(columns, copied.values), copied.y, copied.weights, 1.0, plan)
+    training = copied.training(columns, plan)
     positions = np.split(np.argsort(copied.owners, kind="stable"), nodes["count"].cumsum()[:-1])
     found = zip(positions, nodes[["number", "priority"]].tolist(), strict=True)
     return [grow(LocalRows(training, training.permutation(at), 1, *node), plan) for at, node in found]

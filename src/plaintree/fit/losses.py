@@ -11,7 +11,7 @@ from plaintree.model.scorecard import Link
 from plaintree.model.settings import Settings
 
 #: How kernels tell the losses apart.
-SQUARED, POISSON, QUANTILE = 0, 1, 2
+SQUARED, POISSON, QUANTILE, GAMMA, TWEEDIE = range(5)
 #: Keeps a logarithm finite where it is then multiplied by zero.
 _TINY = 1e-300
 #: The least prediction that a deviance is taken at, so that a prediction of zero is very bad but not infinitely so.
@@ -31,6 +31,7 @@ class Loss(ABC):
     from_sums: ClassVar[bool] = True  # whether a node's weight and sum of targets decide its value and its splits
     floor: ClassVar[float] = -math.inf  # no target or prediction is below it
     domain: ClassVar[str] = "any numbers"  # the targets that it accepts, in words
+    scores: ClassVar[tuple[str, ...]] = ()  # the scores that suit it, beyond accuracy, RMSE, MAE and R²
 
     @property
     def statistic(self) -> str:
@@ -76,12 +77,46 @@ class SquaredError(Deviance):
 
 
 @dataclass(frozen=True)
-class Poisson(Deviance):
-    code = POISSON
+class Brier(SquaredError):
+    """Squared error on a yes/no target, which is half the Gini impurity."""
+
+    metric = "Brier score"
+    floor = 0.0
+    domain = "two labels"
+    scores = ("auc", "brier")
+
+    def error(self, mean_loss: np.ndarray, unit: float = 1.0) -> np.ndarray:
+        return unit**2 * mean_loss
+
+
+@dataclass(frozen=True)
+class Tweedie(Deviance):
+    """For targets whose variance grows as their mean to the power `parameter`, which is between 1 and 2."""
+
+    parameter: float = 1.5
+    code = TWEEDIE
     metric = "deviance"
     link = "log"
     floor = 0.0
     domain = "targets of zero or more"
+    scores = ("deviance", "deviance_explained", "actual_to_expected")
+
+    def row_losses(self, y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        mean, a, b = np.maximum(predictions, _LEAST_PREDICTION), 1 - self.parameter, 2 - self.parameter
+        return 2 * np.maximum(y**b / (a * b) - mean**a * (y / a - mean / b), 0.0) * (y != predictions)
+
+    def newton(self, y: np.ndarray, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        scale = np.maximum(predictions, _LEAST_PREDICTION) ** (1 - self.parameter)
+        return (y - predictions) * scale, predictions * scale
+
+    def error(self, mean_loss: np.ndarray, unit: float = 1.0) -> np.ndarray:
+        return unit ** (2 - self.parameter) * mean_loss
+
+
+@dataclass(frozen=True)
+class Poisson(Tweedie):
+    parameter: float = 1.0
+    code = POISSON
 
     def row_losses(self, y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         ratio = np.maximum(y, _TINY) / np.maximum(predictions, _LEAST_PREDICTION)
@@ -92,6 +127,20 @@ class Poisson(Deviance):
 
 
 @dataclass(frozen=True)
+class Gamma(Tweedie):
+    parameter: float = 2.0
+    code = GAMMA
+    domain = "targets above zero"
+
+    def refuses(self, y: np.ndarray) -> np.ndarray:
+        return y <= 0
+
+    def row_losses(self, y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        ratio = np.maximum(y / np.maximum(predictions, _LEAST_PREDICTION), _TINY)
+        return 2 * (ratio - 1 - np.log(ratio))
+
+
+@dataclass(frozen=True)
 class LogLoss(Deviance):
     """For a scorecard of a yes/no target. A tree of one uses squared error, which is the Gini impurity."""
 
@@ -99,6 +148,7 @@ class LogLoss(Deviance):
     link = "logit"
     floor = 0.0
     domain = "two labels"
+    scores = ("auc", "brier")
 
     def row_losses(self, y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         likelihood = np.where(y > 0, predictions, 1 - predictions)
@@ -118,6 +168,7 @@ class Quantile(Loss):
     code = QUANTILE
     metric = "pinball loss"
     from_sums = False
+    scores: ClassVar[tuple[str, ...]] = ("pinball",)
 
     @property
     def statistic(self) -> str:
@@ -135,6 +186,7 @@ class Quantile(Loss):
 class AbsoluteError(Quantile):
     parameter: float = 0.5
     metric = "MAE"
+    scores: ClassVar[tuple[str, ...]] = ()
 
     @property
     def statistic(self) -> str:
@@ -148,9 +200,11 @@ def loss_of(settings: Settings, two_labels: bool = False) -> Loss:
     if two_labels and settings.model == "scorecard":
         return LogLoss()
     losses = {
-        "squared_error": SquaredError(),
+        "squared_error": Brier() if two_labels else SquaredError(),
         "absolute_error": AbsoluteError(),
         "quantile": Quantile(float(settings.quantile)),
         "poisson": Poisson(),
+        "gamma": Gamma(),
+        "tweedie": {1: Poisson(), 2: Gamma()}.get(settings.power, Tweedie(float(settings.power))),
     }
     return losses[settings.criterion]

@@ -6,52 +6,30 @@ reference counts they compile sooner and pass arrays to one another for free.
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import event, types
-from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
+
+from plaintree.runtime.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_SOURCES = ("fit/**/*.py", "runtime/*.py", "table/*.py")
 _intrinsic: Any = intrinsic
 
 #: A cast for kernels. It also keeps a constant argument from compiling its callee a second time.
 as_int: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
-@cache
-def _sources_stamp() -> int:
-    """Changes with any file that kernels take code or constants from."""
-    here = Path(__file__).parents[1]
-    return sum(path.stat().st_mtime_ns for pattern in _SOURCES for path in here.glob(pattern))
-
-
-class _Cache(FunctionCache):
-    """Numba's cache, but it notices an edit to a callee in another file, and loads in a fraction of the time."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._cache_file._source_stamp = self._cache_file._source_stamp, _sources_stamp()
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba would first import all that it can compile, SciPy's BLAS included. A finished kernel needs none of it.
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk where that is possible."""
     dispatcher: Any = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # No folder is writable.
-        dispatcher._cache = _Cache(function)
+        dispatcher._cache = KernelCache(function, _OPTIONS)
     return dispatcher
 
 

@@ -54,7 +54,7 @@ class Block:
             np.empty(len(nodes)),
             new_scratch(size),
             new_spare(size, levels, plan.weighted),
-            new_ranks(size) if plan.loss == QUANTILE else None,
+            new_ranks(size) if plan.loss.code == QUANTILE else None,
         )
         return Grown(nodes[:n_nodes], sets[:n_codes].copy())
 
@@ -81,7 +81,7 @@ def _search(
         rank_node(rules, node, held, ranks)
     for column in range(len(columns)):
         rows, x, about = order[column][node.start : node.stop], values[column], columns[column]
-        previous = x[rows[0]]
+        previous, best.other = x[rows[0]], about.other
         if previous == x[rows[len(rows) - 1]] or not about.offered:
             continue
         last = 0

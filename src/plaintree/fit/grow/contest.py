@@ -59,7 +59,7 @@ def scan_edges(now: Round, parents: np.ndarray, start: int, stop: int, scratch: 
         about = now.columns[column]
         for k in range(len(now.nodes)):
             node, page, best = now.nodes[k], now.pages[k], now.found[column, k]
-            best.column, best.score = -1, 0.0
+            best.column, best.score, best.other = -1, 0.0, about.other
             if not page.searched:
                 continue
             sums = now.histograms[span(page.base, now.offsets, page.bits, column)]

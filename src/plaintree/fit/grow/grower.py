@@ -24,7 +24,7 @@ def grow(rows: Rows, plan: Plan, finder: Finder | None = None, progress: Progres
     if finder is None and (grown := rows.whole(plan)):
         return in_order([grown], plan)
     if finder is None:
-        sorting = plan.loss == QUANTILE and isinstance(rows, LocalRows)
+        sorting = plan.loss.code == QUANTILE and isinstance(rows, LocalRows)
         finder = SortingFinder(rows) if sorting else HistogramFinder(rows)  # type: ignore[arg-type]
     waiting: list[tuple[np.ndarray, Any]] = [(rows.root(plan), None)]
     tally = _Tally(plan, waiting[0][0], progress)

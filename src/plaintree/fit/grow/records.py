@@ -1,16 +1,10 @@
 """The records that the grower and its kernels pass around."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from plaintree.fit.grow.units import LIGHTEST, Units
-from plaintree.fit.losses import Loss, loss_of
-from plaintree.model.columns import Column
-from plaintree.model.settings import DEEPEST, Settings
+from plaintree.fit.grow.plan import Plan as Plan
 from plaintree.model.tree import BARS
 
 #: One element of a structured array, as a kernel sees it.
@@ -24,6 +18,7 @@ SPLIT = np.dtype(
     [
         ("column", "i4"),  # -1 for none
         ("gaps", "i4"),
+        ("other", "i8"),
         ("gain", "f8"),  # the loss removed
         ("score", "f8"),  # the gain after penalties, by which splits compete
         ("below", "f8"),  # the highest value on the left, known once the rows are divided
@@ -56,88 +51,6 @@ NODE = np.dtype(
         ("bars", "u4", (BARS,)),
     ]
 )
-
-COLUMN = np.dtype([("by_set", "i8"), ("levels", "i8"), ("direction", "f8"), ("offered", "i8")])
-
-_RULES = np.dtype(
-    [(name, "i8") for name in ("loss", "weighted", "one_level", "min_rows", "last_parent", "max_leaves")]
-    + [
-        (name, "f8")
-        for name in ("quantile", "level_penalty", "caution", "floor", "least_weight", "bar_start", "bar_scale")
-    ]
-)
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """What to grow. Targets and weights are in the scaled units of `grow.units`."""
-
-    columns: np.ndarray  # COLUMN; only those `offered` may be split
-    units: Units
-    criterion: Loss
-    weighted: bool = False
-    least_weight: float = 1.0
-    bar_start: float = 0.0
-    bar_scale: float = 0.0
-    one_level: bool = False
-    min_rows: int = 1
-    max_depth: int = DEEPEST
-    max_leaves: int = 2**62
-    level_penalty: float = 0.0
-    caution: float = 0.0  # discounts a split that parts off few rows; see `losses.discount`
-    floor: float = 0.0  # no split of a lower score can make it into the leaf budget
-    max_terms: int = 0  # in a leaf's formula; 0 for constant leaves
-    term_price: float = 0.0
-    searched: bool = False  # whether to look beyond the greedy splits, which needs the rows in memory
-    rules: np.ndarray = field(init=False)  # the above as one record, for kernels
-
-    def __post_init__(self) -> None:
-        values = tuple(getattr(self, name) for name in _RULES.names or ())
-        object.__setattr__(self, "rules", np.array([values], _RULES))
-
-    @staticmethod
-    def of(columns: Sequence[Column], units: Units, settings: Settings) -> "Plan":
-        """Plain growth within the user's limits."""
-        about = [(each.splits_by_set, len(each.levels), 0.0, each.kind != "ignore") for each in columns]
-        start, stop = units.target_range()
-        return Plan(
-            columns=np.array(about, COLUMN),
-            units=units,
-            criterion=loss_of(settings),
-            weighted=units.heaviest is not None,
-            least_weight=max((units.lightest or 1.0) / units.weight, LIGHTEST),
-            bar_start=start / units.y,
-            bar_scale=BARS / ((stop - start) / units.y),
-            one_level=settings.category_splits == "one",
-            min_rows=min(settings.min_samples_leaf or 1, 2**60),
-            max_depth=DEEPEST if settings.max_depth is None else settings.max_depth,
-            max_leaves=settings.max_leaf_nodes or 2**62,
-            max_terms=settings.max_terms if settings.leaf_model == "linear" else 0,
-        )
-
-    @property
-    def loss(self) -> int:
-        return self.criterion.code
-
-    @property
-    def quantile(self) -> float:
-        return self.criterion.parameter
-
-    @property
-    def directions(self) -> np.ndarray:
-        return self.columns["direction"]
-
-    @property
-    def last_parent(self) -> int:
-        """The highest node number that may be split."""
-        return 2**self.max_depth - 2
-
-    @cached_property
-    def most_levels(self) -> int:
-        return int(self.columns["levels"].max())
-
-    def but(self, **changes: Any) -> "Plan":
-        return replace(self, **changes)
 
 
 class Grown(NamedTuple):

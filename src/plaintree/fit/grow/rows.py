@@ -1,7 +1,7 @@
 """The training rows as the grower sees them: in memory here, or in partitions elsewhere."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Protocol
 
@@ -73,6 +73,9 @@ class Rows(Protocol):
     def totals(self, nodes: np.ndarray, questions: Sequence[Question]) -> list[Totals]:
         """Each question's answer over all the rows of its node."""
 
+    def sample(self, most_rows: int) -> "LocalRows":
+        """All the rows, or about `most_rows` spread evenly over them, in memory and ready to grow a tree."""
+
 
 @dataclass(frozen=True, eq=False)
 class Training:
@@ -84,6 +87,11 @@ class Training:
     y_unit: float
     plan: Plan
     threads: int = 1
+    given_codes: np.ndarray | None = None  # for a partition, its bins on the grid of the whole table
+
+    @property
+    def codes(self) -> np.ndarray:
+        return self.binned[0] if self.given_codes is None else self.given_codes
 
     @cached_property
     def binned(self) -> tuple[np.ndarray, Slots]:
@@ -93,7 +101,7 @@ class Training:
         return codes, Slots.of(grid, columns, extents)
 
     def permutation(self, positions: np.ndarray | None = None) -> Permutation:
-        if self.plan.loss == QUANTILE:
+        if self.plan.loss.code == QUANTILE:
             y = self.y if positions is None else self.y[positions]
             positions = y.argsort() if positions is None else positions[y.argsort()]
         if positions is None:
@@ -143,12 +151,12 @@ class LocalRows:
 
     def accumulate(self, now: Round, start: int, stop: int, fresh: bool = True) -> None:
         where = (now.nodes, now.pages, now.offsets, now.shifts)
-        accumulate(*where, self.training.binned[0], self.held, start, stop, fresh, new_slots(), now.histograms)
+        accumulate(*where, self.training.codes, self.held, start, stop, fresh, new_slots(), now.histograms)
 
     def fetch(self, now: Round, start: int, stop: int, count: int) -> np.ndarray:
         fetched, room = np.empty((4, count)), (new_slots()[0], new_slots()[0].view(np.int32))
         where = (now.nodes, now.pages, now.offsets, now.shifts, now.marks, now.wanted)
-        source = (self.training.table.layout, self.training.binned[0], self.held)
+        source = (self.training.table.layout, self.training.codes, self.held)
         return fetched[:, : fetch(*where, *source, start, stop, *room, fetched)]
 
     def divide(self, plan: Plan, grown: Grown, chosen: np.ndarray) -> np.ndarray:
@@ -170,7 +178,7 @@ class LocalRows:
     def are_small(self, plan: Plan, nodes: np.ndarray) -> np.ndarray:
         """Weigh the two methods' costs, in rough nanoseconds. The tree is the same either way."""
         size, width = nodes["count"], len(plan.columns)
-        if plan.loss == QUANTILE:
+        if plan.loss.code == QUANTILE:
             return size <= _QUANTILE_BLOCK
         slots = int(self.slots.offsets[COARSEST, -1])
         most_rows = max(min(4096, 2**21 // width), 128, slots // width // 2)
@@ -203,6 +211,14 @@ class LocalRows:
             for (place, _, _), answer in zip(wave, answers, strict=True):
                 totals[place] += answer
         return totals
+
+    @property
+    def permutation(self) -> Permutation:
+        return self.held
+
+    def sample(self, most_rows: int) -> "LocalRows":
+        positions = np.sort(self.held.rows)
+        return replace(self, held=self.training.permutation(positions[sample_rows(len(positions), most_rows)]))
 
     def part(self, node: np.void) -> "LocalRows":
         """A copy of one node's rows, ready to grow its subtree."""

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from plaintree.fit.grow.levels import is_the_set
 from plaintree.fit.grow.losses import split_gain, steepness, tolerance
 from plaintree.fit.grow.records import FEW_LEVELS, GAPS_LEFT, GAPS_RIGHT, NO_GAPS, Record, Scratch
 from plaintree.fit.grow.sorting import sort_keys
@@ -81,8 +82,13 @@ def offer_set(
         flip = on_right > 0  # Missing against present: the set is empty.
     elif rules.one_level:
         flip = False
+        if trial[present - 1] and groups[present - 1, 3] == best.other:
+            return
     else:
-        flip = excess > 0.0 if abs(excess) > 1e-12 * node.weight else not trial[present - 1]
+        other = groups[present - 1, 3] == best.other
+        last_in = trial[present - 1] > 0
+        half = node.weight / 2.0
+        flip = not is_the_set(half + excess / 2, half - excess / 2, other and last_in, other and not last_in, last_in)
     last = present - 1
     while not better and last >= 0 and trial[last] ^ flip == kept[last]:
         last -= 1
@@ -131,7 +137,6 @@ def scan_levels(rules: Record, node: Record, column: int, scratch: Scratch, coun
                     trial[count - 1], trial[i] = gap, 1
                     offer_set(rules, node, column, handicap, gain, scratch, count, best)
                     trial[count - 1] = trial[i] = 0
-                    bar = gain * (1.0 - 1e-5) if gain * (1.0 - 1e-5) > bar else bar
         return
 
     # Some prefix of the levels in order of their means is optimal. Means equal up to rounding keep level order.

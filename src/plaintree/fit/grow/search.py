@@ -97,10 +97,10 @@ def _finished(rows: LocalRows, plan: Plan, first: Grown) -> Grown | None:
     children, root = rows.divide(plan, first, np.zeros(1, np.int64)), first.nodes[0]
     if np.isnan((split := root["split"])["score"]):
         rise = (children["value"][1] - children["value"][0]) * plan.columns["direction"][split["column"]]
-        if rise < 0 or (plan.loss == POISSON and not children["total"].all()):
+        if rise < 0 or (plan.loss.code == POISSON and not children["total"].all()):
             return None
         gain = root["loss"] - children["loss"].sum()
-        if plan.loss == POISSON:
+        if plan.loss.code == POISSON:
             gain = 2 * children["total"] @ np.log(children["mean"] / root["mean"])
         share = discount.py_func(plan, first.nodes.view(np.recarray)[0], children["count"][0])  # type: ignore[attr-defined]
         split["gain"] = split["score"] = max(gain, 0.0) * share
