@@ -27,6 +27,9 @@ def with_formulas(
     terms, ends = np.zeros((len(tree), 5, max_terms)), np.empty((len(tree), 3))
     terms[:, 0] = -1
     for index, (own, count) in enumerate(zip(moments, tree.n_rows.tolist(), strict=True)):
+        if not count:
+            terms[index], ends[index], means[index] = terms[parents[index]], ends[parents[index]], means[parents[index]]
+            continue
         centre, width = own.centre[: len(columns)], own.width[: len(columns)]
         prior, pull = np.zeros(len(columns)), 0.0
         if index and shrinkage:

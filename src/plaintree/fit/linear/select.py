@@ -54,3 +54,9 @@ def best_terms(products: np.ndarray, most: int, price: float) -> np.ndarray:
 
 def slopes_of(products: np.ndarray, terms: np.ndarray) -> np.ndarray:
     return np.linalg.solve(products[terms][:, terms], products[terms, -1])
+
+
+def squares_left(products: np.ndarray, most: int) -> float:
+    """The sum of squares that the best formula of at most `most` terms leaves."""
+    terms = best_terms(products, most, 0.0)
+    return max(products[-1, -1] - slopes_of(products, terms) @ products[terms, -1], 0.0)
