@@ -5,16 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from plaintree.errors import PlaintreeError
-    from plaintree.estimators.tree import TreeRegressor, load
+    from plaintree.estimators import ScorecardRegressor, TreeRegressor, load
     from plaintree.files import read_table
 
-__all__ = ["PlaintreeError", "TreeRegressor", "load", "read_table"]
-__version__ = "0.1.0"
+__all__ = ["PlaintreeError", "ScorecardRegressor", "TreeRegressor", "load", "read_table"]
+__version__ = "0.2.0"
 
 _HOMES = {
     "PlaintreeError": "errors",
-    "TreeRegressor": "estimators.tree",
-    "load": "estimators.tree",
+    "ScorecardRegressor": "estimators",
+    "TreeRegressor": "estimators",
+    "load": "estimators",
     "read_table": "files",
 }
 

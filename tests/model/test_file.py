@@ -1,4 +1,5 @@
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +63,7 @@ def test_no_training_row_is_saved(tmp_path):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["version"], 2, "version 2, newer .* Upgrade"),
+        (["version"], 3, "version 3, newer .* Upgrade"),
         (["format"], "other", "not a plaintree model"),
         (["nodes", "number", 2], 0, "do not form a tree"),
         (["nodes", "column", -1], 0, "do not form a tree"),
@@ -83,23 +84,45 @@ def test_inconsistent_files(tmp_path, path, value, message):
         load(tmp_path / "bad.json")
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@settings(max_examples=400)
+@pytest.fixture(scope="module")
+def documents():
+    """Files of each format and each kind of model, with rows that they can predict."""
+    rows = json.loads((DATA / "format_1_expected.json").read_text(encoding="utf-8"))["rows"]
+    return [
+        (path.read_text(encoding="utf-8"), rows)
+        for path in sorted(DATA.glob("format_*.json"))
+        if "expected" not in path.name
+    ]
+
+
+@settings(max_examples=600)
 @given(st.randoms(), st.sampled_from([-1, 0, 1, 2, 70, 10**30, -1e308, 0.5, None, True, "x", [], {}]))
-def test_any_damage_is_refused_or_harmless(tmp_path, random, value):
-    document = place = saved()
+def test_a_damaged_file_is_refused_or_else_works(tmp_path, documents, random, value):
+    text, rows = random.choice(documents)
+    document = place = json.loads(text)
+    path = []
     while isinstance(place, (dict, list)) and place:
         parent, key = place, random.choice(list(place) if isinstance(place, dict) else range(len(place)))
+        path.append(key)
         place = parent[key] if random.random() < 0.95 else None
     parent[key] = value
     (tmp_path / "bad.json").write_text(json.dumps(document))
-    rows = json.loads((DATA / "format_1_expected.json").read_text(encoding="utf-8"))["rows"]
     try:
         model = load(tmp_path / "bad.json")
-        assert set(model.apply(rows)) <= {rule.node for rule in model.rules()}
-        assert model.to_text()
     except PlaintreeError:
-        pass
+        return
+    if path[0] == "columns" and path[-1] in ("name", "zoned"):  # A sound model, but for other rows than these.
+        rows = {column.name: [None] for column in model.model_.inputs}
+    assert np.isfinite(model.predict(rows)).all()
+    assert model.to_text()
+    if model.model_.calibration and model.model_.calibration.reaches(0.9):
+        assert not np.isnan(model.predict_interval(rows)).any()
+
+
+def test_a_pickle_names_no_class_of_the_model():
+    model = load(DATA / "format_1.json")
+    assert b"plaintree.model" not in pickle.dumps(model)
+    assert pickle.loads(pickle.dumps(model)).to_text() == model.to_text()
 
 
 def test_truncated_and_absent_files(tmp_path):

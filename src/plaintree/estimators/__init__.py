@@ -1,1 +1,15 @@
 """The scikit-learn estimators: wiring only."""
+
+import os
+
+from plaintree.estimators.scorecard import ScorecardRegressor
+from plaintree.estimators.tree import TreeRegressor
+from plaintree.model.file import load_model
+
+__all__ = ["ScorecardRegressor", "TreeRegressor", "load"]
+
+
+def load(path: str | os.PathLike[str]) -> TreeRegressor | ScorecardRegressor:
+    """Open a model that `save` or `plaintree fit --out` wrote. No code in the file is run."""
+    model = load_model(path)
+    return TreeRegressor._of(model) if model.settings.model == "tree" else ScorecardRegressor._of(model)

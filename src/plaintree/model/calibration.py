@@ -12,7 +12,7 @@ from plaintree.text import counted
 
 
 class Reach(NamedTuple):
-    """For each band, what is added to a prediction to give its bounds. Infinity stands for the floor or ceiling."""
+    """For each band, what is added to a prediction to give its bounds."""
 
     below: np.ndarray
     above: np.ndarray
@@ -24,16 +24,21 @@ class Future:
 
     column: int  # the place of a date column that the model uses
     after: float  # a row is in the future if its date is above this
-    least_reach: np.ndarray  # ascending: evenly spaced order statistics of the errors' sizes on the latest rows
+    scores: np.ndarray  # ascending: evenly spaced order statistics of |error| / noise on the latest training rows
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Rows fall into *bands* of like noise: a tree's nodes, or for a scorecard the stretches between `edges`."""
+    """Rows fall into *bands* of like noise: a tree's nodes, or for a scorecard the stretches between `edges`.
+
+    A held-out row's *score* is its target less its prediction, over its band's noise.
+    """
 
     noise: np.ndarray  # (bands,): the typical held-out error
-    scores: np.ndarray  # ascending: evenly spaced order statistics of |held-out error| / noise
-    n_rows: int  # the held-out rows behind the scores
+    under: np.ndarray  # ascending: evenly spaced order statistics of minus the scores
+    over: np.ndarray  # and of the scores
+    n_rows: int  # the held-out rows behind them
+    symmetric: bool = False  # whether both are of the scores' sizes, so that the tails share the misses freely
     floor: float = -math.inf
     ceiling: float = math.inf
     whole: bool = False  # whether every target was a whole number
@@ -42,16 +47,25 @@ class Calibration:
 
     def reaches(self, coverage: float) -> bool:
         """Whether there are enough held-out rows for this coverage."""
+        if not isinstance(coverage, Real) or not 0 < coverage < 1:
+            raise PlaintreeError(f"coverage must be between 0 and 1, such as 0.9, not {coverage!r}.")
         return self._rank(coverage) <= self.n_rows
 
     def reach(self, coverage: float, future: bool = False) -> Reach:
-        if (rank := self._rank(coverage)) > self.n_rows:
+        if not self.reaches(coverage):
             raise PlaintreeError(
                 f"{counted(self.n_rows, 'held-out row')} cannot calibrate a coverage of {coverage}. "
                 f"Ask for at most {math.floor(1e6 * self.n_rows / (self.n_rows + 1)) / 1e6}, or fit on more rows."
             )
-        above = self.scores[math.ceil(rank * len(self.scores) / self.n_rows) - 1] * self.noise
-        return Reach(-above, above)
+        share = coverage if self.symmetric else (1 + coverage) / 2
+        if self._rank(share) <= self.n_rows:
+            under, over = self._quantile(self.under, share), self._quantile(self.over, share)
+        else:  # Too few rows to give each tail half of the misses. The largest error covers the two together.
+            under = over = max(self.under[-1], self.over[-1])
+        if future and self.future:
+            least = self._quantile(self.future.scores, coverage)
+            under, over = max(under, least), max(over, least)
+        return Reach(-under * self.noise, over * self.noise)
 
     def bounds(
         self,
@@ -71,7 +85,7 @@ class Calibration:
         centre = predictions[:, None]
         if exposure is not None:
             centre = centre * exposure[:, None]
-            offsets = np.where(exposure[:, None] > 0, offsets, 0.0) * np.sqrt(exposure)[:, None]
+            offsets = offsets * np.sqrt(exposure)[:, None]
         bounds = centre + offsets
         if self.whole:
             bounds = np.floor(bounds + 0.5)
@@ -79,7 +93,9 @@ class Calibration:
         bounds[:, 1] = np.maximum(bounds[:, 1], centre[:, 0])
         return bounds.clip(self.floor, self.ceiling)
 
-    def _rank(self, coverage: float) -> int:
-        if not isinstance(coverage, Real) or not 0 < coverage < 1:
-            raise PlaintreeError(f"coverage must be between 0 and 1, such as 0.9, not {coverage!r}.")
-        return max(1, math.ceil(round((self.n_rows + 1) * coverage, 9)))
+    def _rank(self, share: float) -> int:
+        """The conformal rank: a new score is at most the one of this rank, with a chance of at least `share`."""
+        return max(1, math.ceil(round((self.n_rows + 1) * share, 9)))
+
+    def _quantile(self, scores: np.ndarray, share: float) -> float:
+        return float(scores[math.ceil(self._rank(share) * len(scores) / self.n_rows) - 1])

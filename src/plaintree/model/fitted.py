@@ -23,6 +23,7 @@ class Model:
     calibration: Calibration | None = None
     exposure: Column | None = None  # set where predictions are rates; a node's or line's weight is then exposure
     weights: Column | None = None  # set where the rows were weighted
+    kept: tuple[int, ...] = ()  # after a refit: the nodes, or lines from 1, whose too few rows left their values
 
     @property
     def columns(self) -> tuple[Column, ...]:

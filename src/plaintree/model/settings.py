@@ -1,5 +1,6 @@
 """The parameters of a fit, checked."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -12,7 +13,15 @@ from plaintree.model.columns import Kind
 
 DEEPEST = 50
 MOST_TERMS = 20
-CRITERIA = ("squared_error", "absolute_error", "quantile", "poisson")
+MOST_LINES = 1000
+#: The default fewest rows of a tuned model, so that none of its numbers is one row's target.
+FEWEST_ROWS = 5
+CRITERIA = ("squared_error", "absolute_error", "quantile", "poisson", "gamma", "tweedie")
+#: The parameters that only one kind of model takes.
+OWN_PARAMETERS = {
+    "tree": ("max_leaf_nodes", "tune", "category_splits", "leaf_model", "max_terms", "quantile", "splits"),
+    "scorecard": ("max_lines", "slopes"),
+}
 KINDS: dict[str, Kind] = {
     "numeric": "numeric",
     "N": "numeric",
@@ -25,11 +34,11 @@ KINDS: dict[str, Kind] = {
 
 @dataclass(frozen=True)
 class Settings:
-    """The parameters of `TreeRegressor`, which documents them."""
+    """The parameters of both estimators, which document them."""
 
     max_leaf_nodes: int | None = None
     max_depth: int | None = DEEPEST
-    min_samples_leaf: int | None = None
+    min_samples_leaf: int | float | None = None
     tune: bool = True
     kinds: Any = None
     category_splits: str = "subset"
@@ -39,7 +48,7 @@ class Settings:
     quantile: float = 0.5
     monotonic_cst: Any = None
     n_jobs: int | None = None
-    random_state: int | None = 0
+    random_state: Any = 0
     power: float = 1.5
     positive: Any = None
     splits: Any = None
@@ -50,35 +59,37 @@ class Settings:
     slopes: bool = True
 
     def __post_init__(self) -> None:
+        if isinstance(self.random_state, np.random.RandomState):
+            self._set("random_state", int(self.random_state.randint(2**31)))
         self._whole("max_leaf_nodes", 1)
-        self._whole("max_depth", 0, DEEPEST)
-        self._whole("min_samples_leaf", 1)
+        self._whole("max_lines", 0, MOST_LINES)
+        self._whole("max_depth", 1 if self.model == "scorecard" else 0, DEEPEST)
         self._whole("max_terms", 1, MOST_TERMS, optional=False)
         self._whole("random_state", 0, 2**63 - 1)
         self._whole("n_jobs", -(2**31))
-        self._one_of("category_splits", ("subset", "one"))
-        self._one_of("leaf_model", ("constant", "linear"))
-        self._one_of("criterion", CRITERIA)
         if self.n_jobs == 0:
             raise PlaintreeError("n_jobs must not be 0. Give a number of threads, or -1 for every core.")
-        if not isinstance(self.tune, (bool, np.bool_)):
-            raise PlaintreeError(f"tune must be True or False, not {self.tune!r}.")
-        if not isinstance(self.quantile, Real) or not 0 < float(self.quantile) < 1:
-            raise PlaintreeError(f"quantile must be between 0 and 1, such as 0.9, not {self.quantile!r}.")
-        if self.quantile != 0.5 and self.criterion != "quantile":
-            raise PlaintreeError(
-                f"quantile={self.quantile} has no meaning with criterion={self.criterion!r}. "
-                "Set criterion='quantile', or leave quantile out."
-            )
-        if self.leaf_model == "linear" and self.criterion != "squared_error":
-            raise PlaintreeError(
-                f"leaf_model='linear' fits by least squares, so it cannot go with criterion={self.criterion!r}. "
-                "Use criterion='squared_error' or leaf_model='constant'."
-            )
+        self._check_fewest_rows()
+        self._one_of("model", ("tree", "scorecard"))
+        self._one_of("category_splits", ("subset", "one"))
+        self._one_of("leaf_model", ("constant", "linear"))
+        for name in ("tune", "slopes", "date_parts"):
+            if not isinstance(getattr(self, name), (bool, np.bool_)):
+                raise PlaintreeError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+        self._check_criterion()
+        self._check_model()
+
+    def fewest_rows(self, n_rows: int) -> int:
+        """The fewest rows in a leaf, or on either side of a line, of a model fitted to `n_rows`."""
+        if isinstance(self.min_samples_leaf, float):
+            return math.ceil(self.min_samples_leaf * n_rows)
+        if self.min_samples_leaf is None and self.tune:
+            return max(1, min(FEWEST_ROWS, n_rows // 10))
+        return self.min_samples_leaf or 1
 
     def column_kinds(self, names: Sequence[str]) -> list[Kind | None]:
         """The kind asked for each column, or None where its dtype decides."""
-        asked = _by_column("kinds", self.kinds, names)
+        asked = by_column("kinds", self.kinds, names)
         for name, kind in zip(names, asked, strict=True):
             if kind is not None and (not isinstance(kind, str) or kind not in KINDS):
                 raise PlaintreeError(f"kinds has {kind!r} for column {name!r}. {suggestion(str(kind), KINDS)}")
@@ -86,11 +97,51 @@ class Settings:
 
     def directions(self, names: Sequence[str]) -> list[int]:
         """For each column, 1 if predictions must not fall as it rises, -1 if they must not rise, else 0."""
-        asked = _by_column("monotonic_cst", self.monotonic_cst, names)
+        asked = by_column("monotonic_cst", self.monotonic_cst, names)
         for name, direction in zip(names, asked, strict=True):
             if direction not in (None, -1, 0, 1):
                 raise PlaintreeError(f"monotonic_cst has {direction!r} for column {name!r}. Use 1, 0 or -1.")
         return [int(direction or 0) for direction in asked]
+
+    def _check_fewest_rows(self) -> None:
+        given = self.min_samples_leaf
+        if isinstance(given, Real) and 0 < float(given) < 1:
+            self._set("min_samples_leaf", float(given))
+        elif isinstance(given, Integral) or given is None:
+            self._whole("min_samples_leaf", 1)
+        else:
+            raise PlaintreeError(
+                f"min_samples_leaf must be a whole number of rows, or a fraction such as 0.05, not {given!r}."
+            )
+
+    def _check_criterion(self) -> None:
+        self._one_of("criterion", CRITERIA)
+        for name, owner, low, high, example in (("quantile", "quantile", 0, 1, 0.9), ("power", "tweedie", 1, 2, 1.5)):
+            value = getattr(self, name)
+            if not isinstance(value, Real) or not low < float(value) < high:
+                raise PlaintreeError(f"{name} must be between {low} and {high}, such as {example}, not {value!r}.")
+            if self._is_set(name) and self.criterion != owner:
+                raise PlaintreeError(
+                    f"{name}={value} has no meaning with criterion={self.criterion!r}. "
+                    f"Set criterion={owner!r}, or leave {name} out."
+                )
+        if self.leaf_model == "linear" and self.criterion != "squared_error":
+            raise PlaintreeError(
+                f"leaf_model='linear' fits by least squares, so it cannot go with criterion={self.criterion!r}. "
+                "Use criterion='squared_error' or leaf_model='constant'."
+            )
+
+    def _check_model(self) -> None:
+        other = "scorecard" if self.model == "tree" else "tree"
+        for name in OWN_PARAMETERS[other]:
+            if self._is_set(name):
+                raise PlaintreeError(f"{name} belongs to a {other}, not a {self.model}. Leave it out.")
+
+    def _is_set(self, name: str) -> bool:
+        return bool(getattr(self, name) != getattr(Settings, name))
+
+    def _set(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
 
     def _whole(self, name: str, least: int, most: int = 2**62, optional: bool = True) -> None:
         value = getattr(self, name)
@@ -99,7 +150,7 @@ class Settings:
         if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
             span = f" from {least} to {most}" if most < 2**62 else f" of at least {least}" if least >= 0 else ""
             raise PlaintreeError(f"{name} must be a whole number{span}, not {value!r}.")
-        object.__setattr__(self, name, int(value))
+        self._set(name, int(value))
 
     def _one_of(self, name: str, choices: tuple[str, ...]) -> None:
         value = getattr(self, name)
@@ -107,7 +158,7 @@ class Settings:
             raise PlaintreeError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
-def _by_column(parameter: str, given: Any, names: Sequence[str]) -> list[Any]:
+def by_column(parameter: str, given: Any, names: Sequence[str]) -> list[Any]:
     """A list, or a dict by name or position, as one entry a column."""
     entries: list[Any] = [None] * len(names)
     if isinstance(given, Mapping):

@@ -17,7 +17,7 @@ BARS = 16
 
 @dataclass(frozen=True, eq=False)
 class Formulas:
-    """A linear formula for each node. Arrays are (nodes, terms), and the last three (nodes,).
+    """A linear formula for each node. Arrays are (nodes, terms), but `intercept`, `floor` and `ceiling` are (nodes,).
 
     A node predicts `clip(intercept + slope[0] * x0 + slope[1] * x1 + ..., floor, ceiling)`, summed from left
     to right, where each `x` is its column clipped to `[low, high]`, or `fill` where it is missing. Unused
@@ -32,9 +32,12 @@ class Formulas:
     intercept: np.ndarray
     floor: np.ndarray
     ceiling: np.ndarray
+    deviation: np.ndarray = None  # of each term's input among the node's rows
 
     def take(self, nodes: np.ndarray) -> "Formulas":
-        return Formulas(*(getattr(self, field.name)[nodes] for field in fields(self)))
+        return Formulas(
+            *(getattr(self, field.name)[nodes] for field in fields(self) if getattr(self, field.name) is not None)
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,7 +38,8 @@ class Errors:
     def calibration(self, tree: Tree) -> Calibration:
         noise, scales = self.noise(tree)
         scores, kept = np.sort(np.abs(self.misses) / scales), min(len(scales), _MOST_SCORES)
-        return Calibration(noise, scores[-(-np.arange(1, kept + 1) * len(scores) // kept) - 1], len(scores))
+        ranked = scores[-(-np.arange(1, kept + 1) * len(scores) // kept) - 1]
+        return Calibration(noise, ranked, ranked, len(scores), symmetric=True)
 
     def recentred(self, tree: Tree, quantile: float) -> tuple[Tree, "Errors"]:
         """Small leaves and shrinkage bias a quantile. Move the values, each by its noise, until the share of

@@ -1,0 +1,197 @@
+"""What the tree's estimator and the scorecard's have in common."""
+
+import inspect
+import os
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import DataConversionWarning, NotFittedError
+
+from plaintree.errors import PlaintreeError, import_extra
+from plaintree.explain import scores as metrics
+from plaintree.explain.importance import importances
+from plaintree.fit.losses import loss_of
+from plaintree.fit.pipeline import fit_model
+from plaintree.model import file
+from plaintree.model.fitted import Model
+from plaintree.model.settings import Settings
+from plaintree.model.tuning import Tuning
+from plaintree.runtime.threads import thread_count
+from plaintree.table.examples import Given
+from plaintree.table.frames import is_dask
+from plaintree.table.predictions import Predictions, encode_rows, predict
+from plaintree.table.target import as_target
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Regressor(RegressorMixin, BaseEstimator):
+    """A subclass names its kind of model, and takes some of `Settings` as its parameters."""
+
+    _kind: ClassVar[Literal["tree", "scorecard"]]
+    criterion: str
+    n_jobs: int | None
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
+        """Fit to a pandas, Polars, PyArrow or Dask frame, a NumPy array, or a list of rows.
+
+        Each of the last three is a column's name or an array. With `exposure`, `y` is a total and predictions are
+        rates. Validation holds each of the `groups` out whole, and with `time` it scores only later rows.
+        """
+        settings = Settings(model=self._kind, **{name: getattr(self, name) for name in self._parameters()})
+        if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+            warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 2)
+        fit = on_dask("fit").fit_partitioned if is_dask(X) else fit_model
+        return self._adopt(fit(X, Given(y, sample_weight, exposure, groups, time), settings))
+
+    def predict(self, X: Any) -> Any:
+        """A prediction for each row of `X`, which may also be one row as a dict. On Dask it is a lazy series."""
+        return self._by_rows(X, ["prediction"], lambda predictions: predictions.values)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
+        """An (n, 2) array of bounds that hold about `coverage` of new targets."""
+        return self._by_rows(X, ["lower", "upper"], lambda predictions: predictions.interval(coverage))
+
+    def accuracy(self, X: Any, y: Any, within: float = 0.10) -> float:
+        """The share of rows with `abs(prediction - y) < abs(within * y)`. An exact hit always counts."""
+        if is_dask(X):
+            return on_dask("predict").tally_partitioned(self._model, X, y, within).scores()["accuracy"]
+        predictions = self.predict(X)
+        return metrics.scores(as_target(y, len(predictions)), predictions, within)["accuracy"]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², as in scikit-learn."""
+        if is_dask(X) and sample_weight is None:
+            return on_dask("predict").tally_partitioned(self._model, X, y, 0.0).scores()["r2"]
+        return super().score(X, y, sample_weight)
+
+    def contributions(self, X: Any) -> np.ndarray:
+        """What each column adds to each prediction: (n, columns + 1), with the base value last."""
+        from plaintree.explain.shap import contributions
+
+        threads = thread_count(self.n_jobs)
+        return contributions(self._model.tree, encode_rows(self._model, X, threads), threads)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the loss that the model removes."""
+        return importances(self._model.tree)
+
+    @property
+    def tuning_(self) -> Tuning | None:
+        """What validation chose, with the size-against-error table; None where nothing was validated."""
+        return self._model.tuning
+
+    def to_html(self, X: Any = None, y: Any = None) -> str:
+        """A self-contained report. Given data, it also shows predicted against actual."""
+        from plaintree.views.report import to_html
+
+        return to_html(self._model, X, y)
+
+    def plot(self) -> "Figure":
+        from plaintree.views.plot import plot
+
+        return plot(self._model)
+
+    def to_sql(self, table: str, dialect: str = "sqlite") -> str:
+        """One SELECT for "sqlite", "duckdb" or "postgres", whose last column is `prediction`."""
+        from plaintree.export.sql import to_sql
+
+        return to_sql(self._model, table, dialect)
+
+    def to_python(self) -> str:
+        """Source that defines `predict(row: dict)` with the standard library alone."""
+        from plaintree.export.python import to_python
+
+        return to_python(self._model)
+
+    def to_onnx(self) -> Any:
+        """An ONNX model with one input for each column that the model uses."""
+        from plaintree.export.onnx import to_onnx
+
+        return to_onnx(self._model)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as versioned JSON, for `load`."""
+        file.save_model(self._model, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a model of this kind that `save` or `plaintree fit --out` wrote. No code in the file is run."""
+        model = file.load_model(path)
+        if model.settings.model != cls._kind:
+            raise PlaintreeError(
+                f"{str(path)!r} holds a {model.settings.model}, not a {cls._kind}. Open it with plaintree.load."
+            )
+        return cls._of(model)
+
+    @classmethod
+    def _of(cls, model: Model) -> Self:
+        """A fitted estimator, with the parameters that gave `model`."""
+        return cls(**{name: getattr(model.settings, name) for name in cls._parameters()})._adopt(model)
+
+    @classmethod
+    @cache
+    def _parameters(cls) -> list[str]:
+        return list(inspect.signature(cls).parameters.keys() & Settings.__dataclass_fields__)
+
+    def _adopt(self, model: Model) -> Self:
+        self.model_, self.n_features_in_ = model, len(model.inputs)
+        self.__dict__.pop("feature_names_in_", None)
+        if model.named:
+            self.feature_names_in_ = np.array([column.name for column in model.inputs], object)
+        return self
+
+    @property
+    def _model(self) -> Model:
+        if not hasattr(self, "model_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit, or load a saved model.")
+        return self.model_
+
+    def _by_rows(self, X: Any, names: list[str], result: Callable[[Predictions], np.ndarray]) -> Any:
+        """`result` of the predictions: at once, or lazily for each partition."""
+        model = self._model
+        if is_dask(X):
+            return on_dask("predict").lazily(lambda partition: result(predict(model, partition)), X, names)
+        return result(predict(model, X, 1 if type(X) is dict else thread_count(self.n_jobs)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the model as its file would, and so opens in later versions too."""
+        state = dict(super().__getstate__())
+        if "model_" in state:
+            state["model_"] = file.to_builtins(state["model_"])
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "model_" in state:
+            state = state | {"model_": file.from_builtins(state["model_"])}
+        super().__setstate__(state)
+
+    def _repr_html_inner(self) -> str:
+        if not hasattr(self, "model_"):
+            return super()._repr_html_inner()
+        from plaintree.views.report import notebook_html
+
+        return notebook_html(self.model_)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_inner()}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        with suppress(PlaintreeError):  # An unknown criterion is refused by `fit`, not here.
+            tags.target_tags.positive_only = loss_of(Settings(criterion=self.criterion)).floor == 0
+        return tags
+
+
+def on_dask(module: str) -> Any:
+    return import_extra(f"plaintree.distributed.{module}", "dask")

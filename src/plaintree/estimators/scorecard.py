@@ -1,0 +1,78 @@
+"""The scorecard's estimator."""
+
+from typing import Any
+
+from plaintree.estimators.base import Regressor
+from plaintree.model.scorecard import Line
+
+
+class ScorecardRegressor(Regressor):
+    """A base and a few lines that add up, or multiply, for a table of numbers, categories, dates and gaps.
+
+    Parameters
+    ----------
+    max_lines : int or None
+        Most lines. Validation chooses how many; None allows 64.
+    max_depth : int or None
+        Most columns in one line. 1 means no interactions.
+    slopes : bool
+        False gives steps only: a points table.
+    min_samples_leaf : int, float or None
+        Fewest rows, or the least share of them, on either side of a line. None is 5, or fewer in a tiny table.
+    criterion : "squared_error", "poisson", "gamma" or "tweedie"
+        Under the last three the lines multiply.
+    power, positive, kinds, monotonic_cst, round_to, date_parts, n_jobs, random_state
+        As for `TreeRegressor`.
+    """
+
+    _kind = "scorecard"
+
+    def __init__(
+        self,
+        *,
+        max_lines: int | None = None,
+        max_depth: int | None = 3,
+        slopes: bool = True,
+        min_samples_leaf: int | float | None = None,
+        kinds: Any = None,
+        criterion: str = "squared_error",
+        power: float = 1.5,
+        positive: Any = None,
+        monotonic_cst: Any = None,
+        round_to: Any = None,
+        date_parts: bool = True,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.max_lines = max_lines
+        self.max_depth = max_depth
+        self.slopes = slopes
+        self.min_samples_leaf = min_samples_leaf
+        self.kinds = kinds
+        self.criterion = criterion
+        self.power = power
+        self.positive = positive
+        self.monotonic_cst = monotonic_cst
+        self.round_to = round_to
+        self.date_parts = date_parts
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def lines(self) -> list[Line]:
+        """The lines, in the order in which they are printed."""
+        return list(self._model.scorecard.lines)
+
+    @property
+    def base_(self) -> float:
+        """What every row starts at."""
+        return self._model.scorecard.base
+
+    @property
+    def floor_(self) -> float:
+        """No prediction is lower."""
+        return self._model.scorecard.floor
+
+    @property
+    def ceiling_(self) -> float:
+        """No prediction is higher."""
+        return self._model.scorecard.ceiling

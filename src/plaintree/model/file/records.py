@@ -1,0 +1,220 @@
+"""The model file's own types. Their field names are the format's keys, so they change only with its version."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+FORMAT, VERSION = "plaintree", 2
+
+Whole = Annotated[int, Meta(ge=-1, le=2**62)]
+Place = Annotated[int, Meta(ge=0, le=2**31)]
+Amount = Annotated[float, Meta(ge=0)]
+Label = str | bool | int | float
+
+
+class Header(Struct):
+    format: str
+    version: int
+
+
+class SplitRecord(Struct):
+    """One entry of the parameter `splits`."""
+
+    node: Whole
+    column: Label | None  # None for a leaf
+    test: Label | list[Label | None] | None  # None for the column's best split
+
+
+class SettingsRecord(Struct):
+    model: Literal["tree", "scorecard"]
+    max_leaf_nodes: int | None
+    max_lines: int | None
+    max_depth: int | None
+    min_samples_leaf: int | float | None
+    tune: bool
+    kinds: dict[str, str] | None
+    category_splits: str
+    leaf_model: str
+    max_terms: int
+    slopes: bool
+    criterion: str
+    quantile: float
+    power: float
+    positive: Label | None
+    monotonic_cst: dict[str, int] | None
+    splits: list[SplitRecord] | None
+    round_to: dict[str, Any] | None
+    date_parts: bool
+    n_jobs: int | None
+    random_state: int | None
+
+
+class SpellingRecord(Struct):
+    decimal: Literal[".", ","] | None
+    date_order: Literal["dmy", "mdy", "ymd"] | None
+    unit: str | None
+    place: Place | None
+    unit_first: bool = False
+    headless: bool = False
+
+
+class PartRecord(Struct):
+    source: Place
+    name: Literal["weekday", "month", "hour"]
+
+
+class ColumnRecord(Struct):
+    name: str
+    kind: Literal["numeric", "categorical", "date", "ignore"]
+    levels: tuple[Label, ...]
+    ordered: bool
+    zoned: bool
+    has_gaps: bool
+    spelling: SpellingRecord | None
+    has_other: bool = False
+    whole: bool = False
+    zone: str | None = None
+    part: PartRecord | None = None
+
+
+class FormulasRecord(Struct):
+    column: list[Whole]
+    slope: list[float]
+    low: list[float]
+    high: list[float]
+    fill: list[float]
+    deviation: list[Amount]
+    intercept: list[float]
+    floor: list[float]
+    ceiling: list[float]
+
+
+class TreeRecord(Struct):
+    number: list[Whole]
+    column: list[Whole]
+    threshold: list[float | None]
+    missing_right: list[bool]
+    set_size: list[Whole]
+    set_codes: list[Whole]
+    value: list[float]
+    plain: list[float]
+    spread: list[Amount]
+    n_rows: list[Whole]
+    weight: list[float]
+    gain: list[Amount]
+    histogram: list[Whole]
+    target_range: tuple[float, float]
+    formulas: FormulasRecord | None
+    given: list[Whole]
+
+
+class RangeRecord(Struct, tag_field="test", tag="range"):
+    column: Place
+    low: float | None
+    high: float | None
+    only_missing: bool
+    missing: bool
+
+
+class LevelsRecord(Struct, tag_field="test", tag="levels"):
+    column: Place
+    codes: list[Place]
+    negated: bool
+    missing: bool
+
+
+class RampRecord(Struct):
+    column: Place
+    low: float
+    high: float
+    pivot: float
+    per: Annotated[float, Meta(gt=0)]
+
+
+class LineRecord(Struct):
+    conditions: list[RangeRecord | LevelsRecord]
+    number: float
+    ramp: RampRecord | None
+    n_rows: Whole
+    weight: Amount
+    target_mean: float
+    mean_count: float
+
+
+class ScorecardRecord(Struct):
+    link: Literal["identity", "log", "logit"]
+    base: float
+    lines: list[LineRecord]
+    floor: float
+    ceiling: float
+    n_rows: Annotated[int, Meta(gt=0, le=2**62)]
+    weight: Annotated[float, Meta(gt=0)]
+    target_mean: float
+    spread: Amount
+    importances: tuple[Amount, ...]
+
+
+class SizeRecord(Struct):
+    size: Whole
+    error: float
+    score: float
+
+
+class LaterRecord(Struct):
+    column: str
+    n_rows: Whole
+    error: float
+    score: float
+
+
+class ExtremeRecord(Struct):
+    row: Whole
+    share: float
+
+
+class TuningRecord(Struct):
+    method: str
+    metric: str
+    score_name: str
+    unit: Literal["leaf", "line"]
+    sizes: tuple[SizeRecord, ...]
+    chosen: SizeRecord
+    shrinkage: float
+    min_samples_leaf: Whole
+    searched: bool
+    later: LaterRecord | None = None
+    extreme: ExtremeRecord | None = None
+    why_constant: str | None = None
+
+
+class FutureRecord(Struct):
+    column: Place
+    after: float
+    scores: list[Amount]
+
+
+class CalibrationRecord(Struct):
+    noise: list[Amount]
+    under: list[float]
+    over: list[float]
+    n_rows: Whole
+    symmetric: bool
+    floor: float | None
+    ceiling: float | None = None
+    whole: bool = False
+    edges: list[float] | None = None
+    future: FutureRecord | None = None
+
+
+class Document(Header):
+    settings: SettingsRecord
+    target: ColumnRecord
+    named: bool
+    columns: tuple[ColumnRecord, ...]
+    tree: TreeRecord | None
+    tuning: TuningRecord | None
+    calibration: CalibrationRecord | None
+    scorecard: ScorecardRecord | None = None
+    exposure: ColumnRecord | None = None
+    weights: ColumnRecord | None = None
+    kept: tuple[Whole, ...] = ()
