@@ -40,6 +40,12 @@ class Line:
     mean_count: float  # over all training rows: the share that takes the step, or the ramp's count
 
     @property
+    def columns(self) -> tuple[Column, ...]:
+        """The columns that the line reads, each once."""
+        parts = (*self.conditions, self.ramp) if self.ramp else self.conditions
+        return tuple({part.column.name: part.column for part in parts}.values())
+
+    @property
     def value(self) -> float | None:
         """A step's amount or factor; None for a slope."""
         return None if self.ramp else self.number
@@ -79,6 +85,4 @@ class Scorecard:
     @cached_property
     def used(self) -> list[int]:
         """The columns that a prediction may read, in order."""
-        tested = {condition.column.name for line in self.lines for condition in line.conditions}
-        counted = {line.ramp.column.name for line in self.lines if line.ramp}
-        return sorted(self.places[name] for name in tested | counted)
+        return sorted({self.places[column.name] for line in self.lines for column in line.columns})

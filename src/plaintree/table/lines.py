@@ -1,10 +1,82 @@
-"""Apply a scorecard's lines to rows."""
+"""Apply a scorecard's lines to rows. Fitting, predicting and explaining all count a line by the one routine here.
+
+For the kernels, a line is a row of *factors*, one for each condition and one for its ramp. Their product is the
+line's *count*: how often a row takes the line's number.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from plaintree.model.rules import Condition, Range
-from plaintree.model.scorecard import Scorecard
-from plaintree.table.encoded import Table
+from plaintree.model.columns import Column
+from plaintree.model.rules import Condition, Levels, Range
+from plaintree.model.scorecard import Line, Scorecard
+from plaintree.runtime.jit import as_int, kernel, routine
+from plaintree.runtime.threads import spans
+from plaintree.table.encode import has_gaps
+from plaintree.table.encoded import Table, gather
+
+UNUSED, RANGE, SET, RAMP = 0, 1, 2, 3
+FACTOR = np.dtype(
+    [
+        ("kind", "i4"),
+        ("column", "i4"),
+        ("low", "f8"),
+        ("high", "f8"),
+        ("pivot", "f8"),
+        ("per", "f8"),
+        ("missing", "f8"),  # the factor for a gap: 1 or 0
+        ("start", "i8"),  # of a set's entries in `members`: one for each code, then one for all other levels
+        ("size", "i8"),  # the codes that have an entry
+    ]
+)
+#: Rows at a time, so few that their values stay in the cache from line to line.
+_BATCH = 512
+
+
+class PackedLines:
+    """Lines, laid out for the kernels. A factor's column is a place in `used`."""
+
+    def __init__(self, lines: Sequence[Line], columns: Sequence[Column]) -> None:
+        places = {column.name: place for place, column in enumerate(columns)}
+        self.used = np.array(sorted({places[column.name] for line in lines for column in line.columns}), np.int64)
+        slots = {columns[place].name: slot for slot, place in enumerate(self.used)}
+        self.numbers = np.array([line.number for line in lines], np.float64)
+        self.factors = np.zeros((len(lines), 1 + max((len(line.conditions) for line in lines), default=0)), FACTOR)
+        members = bytearray()
+        for factors, line in zip(self.factors, lines, strict=True):
+            for place, condition in enumerate(line.conditions):
+                slot, missing = slots[condition.column.name], condition.missing
+                if isinstance(condition, Range):
+                    factors[place] = RANGE, slot, condition.low, condition.high, 0, 0, missing, 0, 0
+                else:
+                    entries = _entries(condition)
+                    factors[place] = SET, slot, 0, 0, 0, 0, missing, len(members), len(entries) - 1
+                    members += entries
+            if ramp := line.ramp:
+                factors[-1] = RAMP, slots[ramp.column.name], ramp.low, ramp.high, ramp.pivot, ramp.per, 0, 0, 0
+        self.members = np.frombuffer(members, np.uint8)
+
+    def counts(self, table: Table, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`line_counts` for the rows at these int32 positions."""
+        return count_lines(self.factors, self.members, table.matrix(rows, self.used))
+
+
+def _entries(condition: Levels) -> bytes:
+    entries = np.full(max(condition.codes, default=-1) + 2, condition.negated)
+    entries[list(condition.codes)] = not condition.negated
+    return entries.tobytes()
+
+
+_packed: WeakKeyDictionary[Scorecard, PackedLines] = WeakKeyDictionary()
+
+
+def _packed_lines(scorecard: Scorecard) -> PackedLines:
+    if scorecard not in _packed:
+        _packed[scorecard] = PackedLines(scorecard.lines, scorecard.columns)
+    return _packed[scorecard]
 
 
 def meets(condition: Condition, values: np.ndarray) -> np.ndarray:
@@ -18,22 +90,118 @@ def meets(condition: Condition, values: np.ndarray) -> np.ndarray:
 
 def line_counts(scorecard: Scorecard, table: Table) -> tuple[np.ndarray, np.ndarray]:
     """Two (lines, rows) arrays: whether the row meets the line's conditions, and how often it takes its number."""
-    values = table.matrix(np.arange(table.n_rows, dtype=np.int32))
-    applies = np.ones((len(scorecard.lines), table.n_rows), bool)
-    counts = np.ones(applies.shape)
-    for index, line in enumerate(scorecard.lines):
-        for condition in line.conditions:
-            applies[index] &= meets(condition, values[scorecard.places[condition.column.name]])
-        if ramp := line.ramp:
-            clipped = values[scorecard.places[ramp.column.name]].clip(ramp.low, ramp.high)
-            counts[index] = np.nan_to_num((clipped - ramp.pivot) / ramp.per)
-    return applies, counts * applies
+    return _packed_lines(scorecard).counts(table, np.arange(table.n_rows, dtype=np.int32))
+
+
+def count_lines(factors: np.ndarray, members: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`line_counts` for (lines, width) factors, whose ramps come last, and (columns, rows) values."""
+    shape = len(factors), values.shape[1]
+    applies, counts = np.empty(shape, bool), np.empty(shape)
+    _count_lines(factors, members, values, applies, counts)
+    return applies, counts
 
 
 def scorecard_predictions(scorecard: Scorecard, table: Table, threads: int = 1) -> np.ndarray:
-    total = np.full(table.n_rows, scorecard.base)
-    for line, count in zip(scorecard.lines, line_counts(scorecard, table)[1], strict=True):
-        total = total + line.number * count if scorecard.link == "identity" else total * line.number**count
+    packed, totals = _packed_lines(scorecard), np.full(table.n_rows, float(scorecard.base))
+    lines = packed.factors, packed.members, packed.numbers, scorecard.link != "identity"
+
+    def job(start: int, stop: int) -> bool:
+        size = min(_BATCH, stop - start)
+        room = np.empty((len(packed.used) + 1, size))
+        return _take_lines(table.layout, packed.used, *lines, start, _FIRST_ROWS, room, totals[start:stop])
+
+    if not all(spans(job, table.n_rows, table.n_rows * len(packed.numbers), threads)):
+        for column, encoded in zip(table.columns, table.encoded, strict=True):
+            if encoded:
+                has_gaps(column, encoded)  # Raises, naming the infinite value.
     if scorecard.link == "logit":
-        total = total / (1 + total)
-    return total.clip(scorecard.floor, scorecard.ceiling)
+        totals /= 1 + totals
+    return np.minimum(np.maximum(totals, scorecard.floor, out=totals), scorecard.ceiling, out=totals)
+
+
+_FIRST_ROWS = np.arange(_BATCH, dtype=np.int32)
+
+
+@routine
+def apply_factor(factor: Any, members: np.ndarray, values: np.ndarray, counts: np.ndarray) -> None:
+    """Multiply each row's count by the factor at that row's value."""
+    low, high, missing = factor.low, factor.high, factor.missing
+    if factor.kind == RANGE:
+        for i in range(len(counts)):
+            x = values[i]
+            inside = 1.0 if (low <= x) & (x < high) else 0.0
+            counts[i] *= inside if x == x else missing
+    elif factor.kind == SET:
+        start, other = factor.start, np.float64(factor.size)
+        for i in range(len(counts)):
+            x = values[i]
+            code = x if (x >= 0.0) & (x < other) else other
+            inside = np.float64(members[np.uint64(start + as_int(code))])
+            counts[i] *= inside if x == x else missing
+    elif factor.kind == RAMP:
+        pivot, per = factor.pivot, factor.per
+        for i in range(len(counts)):
+            x = values[i]
+            clipped = low if x < low else x
+            clipped = high if clipped > high else clipped
+            counts[i] *= (clipped - pivot) / per if x == x else 0.0
+
+
+@routine
+def count_line(factors: np.ndarray, members: np.ndarray, values: np.ndarray, counts: np.ndarray) -> None:
+    """Set `counts` to the product of one line's factors on the first rows of the (columns, rows) `values`."""
+    for i in range(len(counts)):
+        counts[i] = 1.0
+    for place in range(len(factors)):
+        if factors[place].kind != UNUSED:
+            apply_factor(factors[place], members, values[factors[place].column], counts)
+
+
+@kernel
+def _count_lines(
+    factors: np.ndarray, members: np.ndarray, values: np.ndarray, applies: np.ndarray, counts: np.ndarray
+) -> None:
+    last = factors.shape[1] - 1
+    for line in range(len(factors)):
+        count_line(factors[line][:last], members, values, counts[line])
+        for i in range(values.shape[1]):
+            applies[line, i] = counts[line, i] != 0.0
+        apply_factor(factors[line, last], members, values[factors[line, last].column], counts[line])
+
+
+@kernel
+def _take_lines(
+    layout: np.ndarray,
+    used: np.ndarray,
+    factors: np.ndarray,
+    members: np.ndarray,
+    numbers: np.ndarray,
+    multiply: bool,
+    start: int,
+    first_rows: np.ndarray,
+    room: np.ndarray,
+    totals: np.ndarray,
+) -> bool:
+    """Take the lines in order into `totals`, for the rows from `start` on. Say whether no value was infinite."""
+    infinite = False
+    for first in range(0, len(totals), _BATCH):
+        batch = totals[first : first + _BATCH]
+        counts = room[len(used)][: len(batch)]
+        for slot in range(len(used)):
+            gather(layout, used[slot], start + first, first_rows[: len(batch)], room[slot])
+            for i in range(len(batch)):
+                infinite |= abs(room[slot, i]) == np.inf
+        for line in range(len(numbers)):
+            number = numbers[line]
+            count_line(factors[line], members, room, counts)
+            if not multiply:
+                for i in range(len(batch)):
+                    batch[i] += number * counts[i]
+            elif factors[line, factors.shape[1] - 1].kind == UNUSED:
+                for i in range(len(batch)):
+                    batch[i] *= number if counts[i] else 1.0
+            else:
+                for i in range(len(batch)):
+                    if counts[i]:
+                        batch[i] *= number ** counts[i]
+    return not infinite

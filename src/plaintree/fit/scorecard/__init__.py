@@ -1,0 +1,1 @@
+"""Choose a scorecard's lines, and fit their amounts."""
