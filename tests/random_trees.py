@@ -96,7 +96,8 @@ def random_model(seed, leaves=12, kinds=None, names=None, linear=False, shape="r
         return model
     sizes = tuple(Size(size, 1 + 1 / size, 1 - 1 / size) for size in sorted({1, leaves, 2 * leaves}))
     tuning = Tuning("5-fold validation", "RMSE", sizes, sizes[-2], 20.0, 1, False)
-    return replace(model, tuning=tuning, calibration=Calibration(1 + value**2, np.linspace(0, 3, 50), 200))
+    scores = np.linspace(0, 3, 50)
+    return replace(model, tuning=tuning, calibration=Calibration(1 + value**2, scores, scores, 200, True))
 
 
 def random_scorecard(seed, lines=10, kinds=None, names=None, link=None, zone=None):
@@ -138,7 +139,7 @@ def calibrated(model, seed, exposure=None):
         future = Future(rng.choice(dated), float(rng.choice(DATES[:5])), np.linspace(0, 20, 50))
     floor, ceiling = rng.choice([(-math.inf, math.inf), (0.0, math.inf), (0.0, 1.0)])
     noise, scores = np.array([rng.uniform(0.1, 4) for _ in range(n_bands)]), np.linspace(0, 3, 50)
-    calibration = Calibration(noise, scores, 200, floor, ceiling, rng.random() < 0.5, edges, future)
+    calibration = Calibration(noise, scores, 2 * scores, 200, False, floor, ceiling, rng.random() < 0.5, edges, future)
     return replace(model, calibration=calibration, exposure=Column(exposure, "numeric") if exposure else None)
 
 
@@ -161,9 +162,10 @@ def _condition(rng, column):
     if column.splits_by_set:
         chosen = rng.sample(codes, rng.randint(1, len(codes) // 2))
         return Levels(column, frozenset(chosen), rng.random() < 0.4, missing)
-    if column.ordered:  # Unseen levels go with missing ones, as in `rules.branch`.
-        cut = rng.choice(codes[1:])
-        return Levels(column, frozenset(rng.choice([codes[:cut], codes[cut:]])), missing, missing)
+    if column.ordered:
+        cut = float(rng.choice(codes[1:]))
+        spans = [(-math.inf, cut), (cut, math.inf), (1.0, len(codes) - 1.0)]
+        return Range(column, *rng.choice(spans), missing)
     if rng.random() < 0.1:
         return Range(column, math.inf if missing else -math.inf, math.inf, missing)
     low, high = sorted(map(float, rng.sample(_cuts(rng, column), 2)))
@@ -201,7 +203,7 @@ def _formulas(rng, columns, value):
         terms[: len(chosen)] = chosen
     slope, low, width, fill = np.random.default_rng(rng.randrange(2**32)).normal(size=(4, *column.shape))
     slope, high = slope * (column >= 0), low + 3 * abs(width)
-    return Formulas(column, slope, low.round(2), high, fill, value, value - 1, value + 2)
+    return Formulas(column, slope, low.round(2), high, fill, value, value - 1, value + 2, abs(width))
 
 
 def models(most_leaves=24):
