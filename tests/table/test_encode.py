@@ -130,7 +130,6 @@ def test_zoned_dates_are_compared_in_utc():
         ({"a": [1, 2, "3o"]}, [1, 2, 3], "Row 2 .*'a' has '3o', which is not a number"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), [1], "2 columns named 'a'"),
         ({"t": [datetime(2024, 1, 1), datetime(2024, 1, 1, tzinfo=UTC)]}, [1, 2], "time zone"),
-        (pd.DataFrame({"d": pd.to_timedelta([1, 2], "D")}), [1, 2], "'d' holds timedelta"),
         (pl.DataFrame({"l": [[1], [2]]}), [1, 2], "'l' holds List"),
         ([1, 2], [1, 2], "Reshape"),
         (np.zeros((1, 20_001)), [1], "20,000 columns"),

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from plaintree.distributed.fit import with_target
+from plaintree.distributed.frames import DelayedRows, in_partition, partitions_of
 from plaintree.distributed.partitions import TARGET
-from plaintree.explain.scores import Tally
+from plaintree.explain.scores import Scores, Tally, check_within, score_rows
 from plaintree.model.fitted import Model
+from plaintree.table.examples import Given
 from plaintree.table.predictions import predict
 from plaintree.table.target import as_target
 
@@ -29,6 +31,25 @@ def lazily(method: Callable[[Any], np.ndarray], X: Any, names: list[str]) -> Any
         return pd.DataFrame(values, partition.index, names)
 
     return X.map_partitions(apply, meta=apply(X._meta))
+
+
+def score_partitioned(model: Model, X: Any, given: Given, within: float = 0.10, coverage: float | None = 0.9) -> Scores:
+    """`score_rows` for a Dask frame."""
+    return score_partitions(model, partitions_of(X, given), within, coverage)
+
+
+def score_partitions(
+    model: Model, partitions: list[DelayedRows], within: float = 0.10, coverage: float | None = 0.9
+) -> Scores:
+    check_within(within)
+    score = dask.delayed(partial(_score, model, within, coverage), name="score")
+    return sum(dask.compute(*(score(rows, number) for number, rows in enumerate(partitions))), Scores())
+
+
+def _score(model: Model, within: float, coverage: float | None, rows: tuple[Any, Given], number: int) -> Scores:
+    X, given = rows
+    with in_partition(number):
+        return score_rows(model, X, given.y, given.sample_weight, given.exposure, within=within, coverage=coverage)
 
 
 def tally_partitioned(model: Model, X: Any, y: Any, within: float) -> Tally:

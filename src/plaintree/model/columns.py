@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal
@@ -27,13 +27,24 @@ UNSEEN = -1.0
 NUMBERS = (int, float, np.integer, np.floating, Decimal)
 BOOLEANS = (bool, np.bool_)
 DATES = (date, np.datetime64)
+DURATIONS = (timedelta, np.timedelta64)
 
 
 def is_missing(value: Any) -> bool:
     """Whether `value` is None, or any library's NaN, NaT or NA."""
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return True
-    return isinstance(value, (float, np.floating, Decimal, np.datetime64)) and bool(value != value)
+    return isinstance(value, (float, np.floating, Decimal, np.datetime64, np.timedelta64)) and bool(value != value)
+
+
+def is_number_type(of: type) -> bool:
+    """Whether values of this type are numbers. Booleans and NumPy's durations only pass for integers."""
+    return issubclass(of, NUMBERS) and not issubclass(of, BOOLEANS + DURATIONS)
+
+
+def as_float(value: Any) -> float:
+    """`float(value)`, but a single-precision number is taken as it prints: 0.7, not 0.699999988."""
+    return float(str(value) if isinstance(value, (np.float32, np.float16)) else value)
 
 
 def number_level(value: Any) -> int | float:
@@ -43,14 +54,14 @@ def number_level(value: Any) -> int | float:
             return int(value)
         except ValueError:
             value = float(value)
-    return int(value) if math.isfinite(value) and value == int(value) else float(value)
+    return int(value) if math.isfinite(value) and value == int(value) else as_float(value)
 
 
 def text_level(value: Any) -> str:
     """Any label as the text by which it is matched and saved."""
     if isinstance(value, DATES):
         return dates.date_text(*dates.from_value(value))
-    if isinstance(value, NUMBERS) and not isinstance(value, bool):
+    if is_number_type(type(value)):
         return str(number_level(value))
     return str(value)
 
@@ -60,7 +71,7 @@ class Part:
     """A part of a date. A weekday's code is 0 for Monday, a month's 0 for January; an hour is a number."""
 
     source: int  # the date column's place
-    name: Literal["weekday", "month", "hour"]
+    name: dates.PartName
 
 
 @dataclass(frozen=True)
@@ -82,6 +93,7 @@ class Column:
     whole: bool = False  # whether every training value was a whole number
     zone: str | None = None  # of a zoned date, for its parts: an IANA name, or an offset such as +05:30
     part: Part | None = None  # set where the column is derived from a date
+    duration: bool = False  # whether the values were durations, which count in hours
 
     @property
     def splits_by_set(self) -> bool:
@@ -106,8 +118,10 @@ class Column:
             return self._micros(value)
         if self.kind == "categorical":
             return self.codes.get(self._level(value), math.nan if self.ordered else UNSEEN)
+        if self.duration and isinstance(value, DURATIONS):
+            return float(dates.hours_of(np.array(value, "timedelta64[us]")))
         try:
-            number = float(str(value) if isinstance(value, (np.datetime64, np.timedelta64)) else value)
+            number = as_float(str(value) if isinstance(value, (np.datetime64, np.timedelta64)) else value)
         except (TypeError, ValueError, OverflowError):
             raise self.refusal(value, "a number", "make the column categorical with `kinds`") from None
         if math.isinf(number):
@@ -164,7 +178,7 @@ def show_level(level: Level) -> str:
     """A level as it stands in a rule, quoted where it could be misread."""
     if not isinstance(level, str):
         return str(level)
-    plain = level == level.strip() and level not in ("", "missing") and set(level).isdisjoint(',{}"')
-    if plain and " AND " not in level and " THEN " not in level and " or missing" not in level:
+    plain = level == level.strip() and level not in ("", "missing", "other") and set(level).isdisjoint(',{}"<>=')
+    if plain and not any(words in level for words in (" AND ", " THEN ", " or missing", " or other")):
         return printable(level)
     return '"' + printable(level.replace("\\", "\\\\").replace('"', '\\"')) + '"'

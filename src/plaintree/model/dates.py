@@ -5,12 +5,26 @@ time is rounded down, which keeps it on its own side of every threshold.
 """
 
 import math
-from datetime import UTC, date, datetime, timedelta
+from bisect import bisect_left
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from functools import cache
+from typing import Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 
+from plaintree.errors import PlaintreeError
+
+PartName = Literal["weekday", "month", "hour"]
+
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+
 SECOND = 1_000_000
-DAY = 86_400 * SECOND
+HOUR = 3_600 * SECOND
+DAY = 24 * HOUR
+#: The calendar repeats after 400 years, which are this many days.
+_CALENDAR_CYCLE = 146_097
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
 EARLIEST = (datetime.min - _EPOCH) // _MICROSECOND
@@ -50,3 +64,89 @@ def date_text(micros: float, zoned: bool = False) -> str:
     if micros % DAY == 0 and not zoned:
         return moment.date().isoformat()
     return moment.isoformat(" ", "minutes" if micros % (60 * SECOND) == 0 else "auto")
+
+
+def hours_of(durations: np.ndarray) -> np.ndarray:
+    """A timedelta64 array in hours, with NaN for NaT."""
+    return durations.astype("timedelta64[us]", copy=False) / np.timedelta64(HOUR, "us")
+
+
+def zone_name(zone: tzinfo | str | None) -> str | None:
+    """Any library's time zone as an IANA name or an offset such as +05:30; None where it has neither."""
+    if zone is None or isinstance(zone, str):
+        return "UTC" if zone == "+00:00" else zone
+    if name := getattr(zone, "key", None) or getattr(zone, "zone", None):  # zoneinfo, or pytz
+        return name
+    offset = zone.utcoffset(None)
+    if offset is None or offset % timedelta(minutes=1):
+        return None
+    hours, minutes = divmod(abs(offset) // timedelta(minutes=1), 60)
+    return f"{'-' if offset < timedelta() else '+'}{hours:02}:{minutes:02}" if offset else "UTC"
+
+
+@cache
+def tzinfo_of(zone: str) -> tzinfo:
+    """The inverse of `zone_name`."""
+    try:
+        if zone.startswith(("+", "-")):
+            return datetime.strptime(zone, "%z").tzinfo or UTC
+        return UTC if zone == "UTC" else ZoneInfo(zone)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise PlaintreeError(
+            f"The time zone {zone!r} is not known here. Install the tzdata package, or convert the dates to UTC."
+        ) from None
+
+
+def part_values(micros: np.ndarray, part: PartName, zone: str | None) -> np.ndarray:
+    """A part of each date, as read on a clock in `zone`, with NaN for a gap. Monday and January are 0."""
+    return np.where(np.isnan(micros), np.nan, part_of_hours(local_hours(micros, zone), part))
+
+
+def local_hours(micros: np.ndarray, zone: str | None) -> np.ndarray:
+    """Whole hours since 1970 on a clock in `zone`. The entry for a gap has no meaning."""
+    whole = np.where(np.isnan(micros), 0.0, micros).astype(np.int64)
+    if zone is not None:
+        whole += _offsets(whole // SECOND, tzinfo_of(zone)) * SECOND
+    return whole // HOUR
+
+
+def part_of_hours(hours: np.ndarray, part: PartName) -> np.ndarray:
+    """A part of each of `local_hours`, as int8."""
+    if part == "hour":
+        return (hours % 24).astype(np.int8)
+    days = hours // 24
+    if part == "weekday":
+        return ((days + _EPOCH.weekday()) % 7).astype(np.int8)
+    return _month_by_day()[days % _CALENDAR_CYCLE]
+
+
+@cache
+def _month_by_day() -> np.ndarray:
+    firsts = np.arange(400 * 12 + 1).astype("datetime64[M]").astype("datetime64[D]").view(np.int64)
+    return np.tile(np.arange(12, dtype=np.int8), 400).repeat(np.diff(firsts))
+
+
+def _offsets(seconds: np.ndarray, zone: tzinfo) -> np.ndarray | int:
+    """How many seconds the zone's clocks are ahead of UTC. The zone is asked about each day, not about each row."""
+    if isinstance(zone, timezone):
+        return _offset(0, zone)
+    day = DAY // SECOND
+    starts: list[int] = []  # of the stretches that have one offset
+    offsets: list[int] = []
+    for midnight in (np.unique(seconds // day) * day).tolist():
+        if [offset := _offset(midnight, zone)] != offsets[-1:]:
+            starts.append(midnight)
+            offsets.append(offset)
+        if (later := _offset(midnight + day, zone)) != offset:
+            starts.append(_first_second_with(later, range(midnight, midnight + day), zone))
+            offsets.append(later)
+    return np.array(offsets, np.int64)[np.searchsorted(starts, seconds, "right") - 1]
+
+
+def _first_second_with(offset: int, seconds: range, zone: tzinfo) -> int:
+    return seconds.start + bisect_left(seconds, True, key=lambda second: _offset(second, zone) == offset)
+
+
+def _offset(second: int, zone: tzinfo) -> int:
+    micros = min(max(second * SECOND, EARLIEST + DAY), LATEST - DAY)  # The local time must be a datetime too.
+    return (to_datetime(micros, zoned=True).astimezone(zone).utcoffset() or timedelta()) // timedelta(seconds=1)

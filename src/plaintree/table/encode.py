@@ -1,6 +1,6 @@
 """Learn each column's meaning from training data, and encode any later data by it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import chain, repeat
@@ -13,18 +13,26 @@ from plaintree.model import dates
 from plaintree.model.columns import (
     BOOLEANS,
     DATES,
+    DURATIONS,
     MOST_LEVELS,
     NUMBERS,
     Column,
     Kind,
     Level,
     is_missing,
+    is_number_type,
     number_level,
     text_level,
 )
 from plaintree.runtime.threads import WORTH_A_THREAD, each
 from plaintree.table.encoded import Encoded, Table
-from plaintree.table.frames import Dates, Frame, Labels, Numbers, Values
+from plaintree.table.frames import Frame
+from plaintree.table.parts import inputs_behind, with_parts
+from plaintree.table.singles import as_printed
+from plaintree.table.values import Dates, Labels, Numbers, Values, labels_of, occurring
+
+#: This many values are checked first, since they usually settle it.
+_GLANCE = 256
 
 
 def learn_table(frame: Frame, kinds: Sequence[Kind | None], threads: int, rows: np.ndarray | None = None) -> Table:
@@ -41,15 +49,21 @@ def learn_table(frame: Frame, kinds: Sequence[Kind | None], threads: int, rows: 
             encoded = Encoded(encoded.data.astype(np.min_scalar_type(-len(encoded.lookup)), copy=False), encoded.lookup)
         if rows is not None:
             encoded = Encoded(encoded.data[rows], encoded.lookup)
-        return replace(column, has_gaps=True) if has_gaps(column, encoded, rows) else column, encoded
+        if encoded.data.dtype == np.float32:
+            encoded = Encoded(as_printed(encoded.data))
+        whole = column.kind == "numeric" and are_whole(encoded.data if encoded.lookup is None else encoded.floats())
+        return replace(column, has_gaps=has_gaps(column, encoded, rows), whole=whole), encoded
 
     learnt = each(learn, range(len(kinds)), threads if frame.n_rows > WORTH_A_THREAD // 2 else 1)
     columns, encoded = zip(*learnt, strict=True)
     return Table(columns, encoded, frame.n_rows if rows is None else len(rows))
 
 
-def encode_table(frame: Frame, columns: Sequence[Column], places: Mapping[int, int], threads: int) -> Table:
-    """Encode the columns that `places` finds in `frame`. Infinite numbers are left for the reader to refuse."""
+def encode_columns(
+    frame: Frame, columns: Sequence[Column], needed: Sequence[int], named: bool, threads: int
+) -> list[Encoded | None]:
+    """Encode the `needed` columns; the rest may be None. Infinite numbers are left for the reader to refuse."""
+    places = find_columns(frame, columns, needed, named)
 
     def encode(index: int) -> Encoded:
         column = columns[index]
@@ -57,11 +71,16 @@ def encode_table(frame: Frame, columns: Sequence[Column], places: Mapping[int, i
 
     threads = threads if frame.n_rows > WORTH_A_THREAD // 2 else 1
     found = dict(zip(places, each(encode, list(places), threads), strict=True))
-    return Table(columns, [found.get(index) for index in range(len(columns))], frame.n_rows)
+    return with_parts(columns, [found.get(index) for index in range(len(columns))], needed)
 
 
 def find_columns(frame: Frame, columns: Sequence[Column], needed: Sequence[int], named: bool) -> dict[int, int]:
-    """The place in `frame` of each needed column: by name, or by position where either side has no names."""
+    """The place in `frame` of each needed column: by name, or by position where either side has no names.
+
+    For a part of a date, it is the date that is found.
+    """
+    needed = inputs_behind(columns, needed)
+    columns = [column for column in columns if column.part is None]
     places = {name: place for place, name in enumerate(frame.names)}
     absent = [columns[index].name for index in needed if columns[index].name not in places]
     if frame.named and not absent:
@@ -70,34 +89,35 @@ def find_columns(frame: Frame, columns: Sequence[Column], needed: Sequence[int],
     if frame.named and (named or not places.keys().isdisjoint(trained)):
         others = [name for name in frame.names if name not in trained] or frame.names
         raise PlaintreeError(
-            f"The tree uses column {absent[0]!r}, which the data lacks. Add or rename it. "
+            f"The model uses column {absent[0]!r}, which the data lacks. Add or rename it. "
             f"{suggestion(absent[0], others)}"
         )
     if len(frame.names) != len(columns):
         raise PlaintreeError(
-            f"X has {len(frame.names)} features, but TreeRegressor is expecting {len(columns)} features as input. "
+            f"X has {len(frame.names)} features, but plaintree is expecting {len(columns)} features as input. "
             "Without names, give every training column, in order."
         )
     return {index: places[trained[index]] if places.keys() == set(trained) else index for index in needed}
 
 
 def learn_column(name: str, kind: Kind | None, values: Values, rows: np.ndarray | None = None) -> Column:
-    """The meaning of `values`, apart from `has_gaps`."""
+    """The meaning of `values`, apart from `has_gaps` and `whole`."""
     if isinstance(values, Numbers) and kind != "categorical":
-        return Column(name, kind or "numeric")
+        return Column(name, kind or "numeric", duration=values.duration)
     if isinstance(values, Dates) and kind != "categorical":
-        return Column(name, kind or "date", zoned=values.zoned)
-    values = _as_labels(values)
-    labels = values.labels if values.ordered else _occurring(values, rows)
+        return Column(name, kind or "date", zoned=values.zoned, zone=values.zone)
+    values = labels_of(values)
+    labels = values.labels if values.ordered else occurring(values, rows)
     types = set(map(type, labels))
     if types != {str}:
         labels = [label for label in labels if not is_missing(label)]
         types = set(map(type, labels))
     kind = kind or ("categorical" if values.categorical else _kind_of(name, types, labels, values))
     if kind == "date":
-        return Column(name, kind, zoned=bool(labels) and _is_zoned(labels[0]))
+        zoned, zone = _zone_of(labels)
+        return Column(name, kind, zoned=zoned, zone=zone)
     if kind == "numeric":
-        return Column(name, kind)
+        return Column(name, kind, duration=any(issubclass(each, DURATIONS) for each in types))
     return Column(name, kind, levels_of(name, labels, values.ordered), values.ordered)
 
 
@@ -111,7 +131,7 @@ def levels_of(name: str, labels: Sequence[Any], ordered: bool) -> tuple[Level, .
     types = set(map(type, labels))
     if all(issubclass(each, BOOLEANS) for each in types):
         labels = list(map(bool, labels))
-    elif all(issubclass(each, NUMBERS) for each in types):
+    elif all(issubclass(each, NUMBERS) and not issubclass(each, DURATIONS) for each in types):
         labels = list(map(number_level, labels))
         for infinite in {np.inf, -np.inf}.intersection(labels):
             raise Column(name, "categorical").refusal(infinite, "finite", "leave it missing")
@@ -121,7 +141,7 @@ def levels_of(name: str, labels: Sequence[Any], ordered: bool) -> tuple[Level, .
 
 
 def encode_values(column: Column, values: Values) -> Encoded:
-    if isinstance(values, Numbers) and column.kind == "numeric":
+    if isinstance(values, Numbers) and column.kind == "numeric" and (column.duration or not values.duration):
         return Encoded(values.values)
     if isinstance(values, Dates) and column.kind == "date":
         if not np.isnan(values.micros).all():
@@ -130,7 +150,7 @@ def encode_values(column: Column, values: Values) -> Encoded:
             stamp = str(np.datetime64(int(values.micros[outside][0]), "us"))
             raise _in_row(column.refusal(stamp, "within the years 1 to 9999", "leave it missing"), outside)
         return Encoded(values.micros)
-    values = _as_labels(values)
+    values = labels_of(values)
     # Most labels are levels as they stand. Only the rest, left as NaN here, need a closer look.
     lookup = np.fromiter(chain(map(column.codes.get, values.labels, repeat(np.nan)), [np.nan]), np.float64)
     for code in np.flatnonzero(np.isnan(lookup[:-1])).tolist():
@@ -154,35 +174,28 @@ def has_gaps(column: Column, encoded: Encoded, rows: np.ndarray | None = None) -
     return True
 
 
+def refuse_infinite(table: Table) -> None:
+    """Raise the error that names an infinite value, if there is one."""
+    for column, encoded in zip(table.columns, table.encoded, strict=True):
+        if encoded and encoded.lookup is None:
+            has_gaps(column, encoded)
+
+
+def are_whole(numbers: np.ndarray) -> bool:
+    """Whether every number is whole, gaps aside."""
+    if numbers.dtype.kind != "f":
+        return True
+    return not any((np.floor(piece) < piece).any() for piece in (numbers[:_GLANCE], numbers[_GLANCE:]))
+
+
 def _in_row(error: PlaintreeError, marked: np.ndarray, rows: np.ndarray | None = None) -> PlaintreeError:
     row = int(marked.argmax())
     return PlaintreeError(f"Row {row if rows is None else rows[row]} (counting from 0): {error}")
 
 
-def _as_labels(values: Values) -> Labels:
-    if isinstance(values, Labels):
-        return values
-    array = values.values if isinstance(values, Numbers) else values.micros
-    distinct = np.unique(array)
-    labels = distinct.tolist()
-    if isinstance(values, Dates):
-        labels = [None if micros != micros else dates.to_datetime(micros, values.zoned) for micros in labels]
-    return Labels(np.searchsorted(distinct, array).astype(np.int32), labels)
-
-
-def _occurring(values: Labels, rows: np.ndarray | None) -> list[Any]:
-    codes = values.codes if rows is None else values.codes[rows]
-    seen = np.zeros(len(values.labels) + 1, bool)
-    for piece in (codes[:4096], codes[4096:]):  # The first rows usually show every label.
-        seen[piece] = True
-        if seen[:-1].all():
-            return values.labels
-    return [values.labels[code] for code in np.flatnonzero(seen[:-1]).tolist()]
-
-
 def _kind_of(name: str, types: set[type], labels: list[Any], values: Labels) -> Kind:
-    numbers = {each for each in types if issubclass(each, NUMBERS) and not issubclass(each, BOOLEANS)}
-    if numbers == types:
+    numbers = set(filter(is_number_type, types))
+    if numbers == types or all(issubclass(each, DURATIONS) for each in types):
         return "numeric"
     if all(issubclass(each, DATES) for each in types):
         return "date"
@@ -195,8 +208,14 @@ def _kind_of(name: str, types: set[type], labels: list[Any], values: Labels) -> 
     return "categorical"
 
 
-def _is_zoned(label: Any) -> bool:
+def _zone_of(labels: list[Any]) -> tuple[bool, str | None]:
+    """Whether dates, or ISO texts, have a time zone; and its name, where they all have the same one."""
     try:
-        return dates.from_value(datetime.fromisoformat(label) if isinstance(label, str) else label)[1]
+        moments = (datetime.fromisoformat(label) if isinstance(label, str) else label for label in labels)
+        first = next(moments, None)
+        if first is None or not dates.from_value(first)[1]:
+            return False, None
+        zones = {dates.zone_name(moment.tzinfo) for moment in chain([first], moments)}
     except (AttributeError, ValueError):
-        return False  # Encoding refuses it, with its row.
+        return False, None  # Encoding refuses it, with its row.
+    return True, zones.pop() if len(zones) == 1 else None

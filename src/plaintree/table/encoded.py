@@ -9,9 +9,22 @@ import numpy as np
 
 from plaintree.model.columns import Column
 from plaintree.runtime.jit import as_int, kernel, peek, routine
+from plaintree.table.singles import as_printed
 
-_STORAGE = {np.dtype(code): place for place, code in enumerate(("f8", "f4", "i8", "i4", "i2", "i1"))}
-_ABSENT = (0, 0, -1, 0, 0)
+#: A *layout* tells kernels where each column is, in a row of these fields. Without a lookup, its address is 0.
+_FIELDS = 5
+_ADDRESS, _STRIDE, _STORAGE, _LOOKUP, _LOOKUP_SIZE = range(_FIELDS)
+#: How a column's values are stored.
+_ABSENT, _FLOAT64, _FLOAT32, _INT64, _INT32, _INT16, _INT8 = range(-1, 6)
+_STORAGES: dict[np.dtype, int] = {
+    np.dtype(np.float64): _FLOAT64,
+    np.dtype(np.float32): _FLOAT32,
+    np.dtype(np.int64): _INT64,
+    np.dtype(np.int32): _INT32,
+    np.dtype(np.int16): _INT16,
+    np.dtype(np.int8): _INT8,
+}
+_CACHE_LINE = 64
 
 
 @dataclass(frozen=True)
@@ -26,14 +39,24 @@ class Encoded:
 
 
 class Table:
-    """Columns as `Column.encode` gives them. A column that is None reads as missing."""
+    """Columns as `Column.encode` gives them. A column that is None reads as missing.
 
-    def __init__(self, columns: Sequence[Column], encoded: Sequence[Encoded | None], n_rows: int) -> None:
+    A float32 column is copied to the numbers that it prints as. `keep_singles` saves that work, for a reader
+    that only compares the columns marked in `singles` with `single_thresholds`.
+    """
+
+    singles: np.ndarray | None = None
+
+    def __init__(
+        self, columns: Sequence[Column], encoded: Sequence[Encoded | None], n_rows: int, keep_singles: bool = False
+    ) -> None:
         self.columns = tuple(columns)
-        self.encoded = [column and _readable(column, n_rows) for column in encoded]
+        self.encoded = [column and _readable(column, n_rows, keep_singles) for column in encoded]
         self.n_rows = n_rows
         #: For `gather`. It holds addresses, so it must not outlive the table.
-        self.layout = np.array([_place(column) for column in self.encoded], np.int64).reshape(-1, 5)
+        self.layout = np.array([_place(column) for column in self.encoded], np.int64).reshape(-1, _FIELDS)
+        if keep_singles and (singles := self.layout[:, _STORAGE] == _FLOAT32).any():
+            self.singles = singles
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Table, (self.columns, self.encoded, self.n_rows)
@@ -81,43 +104,48 @@ class _Row(Table):
 
 def matrix_layout(values: np.ndarray) -> np.ndarray:
     """The layout of a C-ordered float64 array with one entry, or one row, a column."""
-    layout = np.zeros((len(values), 5), np.int64)
-    layout[:, 0] = np.arange(start := values.ctypes.data, start + values.nbytes, values.nbytes // len(values))
-    layout[:, 1] = 8
+    layout = np.zeros((len(values), _FIELDS), np.int64)
+    start = values.ctypes.data
+    layout[:, _ADDRESS] = np.arange(start, start + values.nbytes, values.nbytes // len(values))
+    layout[:, _STRIDE] = 8
     return layout
 
 
-def _readable(column: Encoded, n_rows: int) -> Encoded:
+def _readable(column: Encoded, n_rows: int, keep_singles: bool) -> Encoded:
     if column.data.shape != (n_rows,):
         raise ValueError(f"a column of shape {column.data.shape} in a table of {n_rows} rows")
-    if column.data.dtype in _STORAGE:
+    if column.data.dtype == np.float32 and not keep_singles:
+        return Encoded(as_printed(column.data))
+    if column.data.dtype in _STORAGES:
         return column
     return Encoded(column.data.astype(np.float64 if column.lookup is None else np.int32), column.lookup)
 
 
 def _place(column: Encoded | None) -> tuple[int, ...]:
+    """One row of a layout."""
     if column is None:
-        return _ABSENT
+        return (0, 0, _ABSENT, 0, 0)
     data, lookup = column.data, column.lookup
     levels = (0, 0) if lookup is None else (lookup.ctypes.data, len(lookup))
-    return (data.ctypes.data, data.strides[0], _STORAGE[data.dtype], *levels)
+    return (data.ctypes.data, data.strides[0], _STORAGES[data.dtype], *levels)
 
 
 @routine
 def gather(layout: np.ndarray, column: int, first: int, rows: np.ndarray, out: np.ndarray) -> None:
     """Set `out[i]` to the column's value in row `first + rows[i]`."""
-    stride, storage, lookup = layout[column, 1], layout[column, 2], layout[column, 3]
-    start, last_level = layout[column, 0] + first * stride, np.uint64(layout[column, 4] - 1)
-    if storage == 0:
+    stride, storage, lookup = layout[column, _STRIDE], layout[column, _STORAGE], layout[column, _LOOKUP]
+    start = layout[column, _ADDRESS] + first * stride
+    if storage == _FLOAT64:
         for i in range(len(rows)):
             out[i] = peek(start + rows[i] * stride, np.float64, 0)
-    elif storage < 2:
+    elif storage < _INT64:
         for i in range(len(rows)):
-            out[i] = peek(start + rows[i] * stride, np.float32, 0) if storage == 1 else np.nan
+            out[i] = peek(start + rows[i] * stride, np.float32, 0) if storage == _FLOAT32 else np.nan
     elif lookup:
+        last = np.uint64(layout[column, _LOOKUP_SIZE] - 1)
         for i in range(len(rows)):
-            level = np.uint64(_whole(start + rows[i] * stride, storage))
-            out[i] = peek(lookup + 8 * as_int(level if level < last_level else last_level), np.float64, 0)
+            code = np.uint64(_whole(start + rows[i] * stride, storage))  # -1 wraps round, past the last entry.
+            out[i] = peek(lookup + 8 * as_int(code if code < last else last), np.float64, 0)
     else:
         for i in range(len(rows)):
             out[i] = _whole(start + rows[i] * stride, storage)
@@ -125,11 +153,11 @@ def gather(layout: np.ndarray, column: int, first: int, rows: np.ndarray, out: n
 
 @routine
 def _whole(address: int, storage: int) -> int:
-    if storage == 5:
+    if storage == _INT8:
         return as_int(peek(address, np.int8, 0))
-    if storage == 4:
+    if storage == _INT16:
         return as_int(peek(address, np.int16, 0))
-    return as_int(peek(address, np.int32, 0)) if storage == 3 else peek(address, np.int64, 0)
+    return as_int(peek(address, np.int32, 0)) if storage == _INT32 else peek(address, np.int64, 0)
 
 
 @routine
@@ -143,26 +171,28 @@ def _sweep(address: int, count: int) -> bool:
 
 @routine
 def any_infinite(layout: np.ndarray, columns: np.ndarray, start: int, stop: int) -> bool:
+    """Whether any of these columns is infinite in a row from `start` to `stop`."""
     if not len(columns):
         return False
-    first, stride = layout[columns[0], 0], layout[columns[0], 1]
-    last, row_major = layout[columns[len(columns) - 1], 0], 8 < stride <= 64 * len(columns) and stride % 8 == 0
+    # In a row-major float64 matrix, one sweep over whole rows, other columns included, beats one for each column.
+    first, stride = layout[columns[0], _ADDRESS], layout[columns[0], _STRIDE]
+    width = layout[columns[len(columns) - 1], _ADDRESS] - first
+    row_major = 8 < stride <= _CACHE_LINE * len(columns) and stride % 8 == 0 and width < stride
     for column in columns:
-        offset = layout[column, 0] - first
-        row_major &= layout[column, 1] == stride and layout[column, 2] == 0 and 0 <= offset <= last - first < stride
-        row_major &= offset % 8 == 0
-    # One sweep over the whole rows, other columns included, is faster than one for each column.
-    if row_major and not _sweep(first + start * stride, (last - first + (stop - 1 - start) * stride) // 8 + 1):
+        offset = layout[column, _ADDRESS] - first
+        row_major &= layout[column, _STRIDE] == stride and layout[column, _STORAGE] == _FLOAT64
+        row_major &= 0 <= offset <= width and offset % 8 == 0
+    if row_major and not _sweep(first + start * stride, (width + (stop - 1 - start) * stride) // 8 + 1):
         return False
     found = False
     for column in columns:
-        address, stride, storage = layout[column, 0], layout[column, 1], layout[column, 2]
-        if storage == 0 and stride == 8:
+        address, stride, storage = layout[column, _ADDRESS], layout[column, _STRIDE], layout[column, _STORAGE]
+        if storage == _FLOAT64 and stride == 8:
             found |= _sweep(address + start * 8, stop - start)
-        elif 0 <= storage < 2:
+        elif _FLOAT64 <= storage <= _FLOAT32:
             for row in range(start, stop):
                 at = address + row * stride
-                found |= abs(peek(at, np.float32, 0) if storage else peek(at, np.float64, 0)) == np.inf
+                found |= abs(peek(at, np.float32, 0) if storage == _FLOAT32 else peek(at, np.float64, 0)) == np.inf
     return found
 
 

@@ -1,22 +1,31 @@
 """The rows that a fit learns from: encoded inputs, targets, and what else the user said of each row."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from plaintree.model.columns import Column
+from plaintree.model.fitted import Model
 from plaintree.model.settings import Settings
 from plaintree.model.spelling import Spelling
+from plaintree.table.encode import encode_columns, learn_table, refuse_infinite
 from plaintree.table.encoded import Table
-from plaintree.table.frames import Frame
-from plaintree.table.target import learn_rows, target_name
+from plaintree.table.frames import Frame, as_frame
+from plaintree.table.outcomes import Outcomes, read_outcomes, read_weights
+from plaintree.table.parts import with_parts
+from plaintree.table.roles import Role, check_indexes, place_of
+from plaintree.table.survey import Survey, recoded, recoding
+from plaintree.table.target import learn_target, target_role
+
+#: The optional fields of `Given` that hold a value for each row.
+ROLES = ("sample_weight", "exposure", "groups", "time")
 
 
 @dataclass(frozen=True)
 class Given:
-    """What a caller gives besides `X`. The last three of the four roles are each a column's name or an array."""
+    """What a caller gives besides `X`. Each of the `ROLES` is a column, or the name of one in `X`."""
 
     y: Any
     sample_weight: Any = None
@@ -24,6 +33,11 @@ class Given:
     groups: Any = None
     time: Any = None
     spellings: Mapping[str, Spelling] = field(default_factory=dict)  # by column name, for data from a file
+
+    @property
+    def roles(self) -> dict[str, Any]:
+        """Those of the `ROLES` that are given."""
+        return {role: getattr(self, role) for role in ROLES if getattr(self, role) is not None}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +55,104 @@ class Examples:
     exposure_column: Column | None = None
     weights_column: Column | None = None
 
+    def survey(self, settings: Settings) -> Survey:
+        return Survey.of(self.table, self.target, self.y, self.weights, settings)
+
+    def coded_by(self, columns: tuple[Column, ...], target: Column) -> "Examples":
+        """These rows in terms of the model's columns and target, which a survey of all the rows has settled."""
+        table, y = self.table, self.y
+        if columns != table.columns:
+            given = zip(table.encoded, table.columns, columns, strict=False)
+            encoded = [each and recoded(each, own, final) for each, own, final in given]
+            parts = range(len(encoded), len(columns))
+            table = Table(columns, with_parts(columns, [*encoded, *[None] * len(parts)], parts), table.n_rows)
+        if target.levels != self.target.levels:
+            y = recoding(self.target, target)[y.astype(np.intp)]
+        return replace(self, table=table, y=y, target=target)
+
 
 def learn_examples(frame: Frame, given: Given, settings: Settings, threads: int) -> Examples:
-    table, y, weights = learn_rows(frame, given.y, given.sample_weight, settings.column_kinds(frame.names), threads)
-    columns = [replace(column, spelling=given.spellings.get(column.name)) for column in table.columns]
-    name = target_name(given.y)
-    target = Column(name, "numeric", spelling=given.spellings.get(name))
-    return Examples(Table(columns, table.encoded, table.n_rows), y, weights, target)
+    examples = read_examples(frame, given, settings, threads)
+    survey = examples.survey(settings)
+    return examples.coded_by(survey.model_columns(settings), survey.model_target(settings))
+
+
+def read_examples(frame: Frame, given: Given, settings: Settings, threads: int) -> Examples:
+    """The rows of a table, or of one partition, coded by the levels and labels that they hold themselves."""
+    target = target_role(given.y, frame.n_rows)
+    check_indexes(frame, {"y": given.y} | given.roles)
+    weights, exposure = (Role.if_given(role, getattr(given, role), frame) for role in ("sample_weight", "exposure"))
+    target_column, totals = learn_target(target, settings, exposure is not None)
+    outcomes = Outcomes.of(target, totals, weights, exposure)
+
+    def spelt(column: Column) -> Column:
+        return replace(column, spelling=given.spellings[column.name]) if column.name in given.spellings else column
+
+    kinds = settings.column_kinds(frame.names)
+    for role, column in given.roles.items():
+        if isinstance(column, str) and role != "time":
+            kinds[place_of(role, column, frame)] = "ignore"
+    table = learn_table(frame, kinds, threads, outcomes.counted)
+    if given.spellings:
+        table = Table(list(map(spelt, table.columns)), table.encoded, table.n_rows)
+    return replace(
+        _examples(table, spelt(target_column), outcomes, frame, given),
+        exposure_column=exposure and spelt(_role_column(exposure, "exposure", frame)),
+        weights_column=weights and spelt(_role_column(weights, "weight", frame)),
+    )
+
+
+def examples_for(
+    model: Model, X: Any, given: Given, threads: int = 1, columns: Sequence[int] | None = None
+) -> Examples:
+    """Later rows, read as a model's training rows were: only the `columns` at these places, or those that it uses.
+
+    A level that the model does not know is UNSEEN. Where `given.y` is None, `y` is empty and exposure is optional.
+    """
+    frame = as_frame(X)
+    if given.y is None:
+        outcomes = read_weights(model, frame, given.sample_weight, given.exposure)
+    else:
+        outcomes = read_outcomes(model, frame, given.y, given.sample_weight, given.exposure)
+    check_indexes(frame, {"y": given.y} | given.roles)
+    needed = model.predictor.used if columns is None else columns
+    table = Table(model.columns, encode_columns(frame, model.columns, needed, model.named, threads), frame.n_rows)
+    refuse_infinite(table)
+    if outcomes.counted is not None:
+        table = table.take(outcomes.counted)
+    examples = _examples(table, model.target, outcomes, frame, given)
+    weights = Role.if_given("sample_weight", given.sample_weight, frame)
+    return replace(
+        examples,
+        y=examples.y[:0] if given.y is None else examples.y,
+        exposure_column=model.exposure,
+        weights_column=weights and _role_column(weights, "weight", frame),
+    )
+
+
+def _examples(table: Table, target: Column, outcomes: Outcomes, frame: Frame, given: Given) -> Examples:
+    """The `table` has only the rows that count."""
+    kept = outcomes.counted
+
+    def of_kept(values: np.ndarray | None) -> Any:
+        return values if values is None or kept is None else values[kept]
+
+    groups, time = Role.if_given("groups", given.groups, frame), Role.if_given("time", given.time, frame)
+    return Examples(
+        table,
+        of_kept(outcomes.y),
+        of_kept(outcomes.weights),
+        target,
+        exposure=of_kept(outcomes.exposure),
+        groups=of_kept(groups and groups.digests()),
+        time=of_kept(time and time.times()),
+        positions=kept,
+    )
+
+
+def _role_column(role: Role, default_name: str, frame: Frame) -> Column:
+    """Later data is searched for this column by name, so one without a name must not take an input's."""
+    name = role.name or default_name
+    while role.name is None and name in frame.names:
+        name = f"given {name}"
+    return Column(name, "numeric")

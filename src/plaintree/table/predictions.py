@@ -7,27 +7,35 @@ from typing import Any
 
 import numpy as np
 
+from plaintree.model.dates import part_values
 from plaintree.model.fitted import Model, Predictor
 from plaintree.model.tree import Tree
-from plaintree.table.encode import encode_table, find_columns
+from plaintree.table.encode import encode_columns
 from plaintree.table.encoded import Table
 from plaintree.table.frames import as_frame, is_column
 from plaintree.table.lines import scorecard_predictions
+from plaintree.table.parts import inputs_behind
 from plaintree.table.routing import router_of
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
     model: Model
-    table: Table
+    stored: Table  # it may keep float32 columns as they are
     values: np.ndarray
     leaves: np.ndarray  # the index of each row's leaf; empty for a scorecard
+
+    @cached_property
+    def table(self) -> Table:
+        """The encoded rows."""
+        stored = self.stored
+        return stored if stored.singles is None else Table(stored.columns, stored.encoded, stored.n_rows)
 
     @cached_property
     def future(self) -> np.ndarray | None:
         """Marks the rows dated after training; None where the model does not tell them apart."""
         future = self.model.calibration and self.model.calibration.future
-        dates = future and self.table.encoded[future.column]
+        dates = future and self.stored.encoded[future.column]
         return dates.floats() > future.after if future and dates else None
 
     def interval(self, coverage: float, exposure: np.ndarray | None = None) -> np.ndarray:
@@ -38,7 +46,8 @@ class Predictions:
 
 
 def predict(model: Model, X: Any, threads: int = 1) -> Predictions:
-    table = encode_rows(model, X, threads)
+    only_compares = isinstance(model.predictor, Tree) and model.predictor.formulas is None
+    table = encode_rows(model, X, threads, keep_singles=only_compares)
     return Predictions(model, table, *predict_encoded(model.predictor, table, threads))
 
 
@@ -51,23 +60,31 @@ def predict_encoded(predictor: Predictor, table: Table, threads: int = 1) -> tup
     return router.predictions(table, leaves), leaves
 
 
-def encode_rows(model: Model, X: Any, threads: int = 1) -> Table:
-    """Encode the columns of `X` that the model uses."""
+def encode_rows(model: Model, X: Any, threads: int = 1, keep_singles: bool = False) -> Table:
+    """Encode the columns of `X` that the model uses, and derive the parts of dates that it uses."""
     predictor = model.predictor
     if isinstance(X, Mapping) and (row := _encode_dict(predictor, X)):
         return row
     frame = as_frame(X)
-    places = find_columns(frame, predictor.columns, predictor.used, model.named)
-    return encode_table(frame, predictor.columns, places, threads)
+    encoded = encode_columns(frame, predictor.columns, predictor.used, model.named, threads)
+    return Table(predictor.columns, encoded, frame.n_rows, keep_singles)
 
 
 def _encode_dict(predictor: Predictor, row: Mapping[Any, Any]) -> Table | None:
     """One row, without the cost of a frame; None where the dict is not plainly one row."""
-    values = np.full(len(predictor.columns), np.nan)
-    for index in predictor.used:
-        column = predictor.columns[index]
+    columns, used = predictor.columns, predictor.used
+    if not used:
+        return None
+    has_parts = columns[used[-1]].part is not None  # Parts come last.
+    values = np.full(len(columns), np.nan)
+    for index in inputs_behind(columns, used) if has_parts else used:
+        column = columns[index]
         value = row.get(column.name, ())
         if type(value) not in (float, str, int) and is_column(value):
             return None
         values[index] = column.encode(value)
-    return Table.of_row(predictor.columns, values) if predictor.used else None
+    if has_parts:
+        for index in used:
+            if part := columns[index].part:
+                values[index] = part_values(values[[part.source]], part.name, columns[part.source].zone)[0]
+    return Table.of_row(columns, values)

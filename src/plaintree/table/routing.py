@@ -9,11 +9,15 @@ from plaintree.model.settings import DEEPEST
 from plaintree.model.tree import Formulas, Tree
 from plaintree.runtime.jit import as_int, kernel, routine
 from plaintree.runtime.threads import spans
-from plaintree.table.encode import has_gaps
+from plaintree.table.encode import refuse_infinite
 from plaintree.table.encoded import Table, any_infinite, gather
+from plaintree.table.singles import single_thresholds
 
 _BATCH = 4096
-_THRESHOLD, _BITS, _CODES = 0, 1, 2
+#: What a step tests.
+_THRESHOLD, _BITS, _CODES = range(3)
+#: The fields of an entry in the stack of nodes that rows have yet to pass.
+_NODE, _LOW, _HIGH = range(3)
 _STEP = np.dtype(
     [
         ("threshold", "f8"),
@@ -40,7 +44,11 @@ class Router:
         steps["threshold"], steps["missing_right"] = tree.threshold, tree.missing_right
         steps["slot"] = np.searchsorted(self.used, tree.column)
         steps["left"] = np.where(tree.is_leaf, np.arange(len(tree)), tree.left)
+        self._single_steps: dict[bytes, np.ndarray] = {}
+        self._lay_out_sets(tree)
 
+    def _lay_out_sets(self, tree: Tree) -> None:
+        steps = self.steps
         owners = np.flatnonzero(counts := np.diff(tree.set_start))
         counts, codes = counts[owners], tree.set_codes.astype(np.int64)
         words = (codes[tree.set_start[owners + 1] - 1] + 2) // 64 + 1
@@ -55,22 +63,32 @@ class Router:
 
     def leaves(self, table: Table, threads: int = 1) -> np.ndarray:
         """The index of each row's leaf."""
-        leaves = np.empty(table.n_rows, np.int32)
+        leaves, steps = np.empty(table.n_rows, np.int32), self._steps_for(table)
 
         def job(start: int, stop: int) -> bool:
             size = min(_BATCH, stop - start)
             room = np.empty(size), np.empty((2, size), np.int32), np.empty((DEEPEST + 2, 3), np.int64)
-            return _route(table.layout, self.used, self.steps, self.sets, start, stop, *room, leaves)
+            return _route(table.layout, self.used, steps, self.sets, start, stop, *room, leaves)
 
         if not all(spans(job, table.n_rows, table.n_rows * 10, threads)):
-            for column, encoded in zip(table.columns, table.encoded, strict=True):
-                if encoded:
-                    has_gaps(column, encoded)  # Raises, naming the infinite value.
+            refuse_infinite(table)
         return leaves
 
     def predictions(self, table: Table, nodes: np.ndarray) -> np.ndarray:
         """What the node at index `nodes[i]` predicts for row `i`."""
         return self.value.take(nodes) if self.formulas is None else evaluate(self.formulas, table, nodes)
+
+    def _steps_for(self, table: Table) -> np.ndarray:
+        """The steps, with thresholds in single precision for the columns that the table holds so."""
+        if table.singles is None:
+            return self.steps
+        singles = table.singles[self.used]
+        if (key := singles.tobytes()) not in self._single_steps:
+            steps = self.steps.copy()
+            moved = singles[steps["slot"]]
+            steps["threshold"][moved] = single_thresholds(steps["threshold"][moved])
+            self._single_steps[key] = steps
+        return self._single_steps[key]
 
 
 _routers: WeakKeyDictionary[Tree, Router] = WeakKeyDictionary()
@@ -160,17 +178,17 @@ def _route(
             return False
         for i in range(count):
             room[0, i] = i
-        stack[0, 0], stack[0, 1], stack[0, 2], size = 0, 0, count, 1
+        size = _push(stack, as_int(0), as_int(0), as_int(0), count)
         while size:
             size -= 1
-            node, low, high = stack[size, 0], stack[size, 1], stack[size, 2]
+            node, low, high = stack[size, _NODE], stack[size, _LOW], stack[size, _HIGH]
             step, rows = steps[node], room[0][low:high]
             if step.left == node:
                 for i in range(len(rows)):
                     leaves[np.uint64(first + rows[i])] = node
                 continue
             gather(layout, used[step.slot], first, rows, values)
-            n_right = 0
+            n_right = 0  # Rows that go left close up in place, and those that go right wait in `moved`.
             for i in range(len(rows)):
                 right = goes_right(step, values[i], sets)
                 rows[np.uint64(i - n_right)] = moved[np.uint64(n_right)] = rows[i]
@@ -178,8 +196,13 @@ def _route(
             middle, tail = high - n_right, room[0][high - n_right :]
             for i in range(n_right):
                 tail[i] = moved[i]
-            stack[size, 0], stack[size, 1], stack[size, 2] = step.left + 1, middle, high
-            size += middle < high
-            stack[size, 0], stack[size, 1], stack[size, 2] = step.left, low, middle
-            size += low < middle
+            size = _push(stack, size, as_int(step.left + 1), middle, high)
+            size = _push(stack, size, as_int(step.left), low, middle)
     return True
+
+
+@routine
+def _push(stack: np.ndarray, size: int, node: int, low: int, high: int) -> int:
+    """Add a node and its span of rows to a stack of this size, unless the span is empty. Return the new size."""
+    stack[size, _NODE], stack[size, _LOW], stack[size, _HIGH] = node, low, high
+    return size + 1 if low < high else size

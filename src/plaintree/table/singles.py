@@ -1,0 +1,77 @@
+"""Single-precision numbers count as they print: the float32 nearest to 0.7 is 0.7, not 0.699999988."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from plaintree.runtime.jit import kernel
+
+#: So few numbers go through text sooner than a kernel is loaded.
+_FEW = 2048
+#: float64 holds the powers of ten up to this one exactly.
+_LAST_EXACT_POWER = 22
+_FRACTION_BITS, _EXPONENT_BIAS, _EXPONENTS = 23, 127, 256
+
+
+def as_printed(singles: np.ndarray) -> np.ndarray:
+    """For each number, the float64 of the shortest decimal that reads back as it."""
+    if len(singles) <= _FEW or singles.dtype != np.float32:
+        return _through_text(singles)
+    doubles = np.empty(len(singles))
+    if _shortest(singles, _scales(), doubles):
+        undecided = np.isnan(doubles)
+        doubles[undecided] = _through_text(singles[undecided])
+    return doubles
+
+
+def single_thresholds(thresholds: np.ndarray) -> np.ndarray:
+    """For each threshold, the least float32 that prints as at least that.
+
+    So `x >= single_thresholds(t)` on a float32 `x` is `as_printed(x) >= t`.
+    """
+    with np.errstate(over="ignore"):
+        nearest = thresholds.astype(np.float32)
+        return np.where(_through_text(nearest) >= thresholds, nearest, np.nextafter(nearest, np.float32(np.inf)))
+
+
+def _through_text(singles: np.ndarray) -> np.ndarray:
+    distinct, places = np.unique(singles, return_inverse=True)
+    return np.array([float(str(number)) for number in distinct])[places]
+
+
+@cache
+def _scales() -> np.ndarray:
+    """For each binary exponent, `(up, down)`: steps of `down / up` are the finest power of ten that is wider than
+    the gap between two float32. They are NaN where float64 would not hold them, or a tenth of a step, exactly."""
+    scales = np.full((_EXPONENTS, 2), np.nan)
+    for exponent in range(1, _EXPONENTS - 1):
+        power = math.floor((exponent - _EXPONENT_BIAS - _FRACTION_BITS) * math.log10(2)) + 1
+        if abs(power) < _LAST_EXACT_POWER:
+            scales[exponent] = (1, 10**power) if power > 0 else (10**-power, 1)
+    return scales
+
+
+@kernel
+def _shortest(singles: np.ndarray, scales: np.ndarray, doubles: np.ndarray) -> bool:
+    """Fill `doubles`, with NaN where this cannot decide; return whether that happened.
+
+    At most one multiple of a step reads back as the number, so any shorter decimal is that one. Failing it, the
+    nearest multiple of a tenth of a step does.
+    """
+    undecided = False
+    for i in range(len(singles)):
+        single = singles[i]
+        exponent = np.float32(single).view(np.int32) >> _FRACTION_BITS & (_EXPONENTS - 1)
+        up, down = scales[exponent, 0], scales[exponent, 1]
+        steps = single * up if down == 1.0 else single / down
+        coarse = np.rint(steps) * down / up
+        fine = np.rint(steps * 10.0) * down / (up * 10.0)
+        shortest = coarse if np.float32(coarse) == single else fine
+        if np.float32(shortest) == single:
+            doubles[i] = shortest
+        elif single == 0.0 or single != single:
+            doubles[i] = single
+        else:
+            doubles[i], undecided = np.nan, True
+    return undecided
