@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.optimize import isotonic_regression
 from tables import random_table, splits
 
 from plaintree import TreeRegressor
-from plaintree.fit.constraints import made_monotone
+from plaintree.fit.constraints import is_monotone, made_monotone
 
 
 def every_region(model, place):
@@ -92,3 +93,25 @@ def test_constrained_linear_leaves_stay_accurate(tune):
     model = TreeRegressor(leaf_model="linear", max_terms=3, max_leaf_nodes=8, monotonic_cst=[1] * 5 + [0], tune=tune)
     for y, least in ((X.sum(axis=1), 0.5), (9.0 * (X[:, 0] > 0) + X[:, 1], 0.99)):
         assert model.fit(X, y + rng.normal(size=2000) / 10).score(X, y) > least
+
+
+@pytest.mark.parametrize("tune", [False, True])
+def test_linear_leaves_that_are_in_order_are_kept_with_their_own_limits(tune):
+    rng = np.random.default_rng(0)
+    X = {"x": rng.random(3000), "kind": rng.choice(["a", "b"], 3000)}
+    y = np.where(X["kind"] == "a", 3, 20) * X["x"] + 30 * (X["x"] > 0.5) + rng.normal(size=3000) / 10
+    free, constrained = (
+        TreeRegressor(leaf_model="linear", max_leaf_nodes=4, tune=tune, monotonic_cst=signs).fit(X, y)
+        for signs in (None, {"x": 1})
+    )
+    assert len({rule.formula.floor for rule in free.rules()}) > 1
+    assert [rule.formula for rule in constrained.rules()] == [rule.formula for rule in free.rules()]
+
+
+def test_limits_alone_can_put_linear_leaves_out_of_order():
+    x = np.arange(100.0)
+    model = TreeRegressor(leaf_model="linear", max_depth=1, tune=False).fit({"x": x}, x + 20 * (x >= 50))
+    tree, rising = model.model_.tree, np.array([1.0])
+    assert is_monotone(tree, rising)
+    low_ceiling = replace(tree.formulas, floor=np.zeros(3), ceiling=np.array([200.0, 200.0, 30.0]))
+    assert not is_monotone(replace(tree, formulas=low_ceiling), rising)

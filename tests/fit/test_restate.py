@@ -56,9 +56,9 @@ def test_a_few_rows_leave_nodes_empty(parameters, seed, some):
         if not inside.any():
             assert tree.value[index] == tree.value[tree.parent[index]]
             assert tree.spread[index] == tree.gain[index] == 0
-        elif plan.criterion.from_sums:
+        elif plan.loss.from_sums:
             assert tree.plain[index] == pytest.approx(np.average(y[inside], weights=weights[inside]))
         else:
-            reached = weights[inside] @ plan.criterion.row_losses(y[inside], tree.plain[index]) / 2
+            reached = weights[inside] @ plan.loss.row_losses(y[inside], tree.plain[index]) / 2
             assert reached == pytest.approx(naive.loss(y[inside], weights[inside], **parameters), abs=1e-9)
     assert np.isfinite(tree.gain).all()

@@ -6,10 +6,10 @@ import numpy as np
 
 from plaintree.fit.draft import Draft
 from plaintree.fit.grow.assemble import assemble
-from plaintree.fit.grow.records import GAPS_LEFT, GAPS_RIGHT, Grown, Plan, join_nodes
+from plaintree.fit.grow.plan import Plan
+from plaintree.fit.grow.records import GAPS_LEFT, GAPS_RIGHT, Grown, join_nodes
 from plaintree.fit.grow.rows import Rows
-from plaintree.fit.linear.finder import LinearFinder
-from plaintree.fit.linear.moments import Moments
+from plaintree.fit.linear.moments import Measurer, Moments
 from plaintree.fit.linear.select import squares_left
 from plaintree.model.tree import Tree
 
@@ -23,9 +23,9 @@ def restated(tree: Tree, rows: Rows, plan: Plan) -> Draft:
     _inherit_values(tree, nodes)
     moments, losses = [], None
     if plan.max_terms:
-        moments = _moments(tree, nodes, rows, plan)
+        moments = _moments(tree, nodes, rows)
         losses = np.array([squares_left(own.products, plan.max_terms) for own in moments]) * (nodes["count"] > 0)
-    elif not plan.criterion.from_sums:
+    elif not plan.loss.from_sums:
         losses = nodes["loss"]
     gains = _gains_from_means(tree, nodes, plan) if losses is None else _gains_from_losses(tree, losses)
     nodes["split"]["gain"] = gains
@@ -59,10 +59,9 @@ def _inherit_values(tree: Tree, nodes: np.ndarray) -> None:
         nodes["weight"][empty] = 1.0
 
 
-def _moments(tree: Tree, nodes: np.ndarray, rows: Rows, plan: Plan) -> list[Moments]:
+def _moments(tree: Tree, nodes: np.ndarray, rows: Rows) -> list[Moments]:
     """Each node's moments. An empty node has its parent's."""
-    finder = LinearFinder(rows, rows.columns, plan.max_terms, plan.term_price)
-    measured = iter(finder.moments(nodes.compress(nodes["count"] > 0)))
+    measured = iter(Measurer(rows).moments(nodes.compress(nodes["count"] > 0)))
     moments: list[Moments] = []
     for count, parent in zip(nodes["count"].tolist(), tree.parent.tolist(), strict=True):
         moments.append(next(measured) if count else moments[parent])
@@ -72,7 +71,7 @@ def _moments(tree: Tree, nodes: np.ndarray, rows: Rows, plan: Plan) -> list[Mome
 def _gains_from_means(tree: Tree, nodes: np.ndarray, plan: Plan) -> np.ndarray:
     """Under a deviance, a split removes what each child's mean loses against its parent's, times its weight."""
     parents, means = tree.parent[1:], nodes["mean"]
-    removed = nodes["weight"][1:] * plan.criterion.row_losses(means[1:], means[parents])
+    removed = nodes["weight"][1:] * plan.loss.row_losses(means[1:], means[parents])
     return np.maximum(np.bincount(parents, removed, len(tree)), 0.0)
 
 

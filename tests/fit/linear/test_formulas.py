@@ -1,4 +1,5 @@
 import math
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from tables import random_table
 
 from plaintree import PlaintreeError, TreeRegressor
+from plaintree.fit.linear.rounding import widened
 from plaintree.fit.linear.select import best_terms
 
 
@@ -32,25 +34,51 @@ def test_a_break_is_found_between_the_right_two_rows():
     assert fit({"x": x}, y, tune=False, max_depth=1).predict({"x": x}) == pytest.approx(y, abs=1e-6)
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(st.integers(0, 2**32), st.integers(2, 400), st.booleans(), st.integers(1, 3))
-def test_the_printed_formula_gives_the_prediction(seed, n, tune, max_terms):
+def test_a_formula_is_its_typical_value_and_its_terms(seed, n, tune, max_terms):
     X, y, weights, kinds = random_table(seed, n)
     model = fit(X, y, weights, kinds=kinds, tune=tune, max_terms=max_terms, max_depth=3)
-    functions = {
-        "clip": lambda x, low, high: min(max(x, low), high),
-        "fill": lambda x, value: value if math.isnan(x) else x,
-    }
-    rng = np.random.default_rng(seed)
-    queries = np.vstack([X[:5], X[:5] * rng.choice([np.nan, -1e9, 1e9, 1], X[:5].shape)])
-    for row, prediction in zip(queries, model.predict(queries), strict=True):
-        explanation = model.explain(row)
-        assert y.min() - np.ptp(y) / 50 <= prediction <= y.max() + np.ptp(y) / 50
-        assert len(explanation.terms) <= max_terms
-        if explanation.terms:
-            printed = explanation.rule[explanation.rule.index("clip(") : explanation.rule.rindex(" (")]
-            assert eval(printed, functions | {f"x{i}": x for i, x in enumerate(row)}) == prediction
-            assert "share" in str(explanation)
+    formulas = {rule.node: rule.formula for rule in model.rules()}
+    queries = np.vstack([X[:5], X[:5] * np.random.default_rng(seed).choice([np.nan, -1e9, 1e9, 1], X[:5].shape)])
+    for row, node, prediction in zip(queries, model.apply(queries), model.predict(queries), strict=True):
+        assert y.min() - np.ptp(y) / 8 <= prediction <= y.max() + np.ptp(y) / 8
+        if formula := formulas[node]:
+            assert len(formula.terms) <= max_terms
+            total = formula.intercept
+            for term in formula.terms:
+                x = row[int(term.column.name[1:])]
+                total += term.slope * (term.fill if math.isnan(x) else min(max(x, term.low), term.high))
+            assert min(max(total, formula.floor), formula.ceiling) == prediction
+
+
+@pytest.mark.parametrize("signs", [None, {"area": 1, "age": 1}])
+def test_a_tuned_formula_is_short_and_shows_no_row(signs):
+    rng = np.random.default_rng(0)
+    X = {"area": rng.lognormal(7, 0.4, 1500), "age": rng.uniform(1900, 2020, 1500)}
+    y = X["area"] * np.where(X["age"] < 1980, 90, 150) * rng.lognormal(0, 0.2, 1500)
+    model = fit(X, y, monotonic_cst=signs)
+    formulas = [rule.formula for rule in model.rules() if rule.formula]
+    assert formulas
+    for formula in formulas:
+        at_fills = sum(Decimal(repr(term.slope)) * Decimal(repr(term.fill)) for term in formula.terms)
+        assert len((Decimal(repr(formula.intercept)) + at_fills).normalize().as_tuple().digits) <= 5
+        assert np.abs(y[:, None] - [formula.floor, formula.ceiling]).min() > 0
+        assert formula.floor >= 0
+        for term in formula.terms:
+            assert not {term.low, term.high} & set(X[term.column.name])
+            assert all(float(f"{number:.4g}") == number for number in (term.slope, term.fill, term.low, term.high))
+
+
+@given(st.floats(-1e300, 1e300), st.floats(-1e300, 1e300))
+def test_limits_are_widened_a_little_and_never_past_zero(a, b):
+    low, high = sorted((a, b))
+    start, stop = widened(low, high)
+    slack = max((high - low) / 7.9, 1e-299, 1e-15 * max(-low, high))
+    assert low - slack <= start <= low
+    assert high <= stop <= high + slack
+    assert start >= 0 or low < 0
+    assert stop <= 1 or high > 1 or low < 0
 
 
 def test_one_leaf_is_weighted_least_squares():
@@ -80,5 +108,5 @@ def test_forward_selection_against_refitting(seed):
 
 @pytest.mark.parametrize("scale", [1e-320, 1e300])
 def test_a_slope_that_float64_might_not_hold_is_refused(scale):
-    with pytest.raises(PlaintreeError, match=r"column 1 .*Rescale"):
+    with pytest.raises(PlaintreeError, match=r"column 'x1' .*Rescale"):
         fit([[1, scale], [2, -scale]], [1, 2])

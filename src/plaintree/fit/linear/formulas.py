@@ -1,102 +1,149 @@
 """Each node's formula, in the user's units and rounded to what is printed."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from plaintree.fit.linear.moments import Moments
-from plaintree.fit.linear.select import best_terms, slopes_of
+from plaintree.fit.linear.rounding import intercept_of, rounded, widened
+from plaintree.fit.linear.select import best_terms, least_squares
 from plaintree.model.tree import Formulas, Tree
 
 #: A node's mean is better known than its slopes, and is pulled only this share as hard.
 _MEAN_PULL = 0.3
+#: The share of a node's noise by which rounding one number may move a prediction: in a plain fit; and at most
+#: in a tuned one, where it is otherwise the standard error of the node's mean.
+_PLAIN_PRECISION, _TUNED_PRECISION = 1e-3, 0.05
+#: The noise of an exact fit counts as this share of the targets' spread.
+_LEAST_NOISE = 1e-9
+#: A fill moves only the rows with gaps, so it is rounded this many times more coarsely.
+_FILL_COARSENESS = 10
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """A node's formula before rounding, on standard values and scaled targets."""
+
+    moments: Moments
+    mean: float
+    terms: np.ndarray  # places among the candidates, best first
+    slopes: np.ndarray  # one for each candidate
+    unexplained: float  # the share of the squares that it leaves
+
+
+class _Term(NamedTuple):
+    column: int = -1
+    slope: float = 0.0
+    low: float = 0.0
+    high: float = 0.0
+    fill: float = 0.0
+    deviation: float = 0.0
+
+
+class _Printed(NamedTuple):
+    terms: list[_Term]
+    intercept: float
+    floor: float
+    ceiling: float
+    mean: float
 
 
 def with_formulas(
     tree: Tree, moments: list[Moments], y_unit: float, max_terms: int, directions: np.ndarray, shrinkage: float | None
 ) -> Tree:
-    """Fit every node's formula, with slopes of the signs that `directions` allow.
+    """Fit every node's formula, with slopes of the signs that `directions` allow. An empty node has its parent's.
 
     With `shrinkage`, a formula is pulled toward its parent's as if by that many rows lying exactly on it, and
     a term must earn its place. Terms are selected after the pull, so the limit on them still holds.
     """
-    columns = moments[0].measured[: len(moments[0].products) - 1]
-    signs, parents = directions[columns], tree.parent.tolist()
-    slopes, means = np.zeros((len(tree), len(columns))), tree.plain / y_unit
-    terms, ends = np.zeros((len(tree), 5, max_terms)), np.empty((len(tree), 3))
-    terms[:, 0] = -1
-    for index, (own, count) in enumerate(zip(moments, tree.n_rows.tolist(), strict=True)):
+    fitter = _Fitter(max_terms, directions[moments[0].candidates.columns], shrinkage)
+    fits: list[_Fit] = []
+    printed: list[_Printed] = []
+    for index, (parent, count) in enumerate(zip(tree.parent.tolist(), tree.n_rows.tolist(), strict=True)):
         if not count:
-            terms[index], ends[index], means[index] = terms[parents[index]], ends[parents[index]], means[parents[index]]
+            fits.append(fits[parent])
+            printed.append(printed[parent])
             continue
-        centre, width = own.centre[: len(columns)], own.width[: len(columns)]
-        prior, pull = np.zeros(len(columns)), 0.0
-        if index and shrinkage:
-            parent, pull = parents[index], shrinkage / count
-            gradient = slopes[parent] / moments[parent].width[: len(columns)]
-            expected = means[parent] + gradient @ (centre - moments[parent].centre[: len(columns)])
-            means[index] += (expected - means[index]) * (1 - 1 / (1 + _MEAN_PULL * pull))
-            prior = gradient * width
-        chosen, fitted, unexplained = _fit(_pulled(own.products, prior, pull), max_terms, signs, count, shrinkage)
-        slopes[index, chosen] = fitted
-
-        # Rounding moves a prediction by about a thousandth of the node's own noise.
-        grain = tree.spread.item(index) * max(1e-3 * math.sqrt(unexplained), 1e-12)
-        intercept = means[index] * y_unit
-        for place, k in enumerate(chosen.tolist()):
-            slope = _rounded(slopes[index, k] * y_unit / width[k], grain / width[k])
-            fill = _rounded(centre[k], min(width[k] / 100, 10 * grain / abs(slope or 1e-300)))
-            terms[index, :, place] = columns[k], slope, *_widened(own.low[k], own.high[k]), fill
-            intercept -= slope * centre[k]
-        # Between leaves, only one range for all can keep predictions in order.
-        limits = _widened(*(moments[0 if directions.any() else index].y_range * y_unit))
-        if len(chosen):
-            ends[index] = _rounded(intercept, grain), *limits
-        else:
-            ends[index] = min(max(intercept, limits[0]), limits[1]), *limits
-            means[index] = ends[index, 0] / y_unit
-    column, *numbers = (terms[:, part].copy() for part in range(5))
-    return replace(tree, value=means * y_unit, formulas=Formulas(column.astype(np.int64), *numbers, *ends.T.copy()))
+        fit = fitter.fit(moments[index], tree.plain.item(index) / y_unit, count, fits[parent] if index else None)
+        noise = tree.spread.item(index) * max(math.sqrt(fit.unexplained), _LEAST_NOISE)
+        precision = _PLAIN_PRECISION if shrinkage is None else min(_TUNED_PRECISION, 1 / math.sqrt(count))
+        # Moving intercepts can put leaves in order only if one range clips them all.
+        y_range = moments[0 if directions.any() else index].y_range * y_unit
+        fits.append(fit)
+        printed.append(_printed(fit, y_unit, noise, precision, widened(*y_range)))
+    return replace(tree, value=np.array([each.mean for each in printed]), formulas=_as_arrays(printed, max_terms))
 
 
-def _pulled(products: np.ndarray, prior: np.ndarray, pull: float) -> np.ndarray:
-    """Add, for each term, rows that vary in it alone and follow the `prior` slope."""
-    added = pull * products.diagonal()[:-1]
-    extra = np.diag(np.append(added, added @ prior**2))
-    extra[-1, :-1] = extra[:-1, -1] = added * prior
-    return products + extra
+@dataclass(frozen=True)
+class _Fitter:
+    max_terms: int
+    signs: np.ndarray  # for each candidate: the sign that its slope must have, or 0
+    shrinkage: float | None
 
+    def fit(self, own: Moments, mean: float, count: int, parent: _Fit | None) -> _Fit:
+        products = own.products.copy()
+        if parent and self.shrinkage:
+            here, there, pull = own.candidates, parent.moments.candidates, self.shrinkage / count
+            gradient = parent.slopes / there.width
+            expected = parent.mean + gradient @ (here.centre - there.centre)
+            mean += (expected - mean) * (1 - 1 / (1 + _MEAN_PULL * pull))
+            products += _prior_products(products, gradient * here.width, pull)
 
-def _fit(
-    products: np.ndarray, max_terms: int, signs: np.ndarray, count: int, shrinkage: float | None
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """The terms, their slopes, and the share of the squares that they leave. `products` is used up."""
-    price = 0.0
-    while True:
-        terms = best_terms(products, max_terms, price)
-        slopes = slopes_of(products, terms)
-        left = max(products[-1, -1] - slopes @ products[terms, -1], 0.0)
-        if len(wrong := terms[slopes * signs[terms] < 0]):
+        terms, slopes, squares = self._select(products, 0.0)
+        if self.shrinkage is not None and squares:
+            residual_variance = squares / max(count - len(terms) - 1, 1)
+            terms, slopes, squares = self._select(products, residual_variance)
+        every_slope = np.zeros(own.n_candidates)
+        every_slope[terms] = slopes
+        return _Fit(own, mean, terms, every_slope, squares / (products[-1, -1] or 1.0))
+
+    def _select(self, products: np.ndarray, price: float) -> tuple[np.ndarray, np.ndarray, float]:
+        """Terms, slopes and the squares left. A column whose slope runs the wrong way is struck out of `products`."""
+        while True:
+            terms = best_terms(products, self.max_terms, price)
+            slopes, squares = least_squares(products, terms)
+            wrong = terms[slopes * self.signs[terms] < 0]
+            if not len(wrong):
+                return terms, slopes, squares
             products[wrong[-1]] = products[:, wrong[-1]] = 0.0
-        elif shrinkage is not None and not price and left:
-            price = left / max(count - len(terms) - 1, 1)
-        else:
-            return terms, slopes, left / (products[-1, -1] or 1.0)
 
 
-def _places(grain: float) -> int:
-    return -math.floor(math.log10(min(max(grain, 1e-300), 1e300)))
+def _prior_products(products: np.ndarray, slopes: np.ndarray, pull: float) -> np.ndarray:
+    """The products of imagined rows that each vary in one term alone, along its prior slope."""
+    squares = pull * products.diagonal()[:-1]
+    prior = np.diag(np.append(squares, squares @ slopes**2))
+    prior[-1, :-1] = prior[:-1, -1] = squares * slopes
+    return prior
 
 
-def _rounded(value: float, grain: float) -> float:
-    return round(float(value), _places(grain))
+def _printed(fit: _Fit, y_unit: float, noise: float, precision: float, limits: tuple[float, float]) -> _Printed:
+    """Round the slopes, the fills, and the *typical* value, which the formula has at its fills."""
+    own, grain = fit.moments, noise * precision
+    terms, mean = [], float(fit.mean * y_unit)
+    typical = mean
+    for k in fit.terms.tolist():
+        centre, width = own.scales.centre.item(k), own.scales.width.item(k)
+        slope = rounded(fit.slopes.item(k) * y_unit / width, grain / width)
+        if not slope:
+            continue
+        low, high = widened(own.low.item(k), own.high.item(k))
+        fill = rounded(centre, _FILL_COARSENESS * min(precision * width, grain / abs(slope)))
+        fill = min(max(fill, low), high)
+        deviation = width * math.sqrt(own.products.item(k, k) / own.weight)
+        terms.append(_Term(own.scales.columns.item(k), slope, low, high, fill, deviation))
+        typical += slope * (fill - centre)
+    if not terms:
+        mean = min(max(rounded(mean, grain), limits[0]), limits[1])
+        return _Printed([], mean, *limits, mean)
+    intercept = intercept_of(rounded(typical, grain), (term.slope for term in terms), (term.fill for term in terms))
+    return _Printed(terms, intercept, *limits, mean)
 
 
-def _widened(low: float, high: float) -> tuple[float, float]:
-    """A range rounded outward, by at most a hundredth of itself."""
-    places = _places((high / 2 - low / 2) / 50)
-    start, stop = round(float(low), places), round(float(high), places)
-    start = start if start <= low else round(start - 10.0**-places, places)
-    stop = stop if stop >= high else round(stop + 10.0**-places, places)
-    return min(start, float(low)), max(stop, float(high))
+def _as_arrays(printed: list[_Printed], max_terms: int) -> Formulas:
+    padded = np.array([each.terms + [_Term()] * (max_terms - len(each.terms)) for each in printed])
+    by_term = {name: padded[:, :, place].copy() for place, name in enumerate(_Term._fields)}
+    by_term["column"] = by_term["column"].astype(np.int64)
+    by_node = {name: np.array([getattr(each, name) for each in printed]) for name in ("intercept", "floor", "ceiling")}
+    return Formulas(**by_term, **by_node)

@@ -1,101 +1,169 @@
-"""Each node's ranges, means and sums of products, gathered by questions that add up over partitions."""
+"""Each node's ranges, means and sums of products, from two passes over rows that may be in partitions."""
 
-from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
 
 import numpy as np
 
 from plaintree.errors import PlaintreeError
 from plaintree.fit.grow.divide import Permutation
-from plaintree.fit.grow.rows import Question, Rows, Totals
+from plaintree.fit.grow.rows import Rows, Totals
 from plaintree.table.encoded import Table
 
-Result = TypeVar("Result")
-#: Work on one node that asks questions of its rows, so that many nodes can share each pass over the data.
-Inquiry = Generator[Question, Totals, Result]
+#: The numeric columns that may be terms: in a wider table, those most correlated with the target.
+MOST_CANDIDATES = 64
+#: Between these half-ranges, no slope or product leaves float64.
+_NARROWEST, _WIDEST = 1e-100, 1e100
+NO_MINIMA = np.empty(0)
 
 
-def inquire(rows: Rows, nodes: np.ndarray, inquiries: Sequence[Inquiry[Result]]) -> list[Result]:
-    results: list[Any] = [None] * len(nodes)
-    answers: dict[int, Any] = dict.fromkeys(range(len(nodes)))
-    while answers:
-        questions = {}
-        for place, answer in answers.items():
-            try:
-                questions[place] = inquiries[place].send(answer)
-            except StopIteration as done:
-                results[place] = done.value
-        totals = rows.totals(nodes.take(list(questions)), list(questions.values())) if questions else []
-        answers = dict(zip(questions, totals, strict=True))
-    return results
+@dataclass(frozen=True)
+class Scales:
+    """Turns columns into *standard* values: `(x - centre) / width`, and 0 where `x` is missing."""
+
+    columns: np.ndarray  # places in the table
+    centre: np.ndarray  # the weighted mean
+    width: np.ndarray  # half of the range, or 1 if there is none
+
+    def take(self, places: np.ndarray | slice) -> "Scales":
+        return Scales(self.columns[places], self.centre[places], self.width[places])
+
+    def standard(self, table: Table, rows: np.ndarray) -> np.ndarray:
+        """The (columns, rows) standard values."""
+        values = table.matrix(rows, self.columns)
+        values -= self.centre[:, None]
+        values /= self.width[:, None]
+        values[np.isnan(values)] = 0.0
+        return values
 
 
 @dataclass(frozen=True)
 class Moments:
-    """One node's columns. Those with an order (numbers, dates, ordered levels) are `measured`; of those, the
-    first few may be terms. A *standard* value is `(x - centre) / width`, and 0 where `x` is missing."""
+    """One node's columns that have an order. The first `n_candidates` of them may be terms."""
 
-    measured: np.ndarray
+    scales: Scales
     low: np.ndarray
     high: np.ndarray
-    centre: np.ndarray
-    width: np.ndarray
     deviation: np.ndarray  # of the standard values that are present
-    products: np.ndarray  # weighted and centred, of the terms' standard values and then the target
+    products: np.ndarray  # weighted and centred: of the candidates' standard values, and then the target
+    weight: float
     y_range: np.ndarray
 
+    @property
+    def n_candidates(self) -> int:
+        return len(self.products) - 1
 
-def weights_of(held: Permutation) -> np.ndarray:
-    return held.weights if len(held.weights) else np.ones(len(held.y))
+    @property
+    def candidates(self) -> Scales:
+        return self.scales.take(slice(self.n_candidates))
 
-
-def standard(values: np.ndarray, centre: np.ndarray, width: np.ndarray) -> np.ndarray:
-    """Standardise (columns, rows) values in place."""
-    values -= centre[:, None]
-    values /= width[:, None]
-    values[np.isnan(values)] = 0.0
-    return values
-
-
-def measure(node: np.void, measured: np.ndarray, n_terms: int, crossed: bool = True) -> Inquiry[Moments]:
-    """Without `crossed`, `products` is only two rows: each term with itself and with the target."""
-    extents = yield partial(_extents, measured, node["weight"])
-    share, seen = extents.sums[0], extents.sums[0] > 0
-    low, high = np.where(seen, extents.minima[0], 0.0), np.where(seen, -extents.minima[1], 0.0)
-    share = np.where(seen, share, 1.0)
-    centre, width = np.clip(extents.sums[1] / share, low, high), np.where(low < high, high / 2 - low / 2, 1.0)
-    if node["number"] == 0 and len(extreme := measured[(width < 1e-100) | (width > 1e100)]):
-        raise PlaintreeError(
-            f"Linear leaves need each column's range to lie between 1e-100 and 1e100, and that of column "
-            f"{extreme[0]} (counting from 0) does not. Rescale it, or use constant leaves."
-        )
-    sums = (yield partial(_products, measured, centre, width, n_terms, node["mean"], crossed)).sums
-    deviation = np.sqrt(sums[: len(measured)] / (share * node["weight"]))
-    products, y_range = (sums[len(measured) :].reshape(-1, n_terms + 1), np.array([node["lowest"], node["highest"]]))
-    return Moments(measured, low, high, centre, width, deviation, products, y_range)
+    def only(self, columns: Sequence[int]) -> "Moments":
+        """The moments with every candidate but these table columns made constant, so that none is selected."""
+        stays = np.append(np.isin(self.candidates.columns, columns), True)
+        return replace(self, products=self.products * np.outer(stays, stays))
 
 
-def _extents(measured: np.ndarray, whole: float, table: Table, held: Permutation) -> Totals:
-    values, weights = table.matrix(held.rows, measured), weights_of(held) / whole
+class Measurer:
+    """Measures the nodes of one tree, each of them once. The root must be first in the first call."""
+
+    def __init__(self, rows: Rows) -> None:
+        numeric = [place for place, column in enumerate(rows.columns) if column.kind == "numeric"]
+        others = [place for place, column in enumerate(rows.columns) if column.kind == "date" or column.ordered]
+        self.rows = rows
+        self.columns, self.n_candidates = np.array(numeric + others, np.int64), len(numeric)
+        self.known: dict[int, Moments] = {}
+
+    def moments(self, nodes: np.ndarray) -> list[Moments]:
+        """The moments of these nodes, none of which may be empty."""
+        if self.n_candidates > MOST_CANDIDATES:
+            self._screen_candidates(nodes[:1])
+        numbers = nodes["number"].tolist()
+        new = nodes.compress([number not in self.known for number in numbers])
+        if len(new):
+            self.known.update(zip(new["number"].tolist(), self._measure(new), strict=True))
+        return [self.known[number] for number in numbers]
+
+    def _screen_candidates(self, root: np.ndarray) -> None:
+        """Move the numeric columns least correlated with the target behind the candidates."""
+        candidates = self._extents(root)[0].scales.take(slice(self.n_candidates))
+        squares, with_target = self.rows.totals(root, [partial(_with_target, candidates, root["mean"][0])])[0].sums
+        explained = np.divide(with_target**2, squares, out=np.zeros(len(squares)), where=squares > 0)
+        # In single precision, columns that differ only by rounding tie, and keep their order.
+        weak = np.argsort(-explained.astype(np.float32), kind="stable")[MOST_CANDIDATES:]
+        self.columns = np.append(np.delete(self.columns, weak), self.columns[weak])
+        self.n_candidates = MOST_CANDIDATES
+
+    def _extents(self, nodes: np.ndarray) -> list["_Extents"]:
+        questions = [partial(_extent_totals, self.columns, weight) for weight in nodes["weight"].tolist()]
+        extents = [_Extents.of(self.columns, totals) for totals in self.rows.totals(nodes, questions)]
+        if nodes["number"][0] == 0:
+            width = extents[0].scales.width
+            for place in self.columns[(width < _NARROWEST) | (width > _WIDEST)].tolist():
+                raise PlaintreeError(
+                    f"Linear leaves need each column's range to lie between 1e-100 and 1e100, and that of column "
+                    f"{self.rows.columns[place].name!r} does not. Rescale it, or use constant leaves."
+                )
+        return extents
+
+    def _measure(self, nodes: np.ndarray) -> list[Moments]:
+        extents, size = self._extents(nodes), self.n_candidates + 1
+        questions = [
+            partial(_product_totals, own.scales, self.n_candidates, mean)
+            for own, mean in zip(extents, nodes["mean"].tolist(), strict=True)
+        ]
+        measured = []
+        for node, own, totals in zip(nodes, extents, self.rows.totals(nodes, questions), strict=True):
+            squares, products = totals.sums[: len(self.columns)], totals.sums[len(self.columns) :].reshape(size, size)
+            deviation = np.sqrt(squares / (own.present * node["weight"]))
+            y_range = np.array([node["lowest"], node["highest"]])
+            measured.append(Moments(own.scales, own.low, own.high, deviation, products, node["weight"], y_range))
+        return measured
+
+
+@dataclass(frozen=True)
+class _Extents:
+    """What the first pass finds. A column of nothing but gaps counts as zeros."""
+
+    scales: Scales
+    low: np.ndarray
+    high: np.ndarray
+    present: np.ndarray  # the share of the weight that has a value
+
+    @staticmethod
+    def of(columns: np.ndarray, totals: Totals) -> "_Extents":
+        (present, total), (lowest, negated_highest) = totals.sums, totals.minima
+        seen = present > 0
+        low, high = np.where(seen, lowest, 0.0), np.where(seen, -negated_highest, 0.0)
+        present = np.where(seen, present, 1.0)
+        centre = np.clip(total / present, low, high)
+        width = np.where(low < high, high / 2 - low / 2, 1.0)
+        return _Extents(Scales(columns, centre, width), low, high, present)
+
+
+def weights_of(part: Permutation) -> np.ndarray:
+    return part.weights if len(part.weights) else np.ones(len(part.y))
+
+
+def _extent_totals(columns: np.ndarray, node_weight: float, table: Table, part: Permutation) -> Totals:
+    values, shares = table.matrix(part.rows, columns), weights_of(part) / node_weight
     minima = np.array([np.fmin.reduce(values, axis=1), -np.fmax.reduce(values, axis=1)])
-    values[gaps := np.isnan(values)] = 0.0
-    return Totals(np.array([np.einsum("ij,j", ~gaps, weights), np.einsum("ij,j", values, weights)]), minima)
+    gaps = np.isnan(values)
+    values[gaps] = 0.0
+    return Totals(np.array([np.einsum("ij,j", ~gaps, shares), np.einsum("ij,j", values, shares)]), minima)
 
 
-def _products(
-    measured: np.ndarray,
-    centre: np.ndarray,
-    width: np.ndarray,
-    n_terms: int,
-    mean: float,
-    crossed: bool,
-    table: Table,
-    held: Permutation,
-) -> Totals:
-    values, root = standard(table.matrix(held.rows, measured), centre, width), np.sqrt(weights_of(held))
-    values *= root
-    both = np.vstack([values[:n_terms], (held.y - mean) * root])
-    products = both @ both.T if crossed else np.array([np.einsum("ij,ij->i", both, both), both @ both[-1]])
-    return Totals(np.append(np.einsum("ij,ij->i", values, values), products), np.empty(0))
+def _product_totals(scales: Scales, n_candidates: int, mean: float, table: Table, part: Permutation) -> Totals:
+    """Each column's sum of squares, and then the flattened `Moments.products`."""
+    root_weights = np.sqrt(weights_of(part))
+    values = scales.standard(table, part.rows)
+    values *= root_weights
+    with_target = np.vstack([values[:n_candidates], (part.y - mean) * root_weights])
+    return Totals(np.append(np.einsum("ij,ij->i", values, values), with_target @ with_target.T), NO_MINIMA)
+
+
+def _with_target(scales: Scales, mean: float, table: Table, part: Permutation) -> Totals:
+    """Each column's sum of squares, and its sum of products with the target."""
+    values, weights = scales.standard(table, part.rows), weights_of(part)
+    sums = np.einsum("ij,ij,j->i", values, values, weights), values @ (weights * (part.y - mean))
+    return Totals(np.array(sums), NO_MINIMA)

@@ -1,6 +1,10 @@
-"""Forward selection of terms from centred sums of products."""
+"""Forward selection of terms from centred sums of products.
+
+`products` is always square, with a row for each candidate term and the target's last.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,55 +12,72 @@ from plaintree.runtime.jit import kernel
 
 #: A column that earlier terms explain to within this share adds only rounding.
 _COLLINEAR = 1e-7
+#: A term that removes less than this share of the squares has fitted rounding.
+_LEAST_GAIN = 1e-12
+#: A later column must beat an earlier one by this share, so that rounding does not choose between equals.
+_TIE = 1e-9
+
+
+class Selection(NamedTuple):
+    """Room to select at most `len(chosen)` terms."""
+
+    chosen: np.ndarray
+    factor: np.ndarray  # a row of the Cholesky factor for each chosen term
+    variance: np.ndarray  # of each candidate, apart from the chosen terms
+    covariance: np.ndarray  # the same, with the target
+
+
+def new_selection(candidates: int, most: int) -> Selection:
+    return Selection(np.empty(most, np.int64), np.empty((most, candidates)), np.empty(candidates), np.empty(candidates))
 
 
 @kernel
-def select_terms(
-    products: np.ndarray, most: int, price: float, factor: np.ndarray, chosen: np.ndarray
-) -> tuple[int, float]:
-    """Add the best term, up to `most`, while it removes more than `price`. Returns the count and the squares left.
-
-    `products` is square, with the target last. `factor` is room for `most + 2` rows of a Cholesky factor.
-    """
+def select_terms(products: np.ndarray, price: float, selection: Selection) -> tuple[int, float]:
+    """Add the best term while it removes more than `price`. Returns the count, and the squares that are left."""
+    chosen, factor, variance, covariance = selection
     target = len(products) - 1
-    variance, covariance = factor[most], factor[most + 1]
     for j in range(target):
         variance[j], covariance[j] = products[j, j], products[target, j]
     left = products[target, target]
-    for step in range(most):
-        best, gain = -1, max(price, 1e-12 * products[target, target])
+    for step in range(len(chosen)):
+        best, gain = -1, max(price, _LEAST_GAIN * products[target, target])
         for j in range(target):
-            if variance[j] > _COLLINEAR * products[j, j] and covariance[j] * covariance[j] > gain * variance[j] * (
-                1.0 + 1e-9
-            ):
+            is_new = variance[j] > _COLLINEAR * products[j, j]
+            if is_new and covariance[j] * covariance[j] > gain * variance[j] * (1.0 + _TIE):
                 best, gain = j, covariance[j] * covariance[j] / variance[j]
         if best < 0:
             return step, left
-        chosen[step], left = best, left - gain
+        chosen[step] = best
+        left -= gain
+
+        # Take the new term out of every candidate, and out of the target.
         scale = 1.0 / math.sqrt(variance[best])
-        along = covariance[best] * scale
+        with_target = covariance[best] * scale
         for j in range(target):
             entry = products[best, j]
             for earlier in range(step):
                 entry -= factor[earlier, best] * factor[earlier, j]
-            factor[step, j] = entry = entry * scale
+            entry *= scale
+            factor[step, j] = entry
             variance[j] -= entry * entry
-            covariance[j] -= entry * along
-    return most, left
+            covariance[j] -= entry * with_target
+    return len(chosen), left
 
 
-def best_terms(products: np.ndarray, most: int, price: float) -> np.ndarray:
+def best_terms(products: np.ndarray, most: int, price: float = 0.0) -> np.ndarray:
     """The places of the selected terms, best first."""
-    chosen = np.empty(most, np.int64)
-    count, _ = select_terms(np.ascontiguousarray(products), most, price, np.empty((most + 2, len(products))), chosen)
-    return chosen[:count]
+    selection = new_selection(len(products) - 1, most)
+    count, _ = select_terms(np.ascontiguousarray(products), price, selection)
+    return selection.chosen[:count]
 
 
-def slopes_of(products: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    return np.linalg.solve(products[terms][:, terms], products[terms, -1])
+def least_squares(products: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, float]:
+    """The slopes of these terms, and the squares that they leave."""
+    with_target = products[terms, -1]
+    slopes = np.linalg.solve(products[terms][:, terms], with_target)
+    return slopes, max(products[-1, -1] - slopes @ with_target, 0.0)
 
 
 def squares_left(products: np.ndarray, most: int) -> float:
-    """The sum of squares that the best formula of at most `most` terms leaves."""
-    terms = best_terms(products, most, 0.0)
-    return max(products[-1, -1] - slopes_of(products, terms) @ products[terms, -1], 0.0)
+    """The squares that the best formula of at most `most` terms leaves."""
+    return least_squares(products, best_terms(products, most))[1]

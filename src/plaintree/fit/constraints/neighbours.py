@@ -1,0 +1,174 @@
+"""Sweep a tree's leaves from the lowest side to the highest, and put each in order with its highest lower neighbour.
+
+Here x must not lower the prediction. C and D each touch the threshold x = 5, so their lower neighbours are in the
+subtree across it. C meets A; D meets both A and B.
+
+    z
+    |   B   |
+    |-------|   D
+    |       |-------
+    |   A   |   C
+    +-------5------- x
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plaintree.fit.constraints.margins import Shapes, margin, shapes_of
+from plaintree.fit.constraints.regions import Region, narrow, rewind, step_across, whole_region
+from plaintree.model.settings import DEEPEST
+from plaintree.model.tree import Tree
+from plaintree.runtime.jit import as_int, kernel, routine
+
+#: Two neighbours. `heights[upper] - heights[lower]` must be at least `margin`, and `force` pushes them apart.
+PAIR = np.dtype([("lower", "i4"), ("upper", "i4"), ("margin", "f8"), ("force", "f8")])
+_NODE = np.dtype(
+    [
+        ("top", "f8"),  # no leaf under it that has been swept predicts more
+        ("parent", "i4"),
+        ("left", "i4"),  # -1 in a leaf
+        ("depth", "i4"),
+        ("is_upper", "i4"),  # whether it is the side of a constrained split that must not be the lower
+    ]
+)
+
+
+class _Sweep(NamedTuple):
+    nodes: np.ndarray  # _NODE
+    heights: np.ndarray
+    ease: np.ndarray  # how far a unit of force moves each leaf; empty where only the upper leaf moves
+    step: float  # if above 0, a leaf is lifted by a multiple of it
+    pairs: np.ndarray  # PAIR: for each leaf, the neighbour that it was out of order with; `lower` is -1 for none
+    waiting: np.ndarray  # the sweep's stack of nodes
+    searched: np.ndarray  # that of the search for one leaf's neighbours
+
+
+class Neighbours:
+    def __init__(self, tree: Tree, directions: np.ndarray) -> None:
+        self.shapes, self.region = shapes_of(tree), whole_region(tree)
+        self.nodes = np.zeros(len(tree), _NODE)
+        self.nodes["parent"], self.nodes["left"] = tree.parent, tree.left
+        for depth, layer in enumerate(tree.layers):
+            self.nodes["depth"][layer] = depth
+        branches = self.region.branches[1:]
+        self.nodes["is_upper"][1:] = directions[branches["column"]] == np.where(branches["right"], 1, -1)
+        self.visits = 0  # to nodes, in all searches so far
+
+    def lifted(self, heights: np.ndarray, step: float = 0.0) -> np.ndarray:
+        """The least heights, none below those given, at which every two neighbours are in order."""
+        heights = heights.copy()
+        self._sweep(heights, np.empty(0), step)
+        return heights
+
+    def push_apart(self, heights: np.ndarray, ease: np.ndarray) -> np.ndarray:
+        """Move both leaves of each pair that is found out of order, and return those pairs."""
+        pairs = self._sweep(heights, ease, 0.0)
+        return pairs[pairs["lower"] >= 0]
+
+    def _sweep(self, heights: np.ndarray, ease: np.ndarray, step: float) -> np.ndarray:
+        pairs = np.zeros(len(heights), PAIR)
+        pairs["lower"], pairs["upper"] = -1, np.arange(len(heights))
+        self.nodes["top"] = -np.inf
+        waiting, searched = np.empty((2, DEEPEST + 2), np.int64)
+        sweep = _Sweep(self.nodes, heights, ease, step, pairs, waiting, searched)
+        self.visits += _sweep_leaves(sweep, self.shapes, self.region)
+        return pairs
+
+
+@routine
+def _search(sweep: _Sweep, shapes: Shapes, region: Region, start: int, leaf: int) -> int:
+    """Look under `start` for a neighbour in the region that `leaf` must stand higher for. Returns the visits."""
+    nodes, stack, pair = sweep.nodes, sweep.searched, sweep.pairs[leaf]
+    needed = _needed(sweep, leaf)
+    steps_above = region.n_steps[0] - nodes[start].depth - 1
+    stack[0], size, visits = start, 1, 0
+    while size:
+        size -= 1
+        node = stack[size]
+        if nodes[node].top <= needed - shapes.fall[leaf]:
+            continue
+        visits += 1
+        if node != start:
+            rewind(region, steps_above + nodes[node].depth)
+            if not narrow(region, node):
+                continue
+        left = as_int(nodes[node].left)
+        if left >= 0:  # The higher child is taken first, which often rules out the other.
+            right_is_higher = as_int(nodes[left + 1].top > nodes[left].top)
+            stack[size], stack[size + 1] = left + 1 - right_is_higher, left + right_is_higher
+            size += 2
+            continue
+        apart = margin(shapes, region.extents, sweep.heights, node, leaf) if shapes.terms.shape[1] else 0.0
+        if sweep.heights[node] + apart > needed:
+            needed, pair.lower, pair.margin = sweep.heights[node] + apart, node, apart
+    return visits
+
+
+@routine
+def _needed(sweep: _Sweep, leaf: int) -> float:
+    """The height that the neighbours found so far ask of a leaf."""
+    pair = sweep.pairs[leaf]
+    return sweep.heights[leaf] if pair.lower < 0 else sweep.heights[pair.lower] + pair.margin
+
+
+@routine
+def _find_highest_neighbour(sweep: _Sweep, shapes: Shapes, region: Region, leaf: int) -> int:
+    """Search across each constrained threshold that the leaf's region touches from above. Returns the visits."""
+    nodes, node, visits = sweep.nodes, leaf, 0
+    while node:
+        sibling = node + 1 if node % 2 else node - 1
+        if nodes[node].is_upper and step_across(region, node):
+            visits += _search(sweep, shapes, region, sibling, leaf)
+            rewind(region, as_int(nodes[leaf].depth))
+        node = as_int(nodes[node].parent)
+    return visits
+
+
+@routine
+def _set_height(sweep: _Sweep, shapes: Shapes, leaf: int, height: float) -> None:
+    """Move a leaf, and bring the tops of its ancestors up to date."""
+    nodes, node, top = sweep.nodes, leaf, height + shapes.rise[leaf]
+    sweep.heights[leaf] = height
+    while nodes[node].top != top:
+        nodes[node].top = top
+        if not node:
+            return
+        node = as_int(nodes[node].parent)
+        top = max(nodes[nodes[node].left].top, nodes[nodes[node].left + 1].top)
+
+
+@routine
+def _put_in_order(sweep: _Sweep, shapes: Shapes, leaf: int) -> None:
+    heights, ease, pair = sweep.heights, sweep.ease, sweep.pairs[leaf]
+    height, lower = _needed(sweep, leaf), as_int(pair.lower)
+    if lower >= 0 and len(ease):
+        pair.force = (height - heights[leaf]) / (ease[lower] + ease[leaf])
+        _set_height(sweep, shapes, lower, heights[lower] - pair.force * ease[lower])
+        height = heights[leaf] + pair.force * ease[leaf]
+    elif sweep.step > 0.0:
+        height = heights[leaf] + np.ceil((height - heights[leaf]) / sweep.step) * sweep.step
+    _set_height(sweep, shapes, leaf, height)
+
+
+@kernel
+def _sweep_leaves(sweep: _Sweep, shapes: Shapes, region: Region) -> int:
+    """Walk the tree with the lower side of each split first, so that a leaf comes after its lower neighbours."""
+    nodes, stack = sweep.nodes, sweep.waiting
+    stack[0], size, visits = 0, 1, 0
+    while size:
+        size -= 1
+        node = stack[size]
+        if node:
+            rewind(region, as_int(nodes[node].depth - 1))
+            narrow(region, node)
+        left = as_int(nodes[node].left)
+        if left >= 0:
+            left_is_upper = nodes[left].is_upper
+            stack[size], stack[size + 1] = left + 1 - left_is_upper, left + left_is_upper
+            size += 2
+        else:
+            visits += _find_highest_neighbour(sweep, shapes, region, node)
+            _put_in_order(sweep, shapes, node)
+    rewind(region, as_int(0))
+    return visits

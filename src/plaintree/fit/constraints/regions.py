@@ -1,0 +1,123 @@
+"""The set of all the inputs that can take a path down a tree, narrowed step by step and restored on the way back."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plaintree.model.settings import DEEPEST
+from plaintree.model.tree import Tree
+from plaintree.runtime.jit import routine
+
+#: The values of one column that are still in play: `low <= x < high`, and a gap if `missing`.
+EXTENT = np.dtype([("low", "f8"), ("high", "f8"), ("missing", "i8")])
+#: The test that leads into a node from its parent.
+BRANCH = np.dtype(
+    [
+        ("threshold", "f8"),
+        ("set_start", "i8"),
+        ("set_stop", "i8"),
+        ("column", "i4"),
+        ("right", "i2"),
+        ("missing", "i2"),  # whether a gap takes it
+    ]
+)
+#: A path to a leaf, a step across a threshold, and a path to a leaf on its far side.
+_MOST_STEPS = 2 * DEEPEST + 1
+
+
+class Region(NamedTuple):
+    branches: np.ndarray  # BRANCH, one for each node
+    set_codes: np.ndarray
+    extents: np.ndarray  # EXTENT, one for each column
+    words: np.ndarray  # for the columns split by sets: a bit for each level that is in play, and one for unseen ones
+    word_start: np.ndarray  # (columns + 1,)
+    n_steps: np.ndarray  # (1,): the steps taken so far. For each, the column that it narrowed and its state before:
+    saved_columns: np.ndarray
+    saved_extents: np.ndarray
+    saved_words: np.ndarray
+
+
+def whole_region(tree: Tree) -> Region:
+    parents, branches = tree.parent, np.zeros(len(tree), BRANCH)
+    branches["column"], branches["threshold"] = tree.column[parents], tree.threshold[parents]
+    branches["set_start"], branches["set_stop"] = tree.set_start[parents], tree.set_start[parents + 1]
+    branches["right"][2::2] = 1
+    branches["missing"] = tree.missing_right[parents] == branches["right"]
+    n_words = [(len(column.levels) // 64 + 1) * column.splits_by_set for column in tree.columns]
+    return Region(
+        branches,
+        tree.set_codes,
+        extents=np.array([(-np.inf, np.inf, True)] * len(tree.columns), EXTENT),
+        words=np.full(sum(n_words), -1),
+        word_start=np.cumsum([0, *n_words]),
+        n_steps=np.zeros(1, np.int64),
+        saved_columns=np.empty(_MOST_STEPS, np.int64),
+        saved_extents=np.empty(_MOST_STEPS, EXTENT),
+        saved_words=np.empty((_MOST_STEPS, max(n_words)), np.int64),
+    )
+
+
+@routine
+def _save(region: Region, column: int) -> int:
+    """Begin a step that narrows `column`, and return its number."""
+    step, start = region.n_steps[0], region.word_start[column]
+    region.n_steps[0] = step + 1
+    region.saved_columns[step] = column
+    region.saved_extents[step] = region.extents[column]
+    for word in range(region.word_start[column + 1] - start):
+        region.saved_words[step, word] = region.words[start + word]
+    return step
+
+
+@routine
+def rewind(region: Region, n_steps: int) -> None:
+    """Undo all but the first `n_steps`."""
+    for step in range(region.n_steps[0] - 1, n_steps - 1, -1):
+        column = region.saved_columns[step]
+        start = region.word_start[column]
+        region.extents[column] = region.saved_extents[step]
+        for word in range(region.word_start[column + 1] - start):
+            region.words[start + word] = region.saved_words[step, word]
+    region.n_steps[0] = n_steps
+
+
+@routine
+def narrow(region: Region, node: int) -> bool:
+    """Keep the inputs that go to `node` from its parent, and say whether any are left."""
+    branch = region.branches[node]
+    column = np.int64(branch.column)
+    step, extent = _save(region, column), region.extents[column]
+    extent.missing &= branch.missing
+    words = region.words[region.word_start[column] : region.word_start[column + 1]]
+    if not len(words):
+        if branch.right:
+            extent.low = max(extent.low, branch.threshold)
+        else:
+            extent.high = min(extent.high, branch.threshold)
+        return extent.low < extent.high or extent.missing != 0
+
+    for word in range(len(words)):
+        words[word] = 0
+    for code in region.set_codes[branch.set_start : branch.set_stop]:
+        words[code >> 6] |= 1 << (code & 63)
+    any_left = extent.missing != 0
+    for word in range(len(words)):
+        words[word] = region.saved_words[step, word] & (words[word] if branch.right else ~words[word])
+        any_left |= words[word] != 0
+    return any_left
+
+
+@routine
+def step_across(region: Region, node: int) -> bool:
+    """If the region touches the threshold that leads to `node`, move it to the sliver just across, and say so."""
+    branch = region.branches[node]
+    column, threshold = np.int64(branch.column), branch.threshold
+    extent = region.extents[column]
+    edge = extent.low if branch.right else extent.high
+    if edge != threshold or threshold == np.inf or extent.low >= extent.high:
+        return False
+    _save(region, column)
+    extent.low = np.nextafter(threshold, -np.inf) if branch.right else threshold
+    extent.high = threshold if branch.right else np.nextafter(threshold, np.inf)
+    extent.missing = 0
+    return True
