@@ -18,7 +18,7 @@ _MEAN_PULL = 0.3
 _PLAIN_PRECISION, _TUNED_PRECISION = 1e-3, 0.05
 #: The noise of an exact fit counts as this share of the targets' spread.
 _LEAST_NOISE = 1e-9
-#: A fill moves only the rows with gaps, so it is rounded this many times more coarsely.
+#: A fill moves only the rows with gaps, if there are any, so it is rounded this many times more coarsely.
 _FILL_COARSENESS = 10
 
 
@@ -129,8 +129,8 @@ def _printed(fit: _Fit, y_unit: float, noise: float, precision: float, limits: t
         if not slope:
             continue
         low, high = widened(own.low.item(k), own.high.item(k))
-        fill = rounded(centre, _FILL_COARSENESS * min(precision * width, grain / abs(slope)))
-        fill = min(max(fill, low), high)
+        fill_grain = min(precision * width, grain / abs(slope) if own.has_gaps[k] else math.inf)
+        fill = min(max(rounded(centre, _FILL_COARSENESS * fill_grain), low), high)
         deviation = width * math.sqrt(own.products.item(k, k) / own.weight)
         terms.append(_Term(own.scales.columns.item(k), slope, low, high, fill, deviation))
         typical += slope * (fill - centre)

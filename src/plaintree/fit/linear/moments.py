@@ -45,6 +45,7 @@ class Moments:
     scales: Scales
     low: np.ndarray
     high: np.ndarray
+    has_gaps: np.ndarray
     deviation: np.ndarray  # of the standard values that are present
     products: np.ndarray  # weighted and centred: of the candidates' standard values, and then the target
     weight: float
@@ -117,7 +118,8 @@ class Measurer:
             squares, products = totals.sums[: len(self.columns)], totals.sums[len(self.columns) :].reshape(size, size)
             deviation = np.sqrt(squares / (own.present * node["weight"]))
             y_range = np.array([node["lowest"], node["highest"]])
-            measured.append(Moments(own.scales, own.low, own.high, deviation, products, node["weight"], y_range))
+            extent = own.scales, own.low, own.high, own.has_gaps
+            measured.append(Moments(*extent, deviation, products, node["weight"], y_range))
         return measured
 
 
@@ -128,17 +130,18 @@ class _Extents:
     scales: Scales
     low: np.ndarray
     high: np.ndarray
+    has_gaps: np.ndarray
     present: np.ndarray  # the share of the weight that has a value
 
     @staticmethod
     def of(columns: np.ndarray, totals: Totals) -> "_Extents":
-        (present, total), (lowest, negated_highest) = totals.sums, totals.minima
+        (present, total, gaps_seen), (lowest, negated_highest) = totals.sums, totals.minima
         seen = present > 0
         low, high = np.where(seen, lowest, 0.0), np.where(seen, -negated_highest, 0.0)
         present = np.where(seen, present, 1.0)
         centre = np.clip(total / present, low, high)
         width = np.where(low < high, high / 2 - low / 2, 1.0)
-        return _Extents(Scales(columns, centre, width), low, high, present)
+        return _Extents(Scales(columns, centre, width), low, high, gaps_seen > 0, present)
 
 
 def weights_of(part: Permutation) -> np.ndarray:
@@ -150,7 +153,8 @@ def _extent_totals(columns: np.ndarray, node_weight: float, table: Table, part: 
     minima = np.array([np.fmin.reduce(values, axis=1), -np.fmax.reduce(values, axis=1)])
     gaps = np.isnan(values)
     values[gaps] = 0.0
-    return Totals(np.array([np.einsum("ij,j", ~gaps, shares), np.einsum("ij,j", values, shares)]), minima)
+    sums = np.einsum("ij,j", ~gaps, shares), np.einsum("ij,j", values, shares), gaps.any(axis=1)
+    return Totals(np.array(sums), minima)
 
 
 def _product_totals(scales: Scales, n_candidates: int, mean: float, table: Table, part: Permutation) -> Totals:
