@@ -13,8 +13,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from plaintree.errors import PlaintreeError, import_extra
-from plaintree.explain import scores as metrics
 from plaintree.explain.importance import importances
+from plaintree.explain.scores import score_rows
 from plaintree.fit.losses import loss_of
 from plaintree.fit.pipeline import fit_model
 from plaintree.model import file
@@ -24,8 +24,8 @@ from plaintree.model.tuning import Tuning
 from plaintree.runtime.threads import thread_count
 from plaintree.table.examples import Given
 from plaintree.table.frames import is_dask
+from plaintree.table.outcomes import exposure_of
 from plaintree.table.predictions import Predictions, encode_rows, predict
-from plaintree.table.target import as_target
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -56,22 +56,24 @@ class Regressor(RegressorMixin, BaseEstimator):
         """A prediction for each row of `X`, which may also be one row as a dict. On Dask it is a lazy series."""
         return self._by_rows(X, ["prediction"], lambda predictions: predictions.values)
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
-        """An (n, 2) array of bounds that hold about `coverage` of new targets."""
-        return self._by_rows(X, ["lower", "upper"], lambda predictions: predictions.interval(coverage))
+    def predict_interval(self, X: Any, coverage: float = 0.9, *, exposure: Any = None) -> Any:
+        """An (n, 2) array of bounds that hold about `coverage` of new targets.
+
+        For a model of rates they are on each row's total, over its `exposure`: by default the column of `X` that
+        gave it in training, or else one unit.
+        """
+        model = self._model
+        if is_dask(X):
+            return on_dask("predict").intervals_partitioned(model, X, coverage, exposure)
+        return self._by_rows(X, [], lambda predictions: predictions.interval(coverage, exposure_of(model, X, exposure)))
 
     def accuracy(self, X: Any, y: Any, within: float = 0.10) -> float:
         """The share of rows with `abs(prediction - y) < abs(within * y)`. An exact hit always counts."""
-        if is_dask(X):
-            return on_dask("predict").tally_partitioned(self._model, X, y, within).scores()["accuracy"]
-        predictions = self.predict(X)
-        return metrics.scores(as_target(y, len(predictions)), predictions, within)["accuracy"]
+        return self._scores(X, Given(y), within)["accuracy"]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², as in scikit-learn."""
-        if is_dask(X) and sample_weight is None:
-            return on_dask("predict").tally_partitioned(self._model, X, y, 0.0).scores()["r2"]
-        return super().score(X, y, sample_weight)
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
+        """R², as in scikit-learn. For a model of rates, that of the rates, weighted by exposure."""
+        return self._scores(X, Given(y, sample_weight, exposure), 0.0)["r2"]
 
     def contributions(self, X: Any) -> np.ndarray:
         """What each column adds to each prediction: (n, columns + 1), with the base value last."""
@@ -83,7 +85,7 @@ class Regressor(RegressorMixin, BaseEstimator):
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the loss that the model removes."""
-        return importances(self._model.tree)
+        return importances(self._model.predictor)
 
     @property
     def tuning_(self) -> Tuning | None:
@@ -163,6 +165,12 @@ class Regressor(RegressorMixin, BaseEstimator):
             return on_dask("predict").lazily(lambda partition: result(predict(model, partition)), X, names)
         return result(predict(model, X, 1 if type(X) is dict else thread_count(self.n_jobs)))
 
+    def _scores(self, X: Any, given: Given, within: float) -> dict[str, float]:
+        if is_dask(X):
+            return on_dask("predict").score_partitioned(self._model, X, given, within, None).as_dict()
+        roles, threads = (given.y, given.sample_weight, given.exposure), thread_count(self.n_jobs)
+        return score_rows(self._model, X, *roles, within=within, coverage=None, threads=threads).as_dict()
+
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the model as its file would, and so opens in later versions too."""
         state = dict(super().__getstate__())
@@ -187,7 +195,7 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         with suppress(PlaintreeError):  # An unknown criterion is refused by `fit`, not here.
             tags.target_tags.positive_only = loss_of(Settings(criterion=self.criterion)).floor == 0
         return tags

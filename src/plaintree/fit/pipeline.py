@@ -1,25 +1,30 @@
 """The one path from data and settings to a model."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from plaintree.errors import PlaintreeError
 from plaintree.fit.constraints import is_monotone
 from plaintree.fit.draft import grow_draft
 from plaintree.fit.grow.grower import Progress
-from plaintree.fit.grow.records import Plan
+from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.rows import Training
 from plaintree.fit.grow.units import Units
 from plaintree.fit.losses import loss_of
-from plaintree.fit.tune.folds import LocalSource, Source
-from plaintree.fit.tune.tuner import tuned
-from plaintree.model.calibration import Calibration
+from plaintree.fit.source import LocalSource, Selection, Source
+from plaintree.fit.tune.family import Family
+from plaintree.fit.tune.folds import validation_of
+from plaintree.fit.tune.stages import Stages
+from plaintree.fit.tune.targets import Targets
+from plaintree.fit.tune.trees import Trees
+from plaintree.fit.tune.tuner import AS_GOOD, AS_GOOD_IN_BUDGET, Fitted, Tuner
 from plaintree.model.columns import Column
 from plaintree.model.fitted import Model
 from plaintree.model.settings import Settings
 from plaintree.model.tree import Tree
-from plaintree.model.tuning import Tuning
 from plaintree.runtime.threads import thread_count
-from plaintree.table.examples import Given, learn_examples
+from plaintree.table.examples import Examples, Given, learn_examples
 from plaintree.table.frames import Frame, as_frame
 
 
@@ -30,14 +35,21 @@ def fit_model(X: Any, given: Given, settings: Settings, progress: Progress | Non
         raise PlaintreeError("X has no rows. A model needs at least one.")
     check_columns(frame)
     examples = learn_examples(frame, given, settings, threads)
-    if not len(examples.y):
-        raise PlaintreeError("Every sample_weight is zero. Give at least one row a positive weight.")
-    units = Units.of(examples.y, examples.weights)
-    plan = plain_plan(examples.table.columns, units, settings)
-    training = Training(examples.table, examples.y, units.scale_weights(examples.weights), units.y, plan, threads)
-    tree, tuning, calibration = fit_tree(LocalSource(training), len(examples.y), plan, settings, progress)
+    source, plan = local_source(examples, settings, threads)
+    predictor, tuning, calibration = fit_predictor(source, examples.table.columns, plan, settings, progress)
     roles = examples.exposure_column, examples.weights_column
-    return Model(tree, settings, examples.target, frame.named, tuning, calibration, *roles)
+    return Model(predictor, settings, examples.target, frame.named, tuning, calibration, *roles)
+
+
+def local_source(examples: Examples, settings: Settings, threads: int) -> tuple[LocalSource, Plan]:
+    """Rows in memory, ready to grow on, and the plan of plain growth for them."""
+    if not len(examples.y):
+        raise PlaintreeError("Every sample_weight or exposure is zero. Give at least one row a positive one.")
+    check_targets(examples, settings)
+    units = Units.of(examples.y, examples.weights)
+    plan = plain_plan(examples.table.columns, examples.target, units, len(examples.y), settings)
+    training = Training(examples.table, examples.y, units.scale_weights(examples.weights), units.y, plan, threads)
+    return LocalSource(examples, training), plan
 
 
 def check_columns(frame: Frame) -> None:
@@ -48,58 +60,102 @@ def check_columns(frame: Frame) -> None:
         )
 
 
-def plain_plan(columns: tuple[Column, ...], units: Units, settings: Settings) -> Plan:
-    """Growth within the user's limits and nothing more, once the settings are known to suit the data."""
-    loss = loss_of(settings)
-    if units.lowest < loss.floor or units.highest == loss.floor:
-        fault = f"a negative value ({units.lowest:g})" if units.lowest < 0 else "only zeros"
+def check_targets(examples: Examples, settings: Settings) -> None:
+    """Refuse the first target that the criterion does not accept."""
+    loss = loss_of(settings, bool(examples.target.levels))
+    if (refused := loss.refuses(examples.y)).any():
+        first = int(refused.argmax())
+        row = first if examples.positions is None else examples.positions[first]
+        value = examples.y[first] * (1 if examples.exposure is None else examples.exposure[first])
         raise PlaintreeError(
-            f"criterion={settings.criterion!r} needs {loss.domain}, not all zero, but y has {fault}. "
+            f"criterion={settings.criterion!r} needs {loss.domain}, but the target {examples.target.name!r} has "
+            f"{f'a negative value ({value:g})' if value else 'a zero'} in row {row} (counting from 0). "
+            "Correct it, or use another criterion."
+        )
+
+
+def plain_plan(columns: tuple[Column, ...], target: Column, units: Units, n_rows: int, settings: Settings) -> Plan:
+    """Growth within the user's limits and nothing more, once the settings are known to suit the data."""
+    loss = loss_of(settings, bool(target.levels))
+    if loss.link == "log" and not units.highest:
+        raise PlaintreeError(
+            f"criterion={settings.criterion!r} needs a target above zero, but {target.name!r} has only zeros. "
             "Correct the target, or use another criterion."
         )
-    for column, direction in zip(columns, settings.directions([each.name for each in columns]), strict=True):
+    for column, direction in zip(columns, _directions(columns, settings), strict=True):
         if direction and (column.splits_by_set or column.kind == "ignore"):
             raise PlaintreeError(
                 f"monotonic_cst constrains column {column.name!r}, which is "
                 f"{'ignored' if column.kind == 'ignore' else 'categorical and has no order'}. "
                 "Make it numeric, a date or an ordered categorical, or drop the constraint."
             )
-    return Plan.of(columns, units, settings)
+    return Plan.of(columns, units, replace(settings, min_samples_leaf=settings.fewest_rows(n_rows)), loss)
 
 
-def fit_tree(
-    source: Source, n_rows: int, plan: Plan, settings: Settings, progress: Progress | None
-) -> tuple[Tree, Tuning | None, Calibration | None]:
-    """Fit, and only if that breaks a monotone constraint, fit again under the constraints."""
+def constrained_plan(plan: Plan, columns: tuple[Column, ...], settings: Settings) -> Plan:
+    """With the monotone constraints. The parts of a constrained date rise and fall with it, so they are not offered."""
+    directions, records = _directions(columns, settings), plan.columns.copy()
+    records["direction"] = directions
+    records["offered"] &= [not (column.part and directions[column.part.source]) for column in columns]
+    return plan.but(columns=records)
 
-    def attempt(plan: Plan) -> tuple[Tree, Tuning | None, Calibration | None]:
-        if settings.tune:
-            return tuned(source, n_rows, plan, settings, progress)
-        draft = grow_draft(source.rows(), plan, progress)
-        return draft.constrained(draft.estimated(None)), None, None
 
-    fitted = attempt(plan)
-    if settings.monotonic_cst is None:
-        return fitted
-    schema = fitted[0].columns
-    columns = plan.columns.copy()
-    columns["direction"] = settings.directions([column.name for column in schema])
-    if not columns["direction"].any() or is_monotone(fitted[0], columns["direction"]):
-        return fitted
-    fitted = attempt(plan.but(columns=columns))
+def fit_predictor(
+    source: Source, columns: tuple[Column, ...], plan: Plan, settings: Settings, progress: Progress | None
+) -> Fitted:
+    constrained = constrained_plan(plan, columns, settings) if settings.monotonic_cst is not None else plan
+    attempt = partial(_attempt, source, settings, progress)
+    if settings.model == "scorecard" or not constrained.directions.any():
+        return attempt(constrained)
+
+    # Constraints bar good splits too, so a tree is first fitted without them, and kept if it meets them.
+    records = constrained.columns.copy()
+    records["direction"] = 0
+    free = attempt(plan.but(columns=records))
+    if isinstance(free.predictor, Tree) and is_monotone(free.predictor, constrained.directions):
+        return free
     if not plan.max_terms:
-        return fitted
+        return attempt(constrained)
     # Unlike formulas can be ordered across a threshold only by a wide jump, so slopes alone may do better.
-    columns = columns.copy()
-    columns["offered"] &= [
-        not (each.kind == "numeric" and sign) for each, sign in zip(schema, columns["direction"], strict=True)
-    ]
-    return max(fitted, attempt(plan.but(columns=columns)), key=lambda each: _merit(*each[:2]))
+    records = constrained.columns.copy()
+    records["offered"] &= (constrained.directions == 0) | [column.kind != "numeric" for column in columns]
+    return max(attempt(constrained), attempt(plan.but(columns=records)), key=_merit)
 
 
-def _merit(tree: Tree, tuning: Tuning | None) -> float:
+def _directions(columns: tuple[Column, ...], settings: Settings) -> list[int]:
+    directions = settings.directions([column.name for column in columns if column.part is None])
+    return directions + [0] * (len(columns) - len(directions))
+
+
+def _attempt(source: Source, settings: Settings, progress: Progress | None, plan: Plan) -> Fitted:
+    if not settings.tune:
+        draft = grow_draft(source.rows(Selection()), plan, progress)
+        return Fitted(draft.constrained(draft.estimated(None)))
+    targets = source.summed(partial(Targets.of, plan.units))
+    family = _family(plan, targets, settings, source.in_memory)
+    validation = validation_of(source, family.plan, targets, settings.random_state, family.most_repeats)
+    if validation is None:
+        path = family.grow(source.rows(Selection()), 1.0, 0, None)
+        return Fitted(path.cut(path.smallest, 0.0))
+    has_budget = settings.max_leaf_nodes is not None or settings.max_lines is not None
+    return Tuner(
+        source, targets, family, validation, AS_GOOD_IN_BUDGET if has_budget else AS_GOOD, Stages(progress)
+    ).fitted()
+
+
+def _family(plan: Plan, targets: Targets, settings: Settings, in_memory: bool) -> Family:
+    if settings.model == "tree":
+        return Trees.of(plan, targets, settings, in_memory)
+    from plaintree.fit.tune.scorecards import Scorecards  # A tree's fit need not load the scorecard's kernels.
+
+    return Scorecards.of(plan, settings)
+
+
+def _merit(fitted: Fitted) -> float:
     """The validated score, or else what the splits gained less what moving the leaves lost."""
-    if tuning:
-        return tuning.chosen.score
+    if fitted.tuning:
+        return fitted.tuning.chosen.score
+    tree = fitted.predictor
+    assert isinstance(tree, Tree)
     moves = (tree.value - tree.plain)[tree.leaves] / (tree.spread[0] or 1.0)
     return tree.gain.sum() - tree.weight[tree.leaves] @ moves**2 / tree.weight[0]

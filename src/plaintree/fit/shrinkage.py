@@ -1,28 +1,85 @@
 """Pull each node's value toward its parent's, as far as the split between them is in doubt."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from plaintree.fit.losses import Loss
+from plaintree.fit.grow.plan import Plan
 from plaintree.model.tree import Tree
 
+#: A node of at least this many rows knows its own mean well enough to stay near it, whatever its parent's is.
+_ENOUGH_ROWS = 20
+#: How near, in standard errors: three, less room for rounding.
+_MOST_ERRORS = 2.85
+#: Rounds of scaling to the total and holding near the means. Each leaves a small share of the last one's gap.
+_BALANCING_ROUNDS = 4
 
-def shrunk_values(tree: Tree, loss: Loss, shrinkages: np.ndarray) -> np.ndarray:
+
+def shrunk_values(tree: Tree, plan: Plan, shrinkages: np.ndarray) -> np.ndarray:
     """The (nodes, shrinkages) constant values.
 
     Each split's step away from its parent is kept in the proportion `evidence / (evidence + shrinkage)`,
     where the evidence is `left rows * right rows / rows`. A split that parts off one row has little.
     """
-    parents = tree.parent
-    evidence = tree.n_rows[1::2] * (tree.n_rows[2::2] / tree.n_rows[parents[1::2]])
-    kept = 1 / (1 + shrinkages / np.append(1.0, evidence.repeat(2))[:, None])
-    steps = tree.plain - tree.plain[parents]
-    if loss.link == "log":  # Shrinking ratios keeps every value positive.
-        relative = np.divide(steps, tree.plain[parents], out=np.zeros(len(tree)), where=tree.plain[parents] > 0)
-        values, combine = 1 + relative[:, None] * kept, np.multiply
-    else:
-        values, combine = steps[:, None] * kept, np.add  # type: ignore[assignment]
-    values[0] = tree.plain[0]
+    parents, own = tree.parent, _own_values(tree, plan)
+    evidence = _evidence(tree, plan)[:, None]
+    kept = np.divide(evidence, evidence + shrinkages, out=np.zeros((len(tree), len(shrinkages))), where=evidence > 0)
+    by_ratio = plan.loss.link == "log"  # Shrinking ratios keeps every value positive.
+    steps = (own / own[parents] - 1 if by_ratio else own - own[parents])[:, None] * kept
+    low, high = _limits(tree, plan)
+    values = np.empty_like(steps)
+    values[0] = own[0]
     for layer in tree.layers[1:]:
-        combine(values[layer], values.take(parents[layer], axis=0), out=values[layer])
-    values[:, shrinkages == 0] = tree.plain[:, None]
-    return values.clip(tree.plain.min(), tree.plain.max(), values)
+        inherited = values.take(parents[layer], axis=0)
+        moved = inherited * (1 + steps[layer]) if by_ratio else inherited + steps[layer]
+        values[layer] = np.minimum(np.maximum(moved, low[layer, None]), high[layer, None])
+    values[:, shrinkages == 0] = own[:, None]
+    return values
+
+
+def near_own_means(tree: Tree, values: np.ndarray, plan: Plan) -> np.ndarray:
+    return values.clip(*_limits(tree, plan))
+
+
+def balanced(tree: Tree, plan: Plan) -> Tree:
+    """For rates and costs, scale the values so that the predictions add up to the targets, as plain means do."""
+    if not (plan.loss.link == "log" or plan.evidence_per_weight) or not plan.loss.from_sums or tree.plain.min() < 0:
+        return tree
+    shares, values = tree.weight[tree.leaves] / tree.weight[0], tree.value
+    for remaining in reversed(range(_BALANCING_ROUNDS)):
+        if predicted := shares @ values[tree.leaves]:
+            values = values * (tree.plain[0] / predicted)
+        if remaining:
+            values = near_own_means(tree, values, plan)
+    return replace(tree, value=np.append(tree.value[0], values[1:]))
+
+
+def standard_errors(tree: Tree) -> np.ndarray:
+    return tree.spread / np.sqrt(np.maximum(tree.n_rows - 1, 1))
+
+
+def _own_values(tree: Tree, plan: Plan) -> np.ndarray:
+    """The plain values. Where zero may not be predicted, a node of zeros gets half a row at its parent's value."""
+    if plan.loss.link != "log" or tree.plain.all():
+        return tree.plain
+    values = tree.plain.copy()
+    for layer in tree.layers[1:]:
+        half_a_row = values[tree.parent[layer]] * 0.5 / (tree.n_rows[layer] + 0.5)
+        values[layer] = np.where(values[layer] > 0, values[layer], half_a_row)
+    return values
+
+
+def _evidence(tree: Tree, plan: Plan) -> np.ndarray:
+    """For each node, that of the split above it. Under exposure, weight counts in place of rows."""
+    sizes = tree.weight / plan.units.weight * plan.evidence_per_weight if plan.evidence_per_weight else tree.n_rows
+    left, right = sizes[1::2], sizes[2::2]
+    share = np.divide(right, left + right, out=np.zeros(len(right)), where=right > 0)
+    return np.append(1.0, (left * share).repeat(2))
+
+
+def _limits(tree: Tree, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and the highest value that each node may take."""
+    own = _own_values(tree, plan)
+    is_held = (tree.n_rows >= _ENOUGH_ROWS) & (own == tree.plain)
+    reach = np.where(is_held, _MOST_ERRORS * standard_errors(tree), np.inf)
+    return np.maximum(own - reach, own.min()), np.minimum(own + reach, own.max())

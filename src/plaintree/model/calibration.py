@@ -67,6 +67,9 @@ class Calibration:
             under, over = max(under, least), max(over, least)
         return Reach(-under * self.noise, over * self.noise)
 
+    def bands(self, predictions: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+        return leaves if self.edges is None else self.edges.searchsorted(predictions, "right")
+
     def bounds(
         self,
         predictions: np.ndarray,

@@ -32,12 +32,10 @@ class Formulas:
     intercept: np.ndarray
     floor: np.ndarray
     ceiling: np.ndarray
-    deviation: np.ndarray = None  # of each term's input among the node's rows
+    deviation: np.ndarray  # of each term's input among the node's rows
 
     def take(self, nodes: np.ndarray) -> "Formulas":
-        return Formulas(
-            *(getattr(self, field.name)[nodes] for field in fields(self) if getattr(self, field.name) is not None)
-        )
+        return Formulas(*(getattr(self, field.name)[nodes] for field in fields(self)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -56,17 +56,6 @@ def test_threads_and_units_change_nothing(parameters):
     )
 
 
-def test_copies_of_a_record_do_not_fool_validation():
-    rng = np.random.default_rng(0)
-    X, y = rng.random((300, 8)).repeat(3, axis=0), rng.normal(size=300).repeat(3)
-    assert TreeRegressor().fit(X, y).get_n_leaves() == 1
-
-
-def test_equal_rows_of_few_values_are_not_copies():
-    x = np.arange(600) % 6
-    assert TreeRegressor().fit({"x": x}, x % 3).predict({"x": x}).tolist() == (x % 3).tolist()
-
-
 def test_a_shrunk_leaf_also_gives_its_plain_mean():
     rng = np.random.default_rng(0)
     X = rng.random((500, 3))

@@ -1,1 +1,1 @@
-"""Choose a tree's size and regularisation by validation, and calibrate its intervals."""
+"""Choose a model's size by validation, and calibrate its intervals."""

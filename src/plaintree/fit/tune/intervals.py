@@ -1,52 +1,160 @@
-"""From held-out errors: how noisy each node is, conformal intervals, and the offset that calibrates a quantile."""
+"""From held-out errors: how noisy each band of rows is, conformal intervals, and the offset that centres a quantile."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plaintree.model.calibration import Calibration
+from plaintree.fit.rounding import to_steps
+from plaintree.fit.tune.held import HeldRows
+from plaintree.fit.tune.targets import Targets
+from plaintree.model.calibration import Calibration, Future
+from plaintree.model.fitted import Predictor
 from plaintree.model.tree import Tree
+from plaintree.table.predictions import predict_encoded
 
-#: A node with fewer held-out rows takes its parent's noise. One with more still counts its parent's as this many.
+#: A band with fewer held-out rows takes its parent's noise. One with more still counts its parent's as this many.
 _FEWEST, _BORROWED = 20, 10
+#: A scorecard has at most this many bands, each of at least this many held-out rows.
+_MOST_BANDS, _ROWS_A_BAND = 10, 50
 _MOST_SCORES = 2000
+#: Noise and scores keep three digits: enough for a bound, and too few to give a row's target away.
+_PRECISION = 0.01
+#: Without its own error, a row's noise is still at least this share of its band's.
+_LEAST_NOISE = 1e-3
 
 
 @dataclass(frozen=True)
 class Errors:
-    """Each held-out row's error, made by a tree that had not seen it, and its leaf in the final tree."""
+    """Held-out rows, each predicted by a model that had not seen it, and by the final one, which had.
 
-    misses: np.ndarray
+    Errors are multiplied by the root of the exposure, which makes those of large and small rows alike.
+    """
+
+    predictor: Predictor  # the final one
+    unseen: np.ndarray  # the errors of the folds' models
+    sizes: np.ndarray  # their sizes, with extreme targets capped
+    seen: np.ndarray  # the errors of the final model
+    predictions: np.ndarray  # the final model's
     leaves: np.ndarray
-    weights: np.ndarray
+    weights: np.ndarray  # without the exposure
 
-    def noise(self, tree: Tree) -> tuple[np.ndarray, np.ndarray]:
-        """Each node's mean absolute error; and for each row, its leaf's without that row."""
-        sizes = np.abs(self.misses)
-        counts = tree.summed_up(np.bincount(self.leaves, minlength=len(tree)))
-        totals = tree.summed_up(np.bincount(self.leaves, sizes, len(tree)))
-        own = np.where(counts >= _FEWEST, 1 / (counts + _BORROWED), 0.0)
-        # The noise, and how much of it one unit of error in one of the node's rows makes.
-        both, borrowed = np.column_stack([totals * own, own]), np.where(own, _BORROWED * own, 1.0)[:, None]
-        both[0] = totals[0] / counts[0], 1 / (counts[0] + 1)
-        for layer in tree.layers[1:]:
-            both[layer] += borrowed[layer] * both[tree.parent[layer]]
-        noise, influence = both.T.copy()
-        without = (noise[self.leaves] - influence[self.leaves] * sizes) / (1 - influence[self.leaves])
-        return noise, np.maximum(without, 1e-3 * noise[self.leaves] + 1e-300)
+    @staticmethod
+    def of(predictor: Predictor, folds: Sequence[tuple[HeldRows, np.ndarray]], targets: Targets) -> "Errors":
+        """From each fold's rows and its own model's predictions for them."""
+        pieces = []
+        for held, predictions in folds:
+            final, leaves = predict_encoded(predictor, held.table)
+            root = np.sqrt(held.exposure)
+            unseen, seen = (held.y - predictions) * root, (held.y - final) * root
+            if targets.floor == 0 and held.plan.loss.from_sums:
+                unseen *= _rescaling(held.y, predictions, final, _rows_behind(predictor, leaves))
+            sizes = np.abs(held.capped(targets.caps).y - predictions) * root
+            pieces.append((unseen, sizes, seen, final, leaves, held.weights / held.exposure))
+        return Errors(predictor, *map(np.concatenate, zip(*pieces, strict=True)))
 
-    def calibration(self, tree: Tree) -> Calibration:
-        noise, scales = self.noise(tree)
-        scores, kept = np.sort(np.abs(self.misses) / scales), min(len(scales), _MOST_SCORES)
-        ranked = scores[-(-np.arange(1, kept + 1) * len(scores) // kept) - 1]
-        return Calibration(noise, ranked, ranked, len(scores), symmetric=True)
+    def calibration(self, targets: Targets) -> Calibration:
+        """Each tail reaches as far as either kind of error asks.
 
-    def recentred(self, tree: Tree, quantile: float) -> tuple[Tree, "Errors"]:
-        """Small leaves and shrinkage bias a quantile. Move the values, each by its noise, until the share of
-        held-out rows below them is within half a standard error of `quantile`."""
-        noise, scales = self.noise(tree)
+        The final model's errors are the smaller, except where many targets are equal, such as zeros: a bound that
+        just took those in for a fold's prediction could just miss them all for the final one.
+        """
+        edges, bands = self._bands()
+        noise, scales = self._noise(bands, edges)
+        unseen, seen = self.unseen / scales, _over(self.seen, noise[bands])
+
+        def tail(side: np.ufunc) -> np.ndarray:
+            return np.maximum(self._ranked(side(unseen)), self._ranked(side(seen)))
+
+        # Whether the future will run high or low is not known from how it ran before.
+        symmetric = targets.has_time
+        return Calibration(
+            noise,
+            under=tail(np.abs if symmetric else np.negative),
+            over=tail(np.abs if symmetric else np.positive),
+            n_rows=len(scales),
+            symmetric=symmetric,
+            floor=targets.floor,
+            ceiling=targets.ceiling,
+            whole=targets.whole,
+            edges=edges,
+        )
+
+    def future(self, calibration: Calibration, column: int, last: float) -> Future:
+        """For these errors on the latest rows."""
+        bands = calibration.bands(self.predictions, self.leaves)
+        return Future(column, last, self._ranked(_over(np.abs(self.unseen), calibration.noise[bands])))
+
+    def quantile_shift(self, quantile: float) -> np.ndarray:
+        """Small leaves and shrinkage bias a quantile. This is how far to move each node, in step with its noise,
+        until the share of held-out rows below the predictions is within half a standard error of `quantile`."""
+        noise, scales = self._noise(self.leaves, None)
         slack = 0.5 * np.sqrt(quantile * (1 - quantile) / len(scales))
         shares = np.clip([quantile - slack, quantile + slack], 0, 1)
-        offset = np.clip(0.0, *np.quantile(self.misses / scales, shares, method="inverted_cdf", weights=self.weights))
-        value = tree.value + offset * noise
-        return replace(tree, value=value), replace(self, misses=self.misses - offset * scales)
+        low, high = np.quantile(self.unseen / scales, shares, method="inverted_cdf", weights=self.weights)
+        return np.clip(0.0, low, high) * noise
+
+    def moved_to(self, tree: Tree) -> "Errors":
+        """The errors if every prediction moved as its leaf's value does, to that in `tree`."""
+        shifts = tree.value[self.leaves] - self.predictions
+        moved = {"unseen": self.unseen - shifts, "seen": self.seen - shifts, "predictions": self.predictions + shifts}
+        return replace(self, predictor=tree, **moved)
+
+    def _bands(self) -> tuple[np.ndarray | None, np.ndarray]:
+        """A scorecard's edges, or None for a tree; and each row's band."""
+        if isinstance(self.predictor, Tree):
+            return None, self.leaves
+        n_bands = min(_MOST_BANDS, max(len(self.predictions) // _ROWS_A_BAND, 1))
+        marks = np.quantile(self.predictions, np.linspace(0, 1, n_bands + 1))
+        gaps = np.diff(marks)
+        # Off the predictions themselves, of which many may be equal, and round.
+        edges = np.unique(to_steps(marks[1:-1], _PRECISION * np.maximum(gaps[:-1], gaps[1:]), np.floor))
+        return edges, edges.searchsorted(self.predictions, "right")
+
+    def _noise(self, bands: np.ndarray, edges: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """Each band's mean absolute error, blended with its parent's; and for each row, its band's without that row."""
+        tree = self.predictor if isinstance(self.predictor, Tree) else None
+        n_bands = len(tree) if tree else 1 + (0 if edges is None else len(edges))
+        counts, totals = np.bincount(bands, minlength=n_bands), np.bincount(bands, self.sizes, n_bands)
+        if tree:
+            counts, totals = tree.summed_up(counts), tree.summed_up(totals)
+        share_a_row = np.where(counts >= _FEWEST, 1 / (counts + _BORROWED), 0.0)
+        borrowed = np.where(counts >= _FEWEST, _BORROWED * share_a_row, 1.0)[:, None]
+        # Side by side: the noise, and how much of it one unit of error in one of the band's rows makes.
+        both = np.column_stack([totals * share_a_row, share_a_row])
+        overall = self.sizes.mean(), 1 / (len(self.sizes) + 1)
+        if tree:
+            both[0] = overall
+            for layer in tree.layers[1:]:
+                both[layer] += borrowed[layer] * both[tree.parent[layer]]
+        else:
+            both += borrowed * overall
+        noise, influence = to_steps(both[:, 0], _PRECISION * both[:, 0]), both[bands, 1]
+        without = (noise[bands] - influence * self.sizes) / (1 - influence)
+        return noise, np.maximum(without, np.where(noise[bands] > 0, _LEAST_NOISE * noise[bands], np.inf))
+
+    def _ranked(self, scores: np.ndarray) -> np.ndarray:
+        """Order statistics, evenly spaced by weight, and rounded up."""
+        order, n_kept = scores.argsort(), min(len(scores), _MOST_SCORES)
+        passed = self.weights[order].cumsum()
+        wanted = np.arange(1, n_kept + 1) / n_kept * passed[-1] * (1 - 1e-12)
+        ranked = scores[order[passed.searchsorted(wanted)]]
+        # The nudge keeps a target that is exactly on a bound inside it.
+        return np.maximum.accumulate(to_steps(ranked + 1e-9 * np.abs(ranked), _PRECISION * np.abs(ranked), np.ceil))
+
+
+def _rescaling(y: np.ndarray, predictions: np.ndarray, final: np.ndarray, n_rows: np.ndarray | float) -> np.ndarray:
+    """For amounts, a target can fall short of a prediction by no more than the prediction. So that the lower tail
+    measures the targets, and not how the folds' models differ, a shortfall is carried to the final model as a share
+    of what that would predict without the row. These are the factors; 1 for any other error."""
+    without_row = np.maximum(final + (final - y) / np.maximum(n_rows - 1, 1), 0.0)
+    return np.divide(without_row, predictions, out=np.ones(len(y)), where=(y > 0) & (y < predictions))
+
+
+def _rows_behind(predictor: Predictor, leaves: np.ndarray) -> np.ndarray | float:
+    """About how many training rows each prediction rests on."""
+    return predictor.n_rows[leaves] if isinstance(predictor, Tree) else predictor.n_rows / (len(predictor.lines) + 1)
+
+
+def _over(errors: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    return np.divide(errors, noise, out=np.zeros(len(errors)), where=noise > 0)

@@ -1,193 +1,268 @@
-"""Choose the size, the shrinkage and whether to search; then grow that tree on all the rows."""
+"""Choose a size by validation, fit that size to all the rows, and see that the figures describe the result."""
 
-import math
 from dataclasses import dataclass, replace
-from itertools import count
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.fit.draft import grow_draft
-from plaintree.fit.grow.grower import Progress
-from plaintree.fit.grow.records import Plan
-from plaintree.fit.grow.search import MOST_SEARCHED
-from plaintree.fit.tune.folds import Fold, Source, Validation
+from plaintree.fit.constraints import made_monotone
+from plaintree.fit.rounding import rounded_values
+from plaintree.fit.source import HoldOut, Selection, Source
+from plaintree.fit.tune.curve import Curve, Trial, certainty, is_power_of_two
+from plaintree.fit.tune.family import Family, Path
+from plaintree.fit.tune.figures import Yardstick
+from plaintree.fit.tune.folds import Fold, Validation, latest_fold
 from plaintree.fit.tune.intervals import Errors
-from plaintree.fit.tune.scoring import Trial
+from plaintree.fit.tune.stages import Stages
+from plaintree.fit.tune.targets import Heaviest, Targets
 from plaintree.model.calibration import Calibration
-from plaintree.model.settings import Settings
+from plaintree.model.fitted import Predictor
 from plaintree.model.tree import Tree
-from plaintree.model.tuning import Size, Tuning
+from plaintree.model.tuning import Extreme, Later, Tuning
 from plaintree.runtime.threads import each
-from plaintree.table.routing import Router
 
-#: The most leaves that tuning considers where the user sets no budget: constant, and linear.
-MOST_LEAVES, MOST_LINEAR_LEAVES = 16_384, 128
-#: A tree is practically as good as the best if its loss is within this share: by default, and under a budget.
-_AS_GOOD, _AS_GOOD_IN_BUDGET = 0.01, 0.001
-_SHRINKAGES = np.array([0, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64])
-_LINEAR_SHRINKAGES = np.array([0.0, 3, 10, 30, 100, 300])
-_LEVEL_PENALTY, _CAUTION, _TERM_PRICE = 1.0, 3.0, 6.0
+#: A model is practically as good as the best if its loss is within this share: by default, and under a budget.
+AS_GOOD, AS_GOOD_IN_BUDGET = 0.01, 0.001
+#: In standard errors: a gain below the first could be chance, and one below the second calls for the spare folds.
+_BEYOND_CHANCE, _BEYOND_DOUBT = 1.5, 8.0
+#: Extreme targets are believed where fitting them lowers the held-out loss by this share.
+_EXTREMES_PAY = 0.05
+#: On rows that it has seen, the final model may lose this much more than the folds' did on them unseen,
+#: as a share of a constant's loss, before it counts as a worse model than theirs.
+_MOST_SHORTFALL = 0.01
+#: The date columns by which the latest rows are tried.
+_MOST_DATES = 3
+
+
+class Fitted(NamedTuple):
+    predictor: Predictor
+    tuning: Tuning | None = None
+    calibration: Calibration | None = None
 
 
 @dataclass(frozen=True)
-class _Outcome:
-    """How one plan did. `losses` is for each of `sizes`, at the best shrinkage for that size."""
+class _Choice:
+    """A size on a curve, with the trials behind it and their predictions at that size."""
 
-    plan: Plan
     trials: list[Trial]
-    sizes: np.ndarray
-    shrinkages: np.ndarray
-    losses: np.ndarray
+    curve: Curve
+    place: int
+    predictions: list[np.ndarray]
+
+    @property
+    def size(self) -> int:
+        return int(self.curve.sizes[self.place])
+
+    @property
+    def shrinkage(self) -> float:
+        return float(self.curve.shrinkages[self.place])
 
 
-def tuned(
-    source: Source, n_rows: int, plan: Plan, settings: Settings, progress: Progress | None
-) -> tuple[Tree, Tuning | None, Calibration | None]:
-    validation = source.validation(settings.random_state)
-    if validation is None:
-        return grow_draft(source.rows(), plan.but(max_leaves=1)).estimated(0.0), None, None
-    plan, stages = _regularised(plan, n_rows, settings), _Stages(progress, len(validation.folds) + 1)
-    outcome = _validated(plan, validation, stages)
-    budget = settings.max_leaf_nodes or 0
-    if (
-        2 < budget <= MOST_SEARCHED
-        and source.in_memory
-        and not plan.max_terms
-        and _chosen(outcome, validation, 0) * 2 > len(outcome.sizes)
-    ):
-        stages.extend(len(validation.folds))
-        searched = _validated(replace(plan, searched=True), validation, stages)
-        outcome = searched if searched.losses.min() < outcome.losses.min() else outcome
-    place = _chosen(outcome, validation, _AS_GOOD_IN_BUDGET if budget else _AS_GOOD)
-    leaves, shrinkage = int(outcome.sizes[place]), float(outcome.shrinkages[place])
+@dataclass
+class Tuner:
+    """One tuned fit. `family` and `validation` change as it finds that a slower growth or more folds are needed.
 
-    # Pruning seldom keeps a split that best-first growth reaches only after many times as many leaves.
-    most = min(plan.max_leaves, 1 if leaves == 1 else 32 + (2 if plan.max_terms else 8) * leaves)
-    draft = grow_draft(source.rows(), outcome.plan.but(max_leaves=most), stages.next())
-    tree = draft.cut(leaves, shrinkage)
-    if not tree.spread[tree.leaves].any() and tree.n_rows.min() > 1:  # There is no noise to shrink.
-        tree = draft.cut(leaves, shrinkage := 0.0)
-        outcome.shrinkages[place] = 0.0
-    errors = _errors(outcome.trials, tree, leaves, shrinkage)
-    if not plan.criterion.from_sums and len(tree) > 1:
-        tree, errors = errors.recentred(tree, plan.quantile)
-    tree = draft.constrained(tree)
-    return (
-        tree,
-        _report(outcome, place, len(tree.leaves), validation, settings),
-        replace(errors.calibration(tree), floor=plan.criterion.floor),
-    )
+    Sizes, splits and lines are always chosen with the extreme targets capped.
+    """
+
+    source: Source
+    targets: Targets
+    family: Family
+    validation: Validation
+    as_good: float
+    stages: Stages
+
+    def fitted(self) -> Fitted:
+        choice, why_constant = self._chosen()
+        choice, believed = self._with_extremes_judged(choice)
+        predictor = self._final(choice, believed)
+        pairs = zip(choice.trials, choice.predictions, strict=True)
+        errors = Errors.of(
+            predictor, [(trial.fold.held, own) for trial, own in pairs if not trial.fold.repeat], self.targets
+        )
+        errors = self._recentred(errors)
+        calibration, later = self._with_future(errors.calibration(self.targets), errors.predictor, choice, believed)
+        tuning = replace(self._tuning(choice, errors.predictor), later=later, why_constant=why_constant)
+        return Fitted(errors.predictor, tuning, calibration)
+
+    @property
+    def _threads(self) -> int:
+        """One or two folds do better with every thread each."""
+        return self.source.threads if len(self.validation.folds) > 2 else 1
+
+    def _grown(self, family: Family, folds: list[Fold], size: int | None = None) -> list[Trial]:
+        def grown(fold: Fold) -> Trial:
+            rows = self.source.rows(Selection(fold.hold_out, self.targets.caps), alone=threads == 1)
+            with self.stages.next() as progress:
+                return Trial(fold, family.grow(rows, fold.held.n_grown / self.targets.n_rows, size, progress))
+
+        threads = self._threads if len(folds) > 1 else 1
+        self.stages.expect(len(folds))
+        return each(grown, folds, threads)
+
+    def _choice(self, trials: list[Trial], curve: Curve, place: int | None = None) -> _Choice:
+        place = curve.choice(self.as_good) if place is None else place
+        size, shrinkage = int(curve.sizes[place]), float(curve.shrinkages[place])
+        return _Choice(
+            trials, curve, place, each(lambda trial: trial.predictions(size, shrinkage), trials, self._threads)
+        )
+
+    def _curve(self, trials: list[Trial], most: int | None = None) -> Curve:
+        return Curve.of(trials, self.family, self.targets.caps, self._threads, most)
+
+    def _chosen(self) -> tuple[_Choice, str | None]:
+        """The choice, and why if it is a constant."""
+        trials = self._grown(self.family, self.validation.folds)
+        curve = self._curve(trials)
+        if thorough := self.family.thorough(int(curve.sizes[curve.choice(0.0)])):
+            other_trials = self._grown(thorough, self.validation.folds)
+            if (other := self._curve(other_trials)).losses.min() < curve.losses.min():
+                self.family, trials, curve = thorough, other_trials, other
+        choice = self._choice(trials, curve)
+        sure = self._certainty(choice)
+        if sure < _BEYOND_DOUBT and self.validation.spare and len(curve.sizes) > 1:
+            self.validation, most = self.validation.extended(self.source, self.family.plan), 16 + 2 * choice.size
+            trials = trials + self._grown(self.family, self.validation.folds[len(trials) :], most)
+            choice = self._choice(trials, self._curve(trials, most))
+            sure = self._certainty(choice)
+        if sure >= _BEYOND_CHANCE:
+            return choice, None
+        return self._choice(trials, choice.curve, 0), self._why_constant(choice)
+
+    def _certainty(self, choice: _Choice) -> float:
+        """Of the gain over the smallest size."""
+        if not choice.place:
+            return 0.0
+        gains = []
+        for trial, predictions in zip(choice.trials, choice.predictions, strict=True):
+            held, path = trial.fold.held.capped(self.targets.caps), trial.path
+            least = np.full(len(held.y), path.constant) if path.smallest < 2 else trial.predictions(path.smallest, 0.0)
+            gains.append(held.row_losses(least) - held.row_losses(predictions))
+        return certainty([trial.fold for trial in choice.trials], gains)
+
+    def _why_constant(self, rejected: _Choice) -> str | None:
+        if rejected.curve.sizes[0] > 1:  # The user's own splits stand.
+            return None
+        part = "split" if self.family.unit == "leaf" else "line"
+        if self.targets.lowest[0] == self.targets.highest[0]:
+            return "Every row has the same target."
+        if len(rejected.curve.sizes) == 1:
+            return f"No {part} is possible or worth making, with these columns and limits."
+        if not rejected.place:
+            return f"On rows that it had not seen, no {part} did better than one value for all."
+        return f"On rows that they had not seen, {part}s gained no more than chance could."
+
+    def _with_extremes_judged(self, choice: _Choice) -> tuple[_Choice, bool]:
+        """Whether the model's numbers are to be fitted to the true targets, and the choice with its trials so fitted.
+
+        They are if totals must add up, or if the extremes of some rows foretell those of others.
+        """
+        if not self.targets.caps:
+            return choice, False
+        trials = [replace(trial, path=self._uncapped(trial.path, trial.fold.hold_out)) for trial in choice.trials]
+        uncapped = self._choice(trials, choice.curve, choice.place)
+        must_add_up = self.family.plan.loss.link == "log" or self.targets.has_exposure or not choice.place
+        if must_add_up or _loss(uncapped) < (1 - _EXTREMES_PAY) * _loss(choice):
+            return uncapped, True
+        return choice, False
+
+    def _uncapped(self, path: Path, hold_out: HoldOut | None) -> Path:
+        return path.restated(self.source.rows(Selection(hold_out)))
+
+    def _final(self, choice: _Choice, believed: bool) -> Predictor:
+        """The model for all the rows.
+
+        Greedy growth can miss on all the rows what it found in the folds. The result then does worse on their
+        held-out rows, which it has seen, than they did; so it gives way to the best fold's own splits or lines.
+        """
+        every_row = Selection(caps=self.targets.caps)
+
+        def cut(path: Path) -> Predictor:
+            return (self._uncapped(path, None) if believed else path).cut(choice.size, choice.shrinkage)
+
+        caps = None if believed else self.targets.caps
+        helds = [trial.fold.held.capped(caps) for trial in choice.trials if not trial.fold.repeat]
+
+        def loss(predictor: Predictor) -> float:
+            return sum(held.loss(held.predictions(predictor)) for held in helds)
+
+        with self.stages.next() as progress:
+            predictor = cut(self.family.grow(self.source.rows(every_row), 1.0, choice.size, progress))
+        validated = sum(held.loss(own) for held, own in zip(helds, choice.predictions, strict=False))
+        constant = sum(held.loss(held.own_constant) for held in helds)
+        if choice.place and loss(predictor) > validated + _MOST_SHORTFALL * constant:
+            paths = (trial.path.restated(self.source.rows(every_row)) for trial in choice.trials[: len(helds)])
+            predictor = min([predictor, *map(cut, paths)], key=loss)
+        return self.family.described_by(predictor, self.source.rows(Selection())) if caps else predictor
+
+    def _recentred(self, errors: Errors) -> Errors:
+        tree, plan = errors.predictor, self.family.plan
+        if plan.loss.from_sums or not isinstance(tree, Tree) or len(tree) == 1:
+            return errors
+        value = (tree.value + errors.quantile_shift(plan.loss.parameter)).clip(self.targets.floor, self.targets.ceiling)
+        tree = replace(tree, value=value)
+        return errors.moved_to(
+            rounded_values(made_monotone(tree, plan.directions) if plan.directions.any() else tree, plan)
+        )
+
+    def _with_future(
+        self, calibration: Calibration, predictor: Predictor, choice: _Choice, believed: bool
+    ) -> tuple[Calibration, Later | None]:
+        """Where the model reads a date, try the chosen size on the latest rows: by the date on which it does worst."""
+        plan, columns, found = self.family.plan, predictor.columns, []
+        sources = (part.source if (part := columns[place].part) else place for place in predictor.used)
+        dates = sorted({place for place in sources if columns[place].kind == "date"})
+        for column in [] if self.targets.has_time else dates[:_MOST_DATES]:
+            if not (latest := latest_fold(self.source, plan, column)):
+                continue
+            fold, last = latest
+            path = self._grown(self.family, [fold], choice.size)[0].path
+            trial = Trial(fold, self._uncapped(path, fold.hold_out) if believed else path)
+            predictions = trial.predictions(choice.size, choice.shrinkage)
+            figures = Yardstick.of([fold], plan).size(choice.size, fold.held.loss(predictions))
+            future = Errors.of(predictor, [(fold.held, predictions)], self.targets).future(calibration, column, last)
+            found.append((Later(columns[column].name, len(predictions), figures.error, figures.score), future))
+        if not found:
+            return calibration, None
+        later, future = max(found, key=lambda pair: pair[0].error)
+        return replace(calibration, future=future), later
+
+    def _tuning(self, choice: _Choice, predictor: Predictor) -> Tuning:
+        family, plan, curve = self.family, self.family.plan, choice.curve
+        is_listed = is_power_of_two(curve.sizes)
+        is_listed[[0, curve.losses.argmin(), -1]] = True
+        is_listed[choice.place] = False
+        listed = curve.at(is_listed)
+        if self.targets.caps and len(listed.sizes):
+            listed = listed.rescored(choice.trials, None, self._threads, family.finishing_matters)
+        yardstick = Yardstick.of(self.validation.folds, plan, [trial.path.constant for trial in choice.trials])
+        chosen = yardstick.size(family.size_of(predictor), _loss(choice))
+        sizes = {
+            size: yardstick.size(size, loss) for size, loss in zip(listed.sizes.tolist(), listed.losses, strict=True)
+        }
+        return Tuning(
+            method=self.validation.method,
+            metric=plan.loss.metric,
+            sizes=tuple(size for _, size in sorted({**sizes, chosen.size: chosen}.items())),
+            chosen=chosen,
+            shrinkage=choice.shrinkage,
+            min_samples_leaf=plan.min_rows,
+            searched=plan.searched,
+            score_name=plan.loss.score_name,
+            unit=family.unit,
+            extreme=self._extreme(choice),
+        )
+
+    def _extreme(self, choice: _Choice) -> Extreme | None:
+        if not self.targets.caps:
+            return None
+        plan = self.family.plan
+        constant = self.targets.mean if plan.loss.from_sums else choice.trials[0].path.constant
+        heaviest = self.source.summed(partial(Heaviest.of, plan.loss, plan.units, constant))
+        return Extreme(heaviest.row, heaviest.loss / heaviest.total) if 2 * heaviest.loss > heaviest.total else None
 
 
-class _Stages:
-    """Progress over several trees, which may grow side by side."""
-
-    def __init__(self, progress: Progress | None, total: int) -> None:
-        self.progress, self.total, self.numbers = progress, total, count()
-        self.done: dict[int, float] = {}
-
-    def extend(self, more: int) -> None:
-        self.total += more
-
-    def next(self) -> Progress | None:
-        number = next(self.numbers)
-
-        def report(share: float) -> None:
-            self.done[number] = share
-            self.progress(sum(self.done.copy().values()) / self.total)  # type: ignore[misc]
-
-        return self.progress and report
-
-
-def _regularised(plan: Plan, n_rows: int, settings: Settings) -> Plan:
-    linear = plan.max_terms > 0
-    return plan.but(
-        term_price=_TERM_PRICE,
-        level_penalty=_LEVEL_PENALTY,
-        caution=_CAUTION,
-        min_rows=plan.min_rows if settings.min_samples_leaf or not linear else max(min(15, n_rows // 5), 1),
-        max_leaves=settings.max_leaf_nodes or (MOST_LINEAR_LEAVES if linear else MOST_LEAVES),
-    )
-
-
-def _validated(plan: Plan, validation: Validation, stages: _Stages) -> _Outcome:
-    def grown(fold: Fold) -> Trial:
-        progress = stages.next()
-        trial = Trial(grow_draft(fold.rows(), plan, progress), fold)
-        if progress:
-            progress(1.0)
-        return trial
-
-    trials = each(grown, validation.folds, validation.threads)
-    most = max(len(trial.draft.tree.leaves) for trial in trials)
-    steps = 32 * 1.1 ** np.arange(math.ceil(math.log(most, 1.1)))
-    sizes = np.unique(np.concatenate([np.arange(1, 33), steps, 2 ** np.arange(5, 31)]).clip(1, most).astype(np.int64))
-    shrinkages = _LINEAR_SHRINKAGES if plan.max_terms else _SHRINKAGES
-    losses = np.sum(each(lambda trial: trial.losses(sizes, shrinkages), trials, validation.threads), axis=0)
-    best = np.argmax(losses <= losses.min(axis=1, keepdims=True) * (1 + 1e-9) + 1e-13 * losses[0].max(), axis=1)
-    outcome = _Outcome(plan, trials, sizes, shrinkages[best], losses[np.arange(len(sizes)), best])
-    return _constrained(outcome, validation) if plan.columns["direction"].any() else outcome
-
-
-def _constrained(outcome: _Outcome, validation: Validation) -> _Outcome:
-    """Each size must be made monotone on its own, so score a few of them again that way."""
-    top = _chosen(outcome, validation, _AS_GOOD)
-    places = np.array(
-        [place for place in range(top + 1) if place == top or _is_listed(outcome.sizes[place]) or place < 8]
-    )
-    sizes, shrinkages = outcome.sizes[places], outcome.shrinkages[places]
-
-    def losses(trial: Trial) -> list[float]:
-        return [
-            trial.loss(_predictions(trial, *choice)) for choice in zip(sizes.tolist(), shrinkages.tolist(), strict=True)
-        ]
-
-    return _Outcome(
-        outcome.plan,
-        outcome.trials,
-        sizes,
-        shrinkages,
-        np.sum(each(losses, outcome.trials, validation.threads), axis=0),
-    )
-
-
-def _is_listed(leaves: Any) -> Any:
-    return leaves & (leaves - 1) == 0
-
-
-def _chosen(outcome: _Outcome, validation: Validation, as_good: float) -> int:
-    """The smallest size that is practically as good as the best; one leaf unless that beats it by more than chance."""
-    losses = outcome.losses
-    if losses.min() >= losses[0] * (1 - min(6 / validation.n_rows, 0.25)):
-        return 0
-    return int(np.argmax(losses <= losses.min() * (1 + as_good) + 1e-13 * losses[0]))
-
-
-def _predictions(trial: Trial, leaves: int, shrinkage: float) -> np.ndarray:
-    return trial.predictions(trial.draft.constrained(trial.draft.cut(leaves, shrinkage)))
-
-
-def _errors(trials: list[Trial], tree: Tree, leaves: int, shrinkage: float) -> Errors:
-    router, found = Router(tree), []
-    for trial in trials:
-        if not (fold := trial.fold).repeat:
-            weights = fold.weights if len(fold.weights) else np.ones(len(fold.y))
-            found.append((fold.y - _predictions(trial, leaves, shrinkage), router.leaves(fold.table), weights))
-    return Errors(*map(np.concatenate, zip(*found, strict=True)))
-
-
-def _report(outcome: _Outcome, place: int, leaves: int, validation: Validation, settings: Settings) -> Tuning:
-    plan, folds = outcome.plan, validation.folds
-    mean = outcome.losses / sum(fold.weights.sum() or len(fold.y) for fold in folds)
-    errors = plan.criterion.error(mean, plan.units.y)
-    baseline = sum(trial.loss(np.full(len(trial.fold.y), trial.draft.tree.plain[0])) for trial in outcome.trials)
-    scores = 1 - outcome.losses / baseline if baseline else np.ones(len(mean))
-    chosen = Size(leaves, float(errors[place]), float(scores[place]))
-    others = {0, int(mean.argmin()), len(mean) - 1, *np.flatnonzero(_is_listed(outcome.sizes)).tolist()}
-    sizes = {int(outcome.sizes[k]): Size(int(outcome.sizes[k]), float(errors[k]), float(scores[k])) for k in others}
-    table = tuple(size for _, size in sorted({**sizes, leaves: chosen}.items()))
-    shrinkage, metric = float(outcome.shrinkages[place]), plan.criterion.metric
-    return Tuning(
-        validation.method, metric, table, chosen, shrinkage, plan.min_rows, plan.searched, plan.criterion.score_name
-    )
+def _loss(choice: _Choice) -> float:
+    """On the true targets."""
+    return sum(trial.fold.held.loss(own) for trial, own in zip(choice.trials, choice.predictions, strict=True))

@@ -74,6 +74,7 @@ class ColumnRecord(Struct):
     has_other: bool = False
     whole: bool = False
     zone: str | None = None
+    duration: bool = False
     part: PartRecord | None = None
 
 

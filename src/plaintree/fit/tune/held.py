@@ -1,0 +1,68 @@
+"""The rows that a fold holds out, in memory."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from plaintree.fit.grow.plan import Plan
+from plaintree.fit.source import Caps, HoldOut, Partition
+from plaintree.model.fitted import Predictor
+from plaintree.table.encoded import Table
+from plaintree.table.predictions import predict_encoded
+
+
+@dataclass(frozen=True, eq=False)
+class HeldRows:
+    plan: Plan
+    table: Table
+    y: np.ndarray
+    weights: np.ndarray  # scaled
+    exposure: np.ndarray  # 1 where the user gave none
+    keys: np.ndarray  # shared by the rows that were held out as one
+    n_grown: int  # how many rows the fold grows on
+
+    @staticmethod
+    def of(hold_out: HoldOut, plan: Plan, partition: Partition) -> "HeldRows":
+        examples, at = partition.examples, np.flatnonzero(hold_out.held(partition))
+        ones = np.ones(len(at))
+        return HeldRows(
+            plan,
+            examples.table.take(at),
+            examples.y[at],
+            ones if examples.weights is None else plan.units.scale_weights(examples.weights[at]),
+            ones if examples.exposure is None else examples.exposure[at],
+            partition.keys(hold_out.unit)[at],
+            int(np.count_nonzero(hold_out.grown(partition))),
+        )
+
+    def __add__(self, other: "HeldRows") -> "HeldRows":
+        values = [each.table.matrix(np.arange(len(each.y), dtype=np.int32)) for each in (self, other)]
+        return HeldRows(
+            self.plan,
+            Table.of_matrix(self.table.columns, np.hstack(values)),
+            *(np.append(getattr(self, name), getattr(other, name)) for name in ("y", "weights", "exposure", "keys")),
+            self.n_grown + other.n_grown,
+        )
+
+    def capped(self, caps: Caps | None) -> "HeldRows":
+        return replace(self, y=self.y.clip(*caps)) if caps else self
+
+    def predictions(self, predictor: Predictor) -> np.ndarray:
+        return predict_encoded(predictor, self.table)[0]
+
+    def row_losses(self, predictions: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The weighted loss of each of these `rows`, in scaled units."""
+        unit = self.plan.units.y
+        return self.weights[rows] * self.plan.loss.row_losses(self.y[rows] / unit, predictions / unit)
+
+    def loss(self, predictions: np.ndarray | float) -> float:
+        return float(self.row_losses(np.broadcast_to(predictions, self.y.shape)).sum())
+
+    @cached_property
+    def own_constant(self) -> float:
+        """The one value that has the least loss on these rows."""
+        loss, unit = self.plan.loss, self.plan.units.y
+        if loss.from_sums:
+            return float(np.average(self.y / unit, weights=self.weights)) * unit
+        return float(np.quantile(self.y, loss.parameter, method="inverted_cdf", weights=self.weights))

@@ -1,0 +1,85 @@
+"""Scorecards, as the tuner sees them."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from plaintree.fit.grow.grower import Progress
+from plaintree.fit.grow.plan import Plan
+from plaintree.fit.grow.rows import Rows
+from plaintree.fit.scorecard.path import LinePath, grow_lines
+from plaintree.fit.scorecard.refit import refit_lines
+from plaintree.fit.tune.held import HeldRows
+from plaintree.model.fitted import Predictor
+from plaintree.model.scorecard import Scorecard
+from plaintree.model.settings import FEWEST_ROWS, Settings
+
+#: The most lines that tuning considers where the user sets no budget: about a page.
+MOST_LINES = 64
+
+
+@dataclass(frozen=True)
+class Scorecards:
+    plan: Plan  # its `max_leaves` is the most lines
+    settings: Settings
+    unit: ClassVar[Literal["leaf", "line"]] = "line"
+    most_repeats: ClassVar[int] = 1
+    shrinkages: ClassVar[np.ndarray] = np.zeros(1)  # The ridge is not tuned.
+    finishing_matters: ClassVar[bool] = False
+
+    @staticmethod
+    def of(plain: Plan, settings: Settings) -> "Scorecards":
+        most_lines = MOST_LINES if settings.max_lines is None else settings.max_lines
+        return Scorecards(plain.but(max_leaves=most_lines), settings)
+
+    def grow(self, rows: Rows, share: float, size: int | None, progress: Progress | None) -> "ScorecardPath":
+        plan = self.plan if size is None else self.plan.but(max_leaves=min(size, self.plan.max_leaves))
+        if plan.min_rows > FEWEST_ROWS:
+            plan = plan.but(min_rows=max(FEWEST_ROWS, math.floor(plan.min_rows * share)))
+        return ScorecardPath(grow_lines(rows, plan, self.settings, progress), plan)
+
+    def thorough(self, best_size: int) -> None:
+        return None
+
+    def size_of(self, predictor: Predictor) -> int:
+        assert isinstance(predictor, Scorecard)
+        return len(predictor.lines)
+
+    def described_by(self, predictor: Predictor, rows: Rows) -> Scorecard:
+        assert isinstance(predictor, Scorecard)
+        true = refit_lines(predictor, rows, self.plan)
+        pairs = zip(predictor.lines, true.lines, strict=True)
+        lines = tuple(replace(line, target_mean=refitted.target_mean) for line, refitted in pairs)
+        return replace(predictor, lines=lines, target_mean=true.target_mean, spread=true.spread)
+
+
+@dataclass(frozen=True)
+class ScorecardPath:
+    lines: LinePath
+    plan: Plan
+    other_rows: Rows | None = None  # to fit the amounts to, if not those that chose the lines
+    smallest: ClassVar[int] = 0
+
+    @property
+    def largest(self) -> int:
+        return self.lines.largest
+
+    @property
+    def constant(self) -> float:
+        return self.cut(0, 0.0).target_mean
+
+    def losses(self, held: HeldRows, sizes: np.ndarray, shrinkages: np.ndarray) -> np.ndarray:
+        if self.other_rows is None:
+            predictions = list(self.lines.predictions(held.table, sizes))
+        else:
+            predictions = [held.predictions(self.cut(size, 0.0)) for size in sizes.tolist()]
+        return np.array([[held.loss(each)] for each in predictions])
+
+    def cut(self, size: int, shrinkage: float) -> Scorecard:
+        scorecard = self.lines.scorecard(size)
+        return scorecard if self.other_rows is None else refit_lines(scorecard, self.other_rows, self.plan)
+
+    def restated(self, rows: Rows) -> "ScorecardPath":
+        return replace(self, other_rows=rows)

@@ -1,0 +1,105 @@
+"""What tuning must know of all the training rows: their targets' range and extremes, and their roles."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from plaintree.fit.grow.units import Units
+from plaintree.fit.losses import Loss
+from plaintree.fit.source import Caps, Partition
+
+#: At most this many targets at each end can be extreme.
+_MOST_EXTREME = 25
+#: A table of fewer rows has no usual range to be extreme against.
+_FEWEST_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Targets:
+    n_rows: int
+    lowest: np.ndarray  # the few lowest, ascending
+    highest: np.ndarray  # the few highest, descending
+    mean: float
+    weight: float  # scaled
+    whole: bool  # whether all, as the user gave them, are whole numbers
+    has_exposure: bool
+    has_groups: bool
+    has_time: bool
+
+    @staticmethod
+    def of(units: Units, partition: Partition) -> "Targets":
+        examples, y = partition.examples, partition.examples.y
+        weights = None if examples.weights is None else units.scale_weights(examples.weights)
+        totals = y if examples.exposure is None else y * examples.exposure
+        # A rate times its exposure gives the total back only to within rounding.
+        slack = 0.0 if examples.exposure is None else 1e-12 * np.abs(totals)
+        n_kept = min(_MOST_EXTREME + 1, len(y))
+        ends = np.partition(y, [n_kept - 1, len(y) - n_kept])
+        return Targets(
+            n_rows=len(y),
+            lowest=np.sort(ends[:n_kept]),
+            highest=np.sort(ends[-n_kept:])[::-1],
+            mean=float(np.average(y / units.y, weights=weights)) * units.y,
+            weight=len(y) if weights is None else float(weights.sum()),
+            whole=bool((np.abs(totals - np.rint(totals)) <= slack).all()),
+            has_exposure=examples.exposure is not None,
+            has_groups=examples.groups is not None,
+            has_time=examples.time is not None,
+        )
+
+    def __add__(self, other: "Targets") -> "Targets":
+        weight = self.weight + other.weight
+        return Targets(
+            self.n_rows + other.n_rows,
+            np.sort(np.append(self.lowest, other.lowest))[: _MOST_EXTREME + 1],
+            np.sort(np.append(self.highest, other.highest))[::-1][: _MOST_EXTREME + 1],
+            self.mean + (other.mean - self.mean) * (other.weight / weight),
+            weight,
+            self.whole and other.whole,
+            self.has_exposure,
+            self.has_groups,
+            self.has_time,
+        )
+
+    @property
+    def floor(self) -> float:
+        """No bound of an interval is lower."""
+        return 0.0 if self.lowest[0] >= 0 else -math.inf
+
+    @property
+    def ceiling(self) -> float:
+        return 1.0 if self.lowest[0] >= 0 and self.highest[0] <= 1 and not self.has_exposure else math.inf
+
+    @property
+    def caps(self) -> Caps | None:
+        """The range of all but the few highest and lowest, and as much again to each side; None if that holds all."""
+        if self.n_rows < _FEWEST_ROWS:
+            return None
+        few = min(max(1, min(5, self.n_rows // 50)) + self.n_rows // 2000, _MOST_EXTREME)
+        low, high = self.lowest.item(few), self.highest.item(few)
+        caps = low - (high - low), high + (high - low)
+        return caps if low < high and (self.lowest[0] < caps[0] or self.highest[0] > caps[1]) else None
+
+
+@dataclass(frozen=True)
+class Heaviest:
+    """The row that holds the most of a constant's loss."""
+
+    row: int
+    loss: float
+    total: float  # over all the rows
+
+    @staticmethod
+    def of(loss: Loss, units: Units, constant: float, partition: Partition) -> "Heaviest":
+        examples = partition.examples
+        losses = loss.row_losses(examples.y / units.y, np.full(len(examples.y), constant / units.y))
+        if examples.weights is not None:
+            losses *= units.scale_weights(examples.weights)
+        worst = int(losses.argmax())
+        row = worst if examples.positions is None else int(examples.positions[worst])
+        return Heaviest(partition.first_given + row, losses.item(worst), float(losses.sum()))
+
+    def __add__(self, other: "Heaviest") -> "Heaviest":
+        worst = other if other.loss > self.loss else self
+        return Heaviest(worst.row, worst.loss, self.total + other.total)

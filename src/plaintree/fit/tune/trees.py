@@ -1,0 +1,193 @@
+"""Trees, as the tuner sees them."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from plaintree.fit.draft import Draft, grow_draft
+from plaintree.fit.grow.grower import Progress
+from plaintree.fit.grow.plan import NO_LIMIT, Plan
+from plaintree.fit.grow.rows import Rows
+from plaintree.fit.grow.search import MOST_SEARCHED
+from plaintree.fit.pruning import first_splits
+from plaintree.fit.restate import restated
+from plaintree.fit.rounding import rounded_values
+from plaintree.fit.shrinkage import balanced, near_own_means, shrunk_values
+from plaintree.fit.tune.held import HeldRows
+from plaintree.fit.tune.targets import Targets
+from plaintree.model.fitted import Predictor
+from plaintree.model.settings import FEWEST_ROWS, Settings
+from plaintree.model.tree import Tree
+from plaintree.table.routing import Router, evaluate
+
+#: The most leaves that tuning considers where the user sets no budget: constant, and linear.
+MOST_LEAVES, MOST_LINEAR_LEAVES = 16_384, 128
+_SHRINKAGES = np.array([0, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64, 256])
+_LINEAR_SHRINKAGES = np.array([0.0, 3, 10, 30, 100, 300])
+#: The penalties of a tuned tree, which docs/tuning.md explains.
+_LEVEL_PENALTY, _SMALL_SIDE_PENALTY, _TERM_PRICE = 1.0, 3.0, 6.0
+#: The default fewest rows for a formula: three for each of its five terms.
+_FEWEST_LINEAR_ROWS = 15
+#: Pruning seldom keeps a split that best-first growth reaches only after this many times as many leaves, and 32 more.
+_OVERGROWTH, _LINEAR_OVERGROWTH = 8, 2
+
+
+@dataclass(frozen=True)
+class Trees:
+    plan: Plan
+    can_search: bool
+    unit: ClassVar[Literal["leaf", "line"]] = "leaf"
+    most_repeats: ClassVar[int] = 3
+
+    @staticmethod
+    def of(plain: Plan, targets: Targets, settings: Settings, in_memory: bool) -> "Trees":
+        """From the plan of plain growth."""
+        min_rows, most_leaves = plain.min_rows, MOST_LINEAR_LEAVES if plain.max_terms else MOST_LEAVES
+        if plain.max_terms and settings.min_samples_leaf is None:
+            min_rows = max(min_rows, min(_FEWEST_LINEAR_ROWS, targets.n_rows // 5))
+        plan = plain.but(
+            level_penalty=_LEVEL_PENALTY,
+            small_side_penalty=_SMALL_SIDE_PENALTY,
+            term_price=_TERM_PRICE,
+            zero_sides=True,
+            evidence_per_weight=_evidence_per_weight(targets, plain),
+            min_rows=min_rows,
+            max_leaves=most_leaves if plain.max_leaves == NO_LIMIT else plain.max_leaves,
+        )
+        return Trees(plan, in_memory and not plan.max_terms and 2 < plan.max_leaves <= MOST_SEARCHED)
+
+    @property
+    def shrinkages(self) -> np.ndarray:
+        return _LINEAR_SHRINKAGES if self.plan.max_terms else _SHRINKAGES
+
+    @property
+    def finishing_matters(self) -> bool:
+        return bool(self.plan.directions.any())
+
+    def grow(self, rows: Rows, share: float, size: int | None, progress: Progress | None) -> "TreePath":
+        plan = self.plan
+        if size is not None:
+            overgrown = 32 + size * (_LINEAR_OVERGROWTH if plan.max_terms else _OVERGROWTH)
+            plan = plan.but(max_leaves=min(plan.max_leaves, overgrown))
+        if plan.min_rows > FEWEST_ROWS:  # A fold's leaves are to be as large a share of its rows.
+            plan = plan.but(min_rows=max(FEWEST_ROWS, math.floor(plan.min_rows * share)))
+        return TreePath(grow_draft(rows, plan, progress), self.plan)
+
+    def thorough(self, best_size: int) -> "Trees | None":
+        """Search pays only where the budget binds."""
+        if not self.can_search or 2 * best_size <= self.plan.max_leaves:
+            return None
+        return Trees(self.plan.but(searched=True), can_search=False)
+
+    def size_of(self, predictor: Predictor) -> int:
+        assert isinstance(predictor, Tree)
+        return len(predictor.leaves)
+
+    def described_by(self, predictor: Predictor, rows: Rows) -> Tree:
+        assert isinstance(predictor, Tree)
+        draft = restated(predictor, rows, self.plan.but(max_terms=0))
+        tree = replace(draft.tree, value=predictor.value, gain=predictor.gain, formulas=predictor.formulas)
+        if tree.formulas:
+            return tree
+        return finished(replace(tree, value=near_own_means(tree, tree.value, self.plan)), draft)
+
+
+@dataclass(frozen=True)
+class TreePath:
+    draft: Draft
+    plan: Plan  # for all the training rows
+
+    @property
+    def smallest(self) -> int:
+        tree = self.draft.tree
+        return 1 + len(tree.given.intersection(tree.number[~tree.is_leaf].tolist()))
+
+    @property
+    def largest(self) -> int:
+        return len(self.draft.tree.leaves)
+
+    @property
+    def constant(self) -> float:
+        return self.draft.tree.plain.item(0)
+
+    def losses(self, held: HeldRows, sizes: np.ndarray, shrinkages: np.ndarray) -> np.ndarray:
+        """A split changes the loss by its children's less its own, so the sizes' losses are running sums."""
+        order, own = self.draft.order, self._node_losses(held, shrinkages)
+        left = self.draft.tree.left[order]
+        changes = np.vstack([own[:1], own[left] + own[left + 1] - own[order]])
+        return np.maximum(changes.cumsum(axis=0).take(sizes - 1, axis=0, mode="clip"), 0.0)
+
+    def cut(self, size: int, shrinkage: float) -> Tree:
+        draft = self.draft
+        splits = first_splits(draft.tree, draft.order, size) & self._large_enough()
+        if draft.moments:
+            return draft.constrained(draft.estimated(shrinkage).pruned(splits))
+        return finished(shrunk(draft.tree.pruned(splits), draft.plan, shrinkage), draft)
+
+    def restated(self, rows: Rows) -> "TreePath":
+        return TreePath(replace(restated(self.draft.tree, rows, self.plan), scores=self.draft.scores), self.plan)
+
+    def _large_enough(self) -> np.ndarray:
+        """Marks the nodes whose splits, and those above, leave the fewest rows. A fold's splits may not."""
+        tree = self.draft.tree
+        allowed = np.ones(len(tree), bool)
+        allowed[tree.parent[1:][tree.n_rows[1:] < self.draft.plan.min_rows]] = False
+        if not allowed.all():
+            for layer in tree.layers[1:]:
+                allowed[layer] &= allowed[tree.parent[layer]]
+        return allowed
+
+    def _node_losses(self, held: HeldRows, shrinkages: np.ndarray) -> np.ndarray:
+        """The (nodes, shrinkages) loss of each node on the held-out rows that pass through it."""
+        draft, tree, plan = self.draft, self.draft.tree, self.draft.plan
+        rows, nodes = _visits(tree, Router(tree).leaves(held.table))
+
+        def by_node(predictions: np.ndarray) -> np.ndarray:
+            return np.bincount(nodes, held.row_losses(predictions, rows), len(tree))
+
+        if draft.moments:
+            formulas = (draft.estimated(shrinkage).formulas for shrinkage in shrinkages.tolist())
+            return np.column_stack([by_node(evaluate(each, held.table, nodes, rows)) for each in formulas if each])
+        values = shrunk_values(tree, plan, shrinkages)
+        if not plan.loss.from_sums:
+            return np.column_stack([by_node(each[nodes]) for each in values.T])
+        # A deviance parts into that of the rows about their mean, and that of the mean.
+        unit = plan.units.y
+        weights = np.bincount(nodes, held.weights[rows], len(tree))
+        totals = np.bincount(nodes, (held.weights * (held.y / unit))[rows], len(tree))
+        means = np.divide(totals, weights, out=tree.plain / unit, where=weights > 0)
+        of_means = plan.loss.row_losses(means[:, None], values / unit)
+        return by_node(means[nodes] * unit)[:, None] + weights[:, None] * of_means
+
+
+def shrunk(tree: Tree, plan: Plan, shrinkage: float) -> Tree:
+    """A tree of constant leaves, shrunk unless each leaf holds several equal targets and so there is no noise."""
+    if not tree.spread[tree.leaves].any() and tree.n_rows.min() > 1:
+        shrinkage = 0.0
+    return replace(tree, value=shrunk_values(tree, plan, np.array([shrinkage]))[:, 0])
+
+
+def finished(tree: Tree, draft: Draft) -> Tree:
+    """A tree of constant leaves as it is returned: its totals right, within its constraints, and rounded."""
+    return rounded_values(draft.constrained(balanced(tree, draft.plan)), draft.plan)
+
+
+def _evidence_per_weight(targets: Targets, plan: Plan) -> float:
+    """Under exposure, a row may stand for one case or for thousands. Evidence is then counted in events if the
+    totals are counts, and otherwise in rows of the mean exposure."""
+    if not targets.has_exposure:
+        return 0.0
+    if targets.whole and plan.loss.counts_events:
+        return targets.mean * plan.units.weight
+    return targets.n_rows / targets.weight
+
+
+def _visits(tree: Tree, leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every (row, node) on the way to each row's leaf."""
+    rows, nodes = [np.arange(len(leaves), dtype=np.int32)], [leaves]
+    while len(inner := np.flatnonzero(nodes[-1])):
+        rows.append(rows[-1][inner])
+        nodes.append(tree.parent[nodes[-1][inner]])
+    return np.concatenate(rows), np.concatenate(nodes)
