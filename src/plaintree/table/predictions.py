@@ -63,7 +63,7 @@ def predict_encoded(predictor: Predictor, table: Table, threads: int = 1) -> tup
 def encode_rows(model: Model, X: Any, threads: int = 1, keep_singles: bool = False) -> Table:
     """Encode the columns of `X` that the model uses, and derive the parts of dates that it uses."""
     predictor = model.predictor
-    if isinstance(X, Mapping) and (row := _encode_dict(predictor, X)):
+    if isinstance(X, Mapping) and not hasattr(X, "tocsc") and (row := _encode_dict(predictor, X)):
         return row
     frame = as_frame(X)
     encoded = encode_columns(frame, predictor.columns, predictor.used, model.named, threads)

@@ -1,7 +1,7 @@
 """What a caller says of each row besides its inputs and target: its weight, exposure, group and time."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 from itertools import combinations
 from typing import Any
@@ -96,6 +96,8 @@ class Role:
         if isinstance(values, Numbers):
             return self.numbers(values)
         name = self.name or self.title
+        if isinstance(values, Labels):  # A pandas period stands for its start.
+            values = replace(values, labels=[getattr(label, "start_time", label) for label in values.labels])
         column = learn_column(name, None, values)
         if column.splits_by_set:
             column = learn_column(name, "date" if column.level_type == "text" else "numeric", values)
