@@ -19,7 +19,7 @@ def as_printed(singles: np.ndarray) -> np.ndarray:
     if len(singles) <= _FEW or singles.dtype != np.float32:
         return _through_text(singles)
     doubles = np.empty(len(singles))
-    if _shortest(singles, _scales(), doubles):
+    if _shortest(np.require(singles, requirements="CW"), _scales(), doubles):
         undecided = np.isnan(doubles)
         doubles[undecided] = _through_text(singles[undecided])
     return doubles
@@ -42,13 +42,15 @@ def _through_text(singles: np.ndarray) -> np.ndarray:
 
 @cache
 def _scales() -> np.ndarray:
-    """For each binary exponent, `(up, down)`: steps of `down / up` are the finest power of ten that is wider than
-    the gap between two float32. They are NaN where float64 would not hold them, or a tenth of a step, exactly."""
-    scales = np.full((_EXPONENTS, 2), np.nan)
+    """For each binary exponent, the *step*: the largest power of ten that is at most the gap between two float32.
+
+    A step of 0.01 is held as 100, and one of 100 as -100, so that it is exact. Where it cannot be, it is NaN.
+    """
+    scales = np.full(_EXPONENTS, np.nan)
     for exponent in range(1, _EXPONENTS - 1):
-        power = math.floor((exponent - _EXPONENT_BIAS - _FRACTION_BITS) * math.log10(2)) + 1
-        if abs(power) < _LAST_EXACT_POWER:
-            scales[exponent] = (1, 10**power) if power > 0 else (10**-power, 1)
+        power = math.floor((exponent - _EXPONENT_BIAS - _FRACTION_BITS) * math.log10(2))
+        if abs(power) <= _LAST_EXACT_POWER:
+            scales[exponent] = -(10**power) if power > 0 else 10**-power
     return scales
 
 
@@ -56,22 +58,22 @@ def _scales() -> np.ndarray:
 def _shortest(singles: np.ndarray, scales: np.ndarray, doubles: np.ndarray) -> bool:
     """Fill `doubles`, with NaN where this cannot decide; return whether that happened.
 
-    At most one multiple of a step reads back as the number, so any shorter decimal is that one. Failing it, the
-    nearest multiple of a tenth of a step does.
+    At most one multiple of ten steps reads back as the number, so any shorter decimal is that one. Failing it, the
+    nearest multiple of one step does.
     """
+    for i in range(len(singles)):  # The look-ups come first, so that the second loop vectorises.
+        exponent = np.float32(singles[i]).view(np.int32) >> _FRACTION_BITS & (_EXPONENTS - 1)
+        doubles[i] = scales[np.uint64(exponent)]
     undecided = False
     for i in range(len(singles)):
-        single = singles[i]
-        exponent = np.float32(single).view(np.int32) >> _FRACTION_BITS & (_EXPONENTS - 1)
-        up, down = scales[exponent, 0], scales[exponent, 1]
-        steps = single * up if down == 1.0 else single / down
-        coarse = np.rint(steps) * down / up
-        fine = np.rint(steps * 10.0) * down / (up * 10.0)
+        single, scale = singles[i], doubles[i]
+        up, down = (1.0, -scale) if scale < 0 else (scale, 1.0)
+        steps = single * up / down
+        coarse = 10.0 * np.rint(steps * 0.1) * down / up
+        fine = np.rint(steps) * down / up
         shortest = coarse if np.float32(coarse) == single else fine
-        if np.float32(shortest) == single:
-            doubles[i] = shortest
-        elif single == 0.0 or single != single:
-            doubles[i] = single
-        else:
-            doubles[i], undecided = np.nan, True
+        reads_back = np.float32(shortest) == single
+        is_plain = (single == 0.0) | (single != single)
+        doubles[i] = shortest if reads_back else np.float64(single) if is_plain else np.nan
+        undecided |= not (reads_back | is_plain)
     return undecided
