@@ -23,14 +23,13 @@ def is_monotone(tree: Tree, directions: np.ndarray) -> bool:
         formulas = tree.formulas.take(tree.leaves)
         if (formulas.slope * directions[formulas.column] < 0).any():
             return False
-    heights = _heights(tree)
-    return np.array_equal(Neighbours(tree, directions).lifted(heights), heights)
+    return Neighbours(tree, directions).are_in_order(_heights(tree))
 
 
 def made_monotone(tree: Tree, directions: np.ndarray) -> Tree:
     """Formulas must already have slopes of the right sign, and share one floor and ceiling."""
     neighbours, start = Neighbours(tree, directions), _heights(tree)
-    heights = balanced(tree, neighbours, start)
+    heights = balanced(tree, directions, start)
     if tree.formulas is None:
         return replace(tree, value=neighbours.lifted(heights.clip(start.min(), start.max())))
     formulas = _moved(tree.formulas, neighbours, heights, decimal_places(_STEP * tree.spread[0]))

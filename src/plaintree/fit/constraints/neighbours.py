@@ -32,13 +32,17 @@ _NODE = np.dtype(
         ("is_upper", "i4"),  # whether it is the side of a constrained split that must not be the lower
     ]
 )
+#: What a sweep does about two neighbours that are out of order: stop, lift the upper one, or push both.
+_STOP, _LIFT, _PUSH = 0, 1, 2
+_NO_EASE = np.empty(0)
 
 
 class _Sweep(NamedTuple):
     nodes: np.ndarray  # _NODE
     heights: np.ndarray
-    ease: np.ndarray  # how far a unit of force moves each leaf; empty where only the upper leaf moves
+    remedy: int
     step: float  # if above 0, a leaf is lifted by a multiple of it
+    ease: np.ndarray  # how far a unit of force pushes each leaf
     pairs: np.ndarray  # PAIR: for each leaf, the neighbour that it was out of order with; `lower` is -1 for none
     waiting: np.ndarray  # the sweep's stack of nodes
     searched: np.ndarray  # that of the search for one leaf's neighbours
@@ -55,25 +59,27 @@ class Neighbours:
         self.nodes["is_upper"][1:] = directions[branches["column"]] == np.where(branches["right"], 1, -1)
         self.visits = 0  # to nodes, in all searches so far
 
+    def are_in_order(self, heights: np.ndarray) -> bool:
+        return not len(self._sweep(heights.copy(), _STOP))
+
     def lifted(self, heights: np.ndarray, step: float = 0.0) -> np.ndarray:
         """The least heights, none below those given, at which every two neighbours are in order."""
         heights = heights.copy()
-        self._sweep(heights, np.empty(0), step)
+        self._sweep(heights, _LIFT, step=step)
         return heights
 
     def push_apart(self, heights: np.ndarray, ease: np.ndarray) -> np.ndarray:
         """Move both leaves of each pair that is found out of order, and return those pairs."""
-        pairs = self._sweep(heights, ease, 0.0)
-        return pairs[pairs["lower"] >= 0]
+        return self._sweep(heights, _PUSH, ease=ease)
 
-    def _sweep(self, heights: np.ndarray, ease: np.ndarray, step: float) -> np.ndarray:
+    def _sweep(self, heights: np.ndarray, remedy: int, step: float = 0.0, ease: np.ndarray = _NO_EASE) -> np.ndarray:
         pairs = np.zeros(len(heights), PAIR)
         pairs["lower"], pairs["upper"] = -1, np.arange(len(heights))
         self.nodes["top"] = -np.inf
         waiting, searched = np.empty((2, DEEPEST + 2), np.int64)
-        sweep = _Sweep(self.nodes, heights, ease, step, pairs, waiting, searched)
+        sweep = _Sweep(self.nodes, heights, remedy, step, ease, pairs, waiting, searched)
         self.visits += _sweep_leaves(sweep, self.shapes, self.region)
-        return pairs
+        return pairs[pairs["lower"] >= 0]
 
 
 @routine
@@ -142,7 +148,7 @@ def _set_height(sweep: _Sweep, shapes: Shapes, leaf: int, height: float) -> None
 def _put_in_order(sweep: _Sweep, shapes: Shapes, leaf: int) -> None:
     heights, ease, pair = sweep.heights, sweep.ease, sweep.pairs[leaf]
     height, lower = _needed(sweep, leaf), as_int(pair.lower)
-    if lower >= 0 and len(ease):
+    if lower >= 0 and sweep.remedy == _PUSH:
         pair.force = (height - heights[leaf]) / (ease[lower] + ease[leaf])
         _set_height(sweep, shapes, lower, heights[lower] - pair.force * ease[lower])
         height = heights[leaf] + pair.force * ease[leaf]
@@ -169,6 +175,8 @@ def _sweep_leaves(sweep: _Sweep, shapes: Shapes, region: Region) -> int:
             size += 2
         else:
             visits += _find_highest_neighbour(sweep, shapes, region, node)
+            if sweep.remedy == _STOP and sweep.pairs[node].lower >= 0:
+                break
             _put_in_order(sweep, shapes, node)
     rewind(region, as_int(0))
     return visits
