@@ -21,6 +21,7 @@ class HeldRows:
     exposure: np.ndarray  # 1 where the user gave none
     keys: np.ndarray  # shared by the rows that were held out as one
     n_grown: int  # how many rows the fold grows on
+    period: float  # the time at which the rows start, if they were chosen by time; else 0
 
     @staticmethod
     def of(hold_out: HoldOut, plan: Plan, partition: Partition) -> "HeldRows":
@@ -34,6 +35,7 @@ class HeldRows:
             ones if examples.exposure is None else examples.exposure[at],
             partition.keys(hold_out.unit)[at],
             int(np.count_nonzero(hold_out.grown(partition))),
+            hold_out.window.start if hold_out.window else 0.0,
         )
 
     def __add__(self, other: "HeldRows") -> "HeldRows":
@@ -43,6 +45,7 @@ class HeldRows:
             Table.of_matrix(self.table.columns, np.hstack(values)),
             *(np.append(getattr(self, name), getattr(other, name)) for name in ("y", "weights", "exposure", "keys")),
             self.n_grown + other.n_grown,
+            self.period,
         )
 
     def capped(self, caps: Caps | None) -> "HeldRows":

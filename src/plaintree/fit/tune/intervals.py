@@ -1,6 +1,6 @@
 """From held-out errors: how noisy each band of rows is, conformal intervals, and the offset that centres a quantile."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,6 +38,8 @@ class Errors:
     predictions: np.ndarray  # the final model's
     leaves: np.ndarray
     weights: np.ndarray  # without the exposure
+    keys: np.ndarray  # shared by the rows that were held out as one
+    periods: np.ndarray  # under `time`, the start of the stretch that each row was scored in; else 0
 
     @staticmethod
     def of(predictor: Predictor, folds: Sequence[tuple[HeldRows, np.ndarray]], targets: Targets) -> "Errors":
@@ -50,7 +52,8 @@ class Errors:
             if targets.floor == 0 and held.plan.loss.from_sums:
                 unseen *= _rescaling(held.y, predictions, final, _rows_behind(predictor, leaves))
             sizes = np.abs(held.capped(targets.caps).y - predictions) * root
-            pieces.append((unseen, sizes, seen, final, leaves, held.weights / held.exposure))
+            weights, periods = held.weights / held.exposure, np.full(len(held.y), held.period)
+            pieces.append((unseen, sizes, seen, final, leaves, weights, held.keys, periods))
         return Errors(predictor, *map(np.concatenate, zip(*pieces, strict=True)))
 
     def calibration(self, targets: Targets) -> Calibration:
@@ -115,11 +118,15 @@ class Errors:
         """Each band's mean absolute error, blended with its parent's; and for each row, its band's without that row."""
         tree = self.predictor if isinstance(self.predictor, Tree) else None
         n_bands = len(tree) if tree else 1 + (0 if edges is None else len(edges))
-        counts, totals = np.bincount(bands, minlength=n_bands), np.bincount(bands, self.sizes, n_bands)
-        if tree:
-            counts, totals = tree.summed_up(counts), tree.summed_up(totals)
-        share_a_row = np.where(counts >= _FEWEST, 1 / (counts + _BORROWED), 0.0)
-        borrowed = np.where(counts >= _FEWEST, _BORROWED * share_a_row, 1.0)[:, None]
+
+        def summed(at: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
+            sums = np.bincount(at, values, n_bands)
+            return tree.summed_up(sums) if tree else sums
+
+        counts, totals = summed(bands), summed(bands, self.sizes)
+        evidence = self._evidence(bands, summed)
+        own_share = np.where(evidence >= _FEWEST, evidence / (evidence + _BORROWED), 0.0)
+        share_a_row, borrowed = own_share / np.maximum(counts, 1), 1 - own_share[:, None]
         # Side by side: the noise, and how much of it one unit of error in one of the band's rows makes.
         both = np.column_stack([totals * share_a_row, share_a_row])
         overall = self.sizes.mean(), 1 / (len(self.sizes) + 1)
@@ -132,6 +139,20 @@ class Errors:
         noise, influence = to_steps(both[:, 0], _PRECISION * both[:, 0]), both[bands, 1]
         without = (noise[bands] - influence * self.sizes) / (1 - influence)
         return noise, np.maximum(without, np.where(noise[bands] > 0, _LEAST_NOISE * noise[bands], np.inf))
+
+    def _evidence(self, bands: np.ndarray, counted: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """How many independent errors each band has.
+
+        The rows of one group err together, and so do those of one period: a band that lies in only one of them
+        says nothing of how noisy it will be in the next.
+        """
+        periods = np.unique(self.periods)
+        by_period = len(periods) * np.min([counted(bands[self.periods == each]) for each in periods], axis=0)
+        distinct, units = np.unique(self.keys, return_inverse=True)
+        if len(distinct) == len(units):
+            return by_period
+        by_unit = counted(np.unique(bands.astype(np.int64) * len(distinct) + units) // len(distinct))
+        return np.minimum(by_period, np.minimum(by_unit, len(distinct)))
 
     def _ranked(self, scores: np.ndarray) -> np.ndarray:
         """Order statistics, evenly spaced by weight, and rounded up."""
