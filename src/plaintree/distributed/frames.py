@@ -7,9 +7,12 @@ from functools import partial
 from typing import Any
 
 import dask
+import dask.dataframe as dd
+import pandas as pd
 
 from plaintree.errors import PlaintreeError
-from plaintree.model.columns import NUMBERS
+from plaintree.model.columns import DATES, DURATIONS, NUMBERS, is_number_type
+from plaintree.model.settings import Settings
 from plaintree.table.examples import Given
 from plaintree.table.frames import is_dask
 
@@ -45,6 +48,42 @@ def _label(role: str) -> str:
 def _split(given: Given, names: Mapping[str, Any], partition: Any) -> tuple[Any, Given]:
     columns = {role: partition[_label(role)].rename(name) for role, name in names.items()}
     return partition.drop(columns=list(map(_label, names))), replace(given, **columns)
+
+
+def check_converted(X: Any, settings: Settings) -> None:
+    """Dask turns Python objects into text. Refuse numbers and dates that would so pass for labels."""
+    names = list(map(str, X.columns))
+    kinds = dict(zip(names, settings.column_kinds(names), strict=True))
+    texts = {str(name) for name, dtype in X.dtypes.items() if isinstance(dtype, pd.StringDtype)}
+    for name, cell in _cells_before_conversion(X):
+        if (
+            name in texts
+            and kinds[name] is None
+            and (is_number_type(type(cell)) or isinstance(cell, DATES + DURATIONS))
+        ):
+            raise PlaintreeError(
+                f"Dask has turned the {type(cell).__name__} objects of column {name!r} into text, which would count "
+                "as labels. Convert the column first, with astype(float), pd.to_datetime or pd.to_timedelta, "
+                "or set its kind with `kinds`."
+            )
+
+
+def _cells_before_conversion(X: Any) -> Iterator[tuple[str, Any]]:
+    """The name and one value of each column of objects that `X` was made from."""
+    for step in X.expr.walk():
+        if type(step).__name__ == "FromPandas":
+            original = step.operand("frame")
+        elif type(step).__name__ == "ArrowStringConversion" and step.ndim == 2 and _objects(step.frame._meta):
+            original = dd.dask_expr.new_collection(step.frame).partitions[0].compute()
+        else:
+            continue
+        for name in _objects(original):
+            for cell in original.loc[:, name].dropna().iloc[:1]:
+                yield str(name), cell
+
+
+def _objects(frame: Any) -> list[Any]:
+    return [name for name, dtype in frame.dtypes.items() if dtype.name == "object"] if frame.ndim == 2 else []
 
 
 @contextmanager

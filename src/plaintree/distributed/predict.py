@@ -1,5 +1,6 @@
 """Predict and score partition by partition."""
 
+import operator
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
@@ -8,14 +9,16 @@ import dask
 import numpy as np
 import pandas as pd
 
-from plaintree.distributed.fit import with_target
-from plaintree.distributed.frames import DelayedRows, in_partition, partitions_of
-from plaintree.distributed.partitions import TARGET
-from plaintree.explain.scores import Scores, Tally, check_within, score_rows
+from plaintree.distributed.frames import DelayedRows, in_partition, joined_with, partitions_of
+from plaintree.explain.scores import Scores, check_within, score_rows
+from plaintree.fit.source import Summed
 from plaintree.model.fitted import Model
 from plaintree.table.examples import Given
+from plaintree.table.outcomes import exposure_of
 from plaintree.table.predictions import predict
-from plaintree.table.target import as_target
+
+#: So many sums are added in one task.
+_FAN_IN = 8
 
 
 def lazily(method: Callable[[Any], np.ndarray], X: Any, names: list[str]) -> Any:
@@ -33,6 +36,17 @@ def lazily(method: Callable[[Any], np.ndarray], X: Any, names: list[str]) -> Any
     return X.map_partitions(apply, meta=apply(X._meta))
 
 
+def intervals_partitioned(model: Model, X: Any, coverage: float, exposure: Any = None) -> Any:
+    """A lazy frame of `lower` and `upper` bounds."""
+    joined, split = joined_with(X, Given(None, exposure=exposure))
+
+    def bounds(partition: pd.DataFrame) -> np.ndarray:
+        rows, given = split(partition)
+        return predict(model, rows).interval(coverage, exposure_of(model, rows, given.exposure))
+
+    return lazily(bounds, joined, ["lower", "upper"])
+
+
 def score_partitioned(model: Model, X: Any, given: Given, within: float = 0.10, coverage: float | None = 0.9) -> Scores:
     """`score_rows` for a Dask frame."""
     return score_partitions(model, partitions_of(X, given), within, coverage)
@@ -42,21 +56,23 @@ def score_partitions(
     model: Model, partitions: list[DelayedRows], within: float = 0.10, coverage: float | None = 0.9
 ) -> Scores:
     check_within(within)
-    score = dask.delayed(partial(_score, model, within, coverage), name="score")
-    return sum(dask.compute(*(score(rows, number) for number, rows in enumerate(partitions))), Scores())
 
-
-def _score(model: Model, within: float, coverage: float | None, rows: tuple[Any, Given], number: int) -> Scores:
-    X, given = rows
-    with in_partition(number):
+    def score(X: Any, given: Given) -> Scores:
         return score_rows(model, X, given.y, given.sample_weight, given.exposure, within=within, coverage=coverage)
 
-
-def tally_partitioned(model: Model, X: Any, y: Any, within: float) -> Tally:
-    tally = dask.delayed(partial(_tally, model, within), name="score")
-    return reduce(Tally.__add__, dask.compute(*map(tally, with_target(X, y))))
+    return summed(score, partitions)
 
 
-def _tally(model: Model, within: float, partition: pd.DataFrame) -> Tally:
-    y = as_target(partition[TARGET].rename(model.target.name), len(partition))
-    return Tally.of(y, predict(model, partition.drop(columns=TARGET)).values, within)
+def summed(summarise: Callable[[Any, Given], Summed], partitions: list[DelayedRows]) -> Summed:
+    """The sum of a summary of each partition. No partition is kept for longer than that takes."""
+    first = dask.delayed(partial(_summary, summarise), name="summarise")
+    add = dask.delayed(partial(reduce, operator.add), name="add")
+    sums = [first(rows, number) for number, rows in enumerate(partitions)]
+    while len(sums) > 1:
+        sums = [add(sums[start : start + _FAN_IN]) for start in range(0, len(sums), _FAN_IN)]
+    return sums[0].compute()
+
+
+def _summary(summarise: Callable[[Any, Given], Summed], rows: tuple[Any, Given], number: int) -> Summed:
+    with in_partition(number):
+        return summarise(*rows)

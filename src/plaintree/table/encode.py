@@ -43,6 +43,8 @@ def learn_table(frame: Frame, kinds: Sequence[Kind | None], threads: int, rows: 
         if kind == "ignore":
             return Column(name, kind), None
         values = frame.values(place, kind == "categorical")
+        if rows is not None and isinstance(values, Labels):
+            values = _only(values, rows)
         column = learn_column(name, kind, values, rows)
         encoded = encode_values(column, values)
         if encoded.lookup is not None:  # A fit holds the codes to its end, so keep them narrow.
@@ -191,6 +193,13 @@ def are_whole(numbers: np.ndarray) -> bool:
 def _in_row(error: PlaintreeError, marked: np.ndarray, rows: np.ndarray | None = None) -> PlaintreeError:
     row = int(marked.argmax())
     return PlaintreeError(f"Row {row if rows is None else rows[row]} (counting from 0): {error}")
+
+
+def _only(values: Labels, rows: np.ndarray) -> Labels:
+    """With gaps in all other rows, whose labels then have no say and cannot be refused."""
+    codes = np.full_like(values.codes, -1)
+    codes[rows] = values.codes[rows]
+    return replace(values, codes=codes)
 
 
 def _kind_of(name: str, types: set[type], labels: list[Any], values: Labels) -> Kind:

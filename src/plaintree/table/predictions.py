@@ -41,7 +41,7 @@ class Predictions:
     def interval(self, coverage: float, exposure: np.ndarray | None = None) -> np.ndarray:
         """An (n, 2) array of bounds: on the target, which under `exposure` is the row's total."""
         calibration = self.model.calibrated
-        bands = self.leaves if calibration.edges is None else calibration.edges.searchsorted(self.values, "right")
+        bands = calibration.bands(self.values, self.leaves)
         return calibration.bounds(self.values, bands, coverage, self.future, exposure)
 
 

@@ -13,9 +13,8 @@ from plaintree.table.encoded import Encoded, Table
 from plaintree.table.parts import distinct_hours, part_columns
 from plaintree.table.target import check_two_labels, with_positive
 
-#: A level with this many rows keeps its name, however many rows a leaf needs.
-ENOUGH_ROWS = 5
-POOLING = DATE_PARTS = False
+#: A level with this many records keeps its name, however many rows a leaf needs.
+_ENOUGH_RECORDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +37,9 @@ class Survey:
         for place, (column, encoded) in enumerate(zip(table.columns, table.encoded, strict=True)):
             if not (settings.tune and encoded):
                 continue
-            if POOLING and column.splits_by_set:
+            if column.splits_by_set:
                 level_counts[place] = _level_counts(column, encoded)
-            if DATE_PARTS and column.kind == "date" and settings.date_parts:
+            if column.kind == "date" and settings.date_parts:
                 hours[place] = distinct_hours(column, encoded)
         filled = list(map(_is_filled, table.columns, table.encoded))
         return Survey(table.columns, filled, table.n_rows, target, label_weights, level_counts, hours)
@@ -49,6 +48,8 @@ class Survey:
         """The survey of two partitions together."""
         if not (self.n_rows and other.n_rows):
             return self if self.n_rows else other
+        if [column.name for column in self.columns] != [column.name for column in other.columns]:
+            raise PlaintreeError("The partitions have different columns. Give them all the same ones, in one order.")
         columns = tuple(map(_common_column, self.columns, other.columns, self.filled, other.filled))
         level_counts, hours = {}, {}
         for place, column in enumerate(columns):
@@ -75,17 +76,26 @@ class Survey:
             return self.target
         return with_positive(self.target, self.label_weights, settings.positive)
 
-    def model_columns(self, settings: Settings) -> tuple[Column, ...]:
-        """The given columns without their rare levels, and then the parts of dates."""
+    def model_columns(self, settings: Settings, copies: int = 1) -> tuple[Column, ...]:
+        """The given columns without their rare levels, and then the parts of dates. A record has `copies` rows."""
         columns = list(self.columns)
         for place, counts in self.level_counts.items():
-            frequent = counts >= min(settings.fewest_rows(self.n_rows), ENOUGH_ROWS)
+            frequent = counts >= self._enough_rows(settings, copies)
             if not frequent.all():
                 levels = tuple(columns[place].levels[code] for code in np.flatnonzero(frequent).tolist())
                 columns[place] = replace(columns[place], levels=levels, has_other=True)
         # Dates of several zones have no one clock to read.
         hours = {place: each for place, each in self.hours.items() if columns[place].zone or not columns[place].zoned}
         return (*columns, *part_columns(columns, hours))
+
+    def count_rare(self, settings: Settings, copies: int = 1) -> int:
+        """How many levels `model_columns` would pool."""
+        enough = self._enough_rows(settings, copies)
+        return sum(int(np.count_nonzero(counts < enough)) for counts in self.level_counts.values())
+
+    def _enough_rows(self, settings: Settings, copies: int) -> int:
+        records = min(settings.fewest_rows(self.n_rows), _ENOUGH_RECORDS)
+        return (records - 1) * copies + 1
 
     def _counts_by(self, place: int, column: Column) -> np.ndarray:
         """Its counts, in the order of the levels of a `column` that has them all."""
