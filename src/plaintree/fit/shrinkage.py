@@ -37,8 +37,9 @@ def shrunk_values(tree: Tree, plan: Plan, shrinkages: np.ndarray) -> np.ndarray:
     return values
 
 
-def near_own_means(tree: Tree, values: np.ndarray, plan: Plan) -> np.ndarray:
-    return values.clip(*_limits(tree, plan))
+def near_own_means(tree: Tree, values: np.ndarray, plan: Plan, also: np.ndarray | bool = False) -> np.ndarray:
+    """Hold the values of the nodes with enough rows, and of those marked in `also`, near their own means."""
+    return values.clip(*_limits(tree, plan, also))
 
 
 def balanced(tree: Tree, plan: Plan) -> Tree:
@@ -77,9 +78,9 @@ def _evidence(tree: Tree, plan: Plan) -> np.ndarray:
     return np.append(1.0, (left * share).repeat(2))
 
 
-def _limits(tree: Tree, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+def _limits(tree: Tree, plan: Plan, also: np.ndarray | bool = False) -> tuple[np.ndarray, np.ndarray]:
     """The lowest and the highest value that each node may take."""
     own = _own_values(tree, plan)
-    is_held = (tree.n_rows >= _ENOUGH_ROWS) & (own == tree.plain)
+    is_held = ((tree.n_rows >= _ENOUGH_ROWS) | also) & (own == tree.plain)
     reach = np.where(is_held, _MOST_ERRORS * standard_errors(tree), np.inf)
     return np.maximum(own - reach, own.min()), np.minimum(own + reach, own.max())

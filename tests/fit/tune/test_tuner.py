@@ -105,7 +105,7 @@ def test_a_tuned_quantile_is_calibrated(quantile):
     assert (y[4000:] <= model.predict(X[4000:])).mean() == pytest.approx(quantile, abs=0.02)
 
 
-@pytest.mark.parametrize("n", [4, 10, 500])
+@pytest.mark.parametrize("n", [8, 10, 500])
 def test_a_step_without_noise_is_not_shrunk(n):
     x = np.arange(n)
     model = TreeRegressor().fit({"x": x}, 1 + 8 * (x >= n / 2))

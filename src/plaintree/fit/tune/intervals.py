@@ -1,5 +1,6 @@
 """From held-out errors: how noisy each band of rows is, conformal intervals, and the offset that centres a quantile."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -65,6 +66,8 @@ class Errors:
         edges, bands = self._bands()
         noise, scales = self._noise(bands, edges)
         unseen, seen = self.unseen / scales, _over(self.seen, noise[bands])
+        if targets.has_time:
+            unseen = unseen * self._drift_allowance()
 
         def tail(side: np.ufunc) -> np.ndarray:
             return np.maximum(self._ranked(side(unseen)), self._ranked(side(seen)))
@@ -86,7 +89,8 @@ class Errors:
     def future(self, calibration: Calibration, column: int, last: float) -> Future:
         """For these errors on the latest rows."""
         bands = calibration.bands(self.predictions, self.leaves)
-        return Future(column, last, self._ranked(_over(np.abs(self.unseen), calibration.noise[bands])))
+        scores = _over(np.abs(self.unseen), calibration.noise[bands])
+        return Future(column, last, self._ranked(scores * self._drift_allowance()))
 
     def quantile_shift(self, quantile: float) -> np.ndarray:
         """Small leaves and shrinkage bias a quantile. This is how far to move each node, in step with its noise,
@@ -102,6 +106,16 @@ class Errors:
         shifts = tree.value[self.leaves] - self.predictions
         moved = {"unseen": self.unseen - shifts, "seen": self.seen - shifts, "predictions": self.predictions + shifts}
         return replace(self, predictor=tree, **moved)
+
+    def _drift_allowance(self) -> float:
+        """The factor by which errors on later rows are widened: 1 if they are scatter, and up to 2 if they are drift.
+
+        The part that all the rows of a period share is one draw, however many they are, so its size is less certain.
+        """
+        errors = self.unseen / (np.abs(self.unseen).max() or 1.0)
+        periods = np.unique(self.periods, return_inverse=True)[1]
+        shared = np.bincount(periods, errors) ** 2 / np.bincount(periods)
+        return 1 + float(shared.sum() / (errors @ errors or 1.0)) / math.sqrt(len(shared))
 
     def _bands(self) -> tuple[np.ndarray | None, np.ndarray]:
         """A scorecard's edges, or None for a tree; and each row's band."""

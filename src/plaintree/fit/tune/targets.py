@@ -84,22 +84,24 @@ class Targets:
 
 @dataclass(frozen=True)
 class Heaviest:
-    """The row that holds the most of a constant's loss."""
+    """The row that holds the most of a constant's loss, and what all the extreme rows hold."""
 
     row: int
     loss: float
+    of_extremes: float
     total: float  # over all the rows
 
     @staticmethod
-    def of(loss: Loss, units: Units, constant: float, partition: Partition) -> "Heaviest":
+    def of(loss: Loss, units: Units, constant: float, caps: Caps, partition: Partition) -> "Heaviest":
         examples = partition.examples
         losses = loss.row_losses(examples.y / units.y, np.full(len(examples.y), constant / units.y))
         if examples.weights is not None:
             losses *= units.scale_weights(examples.weights)
         worst = int(losses.argmax())
         row = worst if examples.positions is None else int(examples.positions[worst])
-        return Heaviest(partition.first_given + row, losses.item(worst), float(losses.sum()))
+        of_extremes = float(losses[(examples.y < caps[0]) | (examples.y > caps[1])].sum())
+        return Heaviest(partition.first_given + row, losses.item(worst), of_extremes, float(losses.sum()))
 
     def __add__(self, other: "Heaviest") -> "Heaviest":
         worst = other if other.loss > self.loss else self
-        return Heaviest(worst.row, worst.loss, self.total + other.total)
+        return Heaviest(worst.row, worst.loss, self.of_extremes + other.of_extremes, self.total + other.total)

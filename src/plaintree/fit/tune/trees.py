@@ -91,7 +91,9 @@ class Trees:
         tree = replace(draft.tree, value=predictor.value, gain=predictor.gain, formulas=predictor.formulas)
         if tree.formulas:
             return tree
-        return finished(replace(tree, value=near_own_means(tree, tree.value, self.plan)), draft)
+        # One extreme target is within its node's standard error. Several that agree are not, and so count.
+        has_extremes = tree.spread > predictor.spread * (1 + 1e-9)
+        return finished(replace(tree, value=near_own_means(tree, tree.value, self.plan, has_extremes)), draft)
 
 
 @dataclass(frozen=True)

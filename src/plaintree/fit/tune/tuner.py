@@ -1,7 +1,7 @@
 """Choose a size by validation, fit that size to all the rows, and see that the figures describe the result."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -121,7 +121,9 @@ class Tuner:
                 self.family, trials, curve = thorough, other_trials, other
         choice = self._choice(trials, curve)
         sure = self._certainty(choice)
-        if sure < _BEYOND_DOUBT and self.validation.spare and len(curve.sizes) > 1:
+        # Where a few rows hold most of the loss, the score depends on which are held out.
+        in_doubt = sure < _BEYOND_DOUBT or (self._heaviest and 2 * self._heaviest.of_extremes > self._heaviest.total)
+        if in_doubt and self.validation.spare and len(curve.sizes) > 1:
             self.validation, most = self.validation.extended(self.source, self.family.plan), 16 + 2 * choice.size
             trials = trials + self._grown(self.family, self.validation.folds[len(trials) :], most)
             choice = self._choice(trials, self._curve(trials, most))
@@ -251,16 +253,20 @@ class Tuner:
             searched=plan.searched,
             score_name=plan.loss.score_name,
             unit=family.unit,
-            extreme=self._extreme(choice),
+            extreme=self._extreme(),
         )
 
-    def _extreme(self, choice: _Choice) -> Extreme | None:
-        if not self.targets.caps:
-            return None
-        plan = self.family.plan
-        constant = self.targets.mean if plan.loss.from_sums else choice.trials[0].path.constant
-        heaviest = self.source.summed(partial(Heaviest.of, plan.loss, plan.units, constant))
-        return Extreme(heaviest.row, heaviest.loss / heaviest.total) if 2 * heaviest.loss > heaviest.total else None
+    @cached_property
+    def _heaviest(self) -> Heaviest | None:
+        """None where no target is extreme."""
+        plan, caps = self.family.plan, self.targets.caps
+        return caps and self.source.summed(partial(Heaviest.of, plan.loss, plan.units, self.targets.mean, caps))
+
+    def _extreme(self) -> Extreme | None:
+        heaviest = self._heaviest
+        if heaviest and 2 * heaviest.loss > heaviest.total:
+            return Extreme(heaviest.row, heaviest.loss / heaviest.total)
+        return None
 
 
 def _loss(choice: _Choice) -> float:
