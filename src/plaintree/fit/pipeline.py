@@ -12,6 +12,7 @@ from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.rows import Training
 from plaintree.fit.grow.units import Units
 from plaintree.fit.losses import loss_of
+from plaintree.fit.pooling import pooled_source
 from plaintree.fit.source import LocalSource, Selection, Source
 from plaintree.fit.tune.family import Family
 from plaintree.fit.tune.folds import validation_of
@@ -24,7 +25,7 @@ from plaintree.model.fitted import Model
 from plaintree.model.settings import Settings
 from plaintree.model.tree import Tree
 from plaintree.runtime.threads import thread_count
-from plaintree.table.examples import Examples, Given, learn_examples
+from plaintree.table.examples import Examples, Given, read_examples
 from plaintree.table.frames import Frame, as_frame
 
 
@@ -34,11 +35,17 @@ def fit_model(X: Any, given: Given, settings: Settings, progress: Progress | Non
     if not frame.n_rows:
         raise PlaintreeError("X has no rows. A model needs at least one.")
     check_columns(frame)
-    examples = learn_examples(frame, given, settings, threads)
-    source, plan = local_source(examples, settings, threads)
-    predictor, tuning, calibration = fit_predictor(source, examples.table.columns, plan, settings, progress)
+    examples = read_examples(frame, given, settings, threads)
+    survey = examples.survey(settings)
+    target = survey.model_target(settings)
+
+    def source_for(columns: tuple[Column, ...]) -> tuple[LocalSource, Plan]:
+        return local_source(examples.coded_by(columns, target), settings, threads)
+
+    source, plan, columns = pooled_source(survey, settings, source_for)
+    predictor, tuning, calibration = fit_predictor(source, columns, plan, settings, progress)
     roles = examples.exposure_column, examples.weights_column
-    return Model(predictor, settings, examples.target, frame.named, tuning, calibration, *roles)
+    return Model(predictor, settings, target, frame.named, tuning, calibration, *roles)
 
 
 def local_source(examples: Examples, settings: Settings, threads: int) -> tuple[LocalSource, Plan]:
