@@ -24,7 +24,8 @@ def assert_parts(moments, zone):
     local = [moment.replace(tzinfo=UTC).astimezone(dates.tzinfo_of(zone)) if zone else moment for moment in moments]
     expected = {"weekday": datetime.weekday, "month": lambda at: at.month - 1, "hour": lambda at: at.hour}
     for part, read in expected.items():
-        assert np.array_equal(dates.part_values(micros, part, zone), [*map(read, local), np.nan], equal_nan=True)
+        for found in (dates.part_values(micros, part, zone), [dates.part_value(each, part, zone) for each in micros]):
+            assert np.array_equal(found, [*map(read, local), np.nan], equal_nan=True)
 
 
 @given(st.lists(st.datetimes(datetime(1, 1, 3), datetime(9999, 12, 29))), st.sampled_from([None, *ZONES]))

@@ -7,8 +7,8 @@ time is rounded down, which keeps it on its own side of every threshold.
 import math
 from bisect import bisect_left
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
-from functools import cache
-from typing import Literal
+from functools import cache, lru_cache
+from typing import Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
@@ -23,6 +23,9 @@ MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", 
 SECOND = 1_000_000
 HOUR = 3_600 * SECOND
 DAY = 24 * HOUR
+_SECONDS_AN_HOUR = HOUR // SECOND
+#: Marking values in a table beats hashing them while the table has at most this many entries for each.
+_SPARSEST = 32
 #: The calendar repeats after 400 years, which are this many days.
 _CALENDAR_CYCLE = 146_097
 _EPOCH = datetime(1970, 1, 1)
@@ -102,26 +105,49 @@ def part_values(micros: np.ndarray, part: PartName, zone: str | None) -> np.ndar
     return np.where(np.isnan(micros), np.nan, part_of_hours(local_hours(micros, zone), part))
 
 
+def part_value(micros: float, part: PartName, zone: str | None) -> float:
+    """`part_values` for one date, without the fixed costs of arrays."""
+    if math.isnan(micros):
+        return math.nan
+    second = int(micros) // SECOND
+    if zone is not None:
+        second += _offset(second, tzinfo_of(zone))
+    return float(part_of_hours(np.int64(second // _SECONDS_AN_HOUR), part))
+
+
 def local_hours(micros: np.ndarray, zone: str | None) -> np.ndarray:
     """Whole hours since 1970 on a clock in `zone`. The entry for a gap has no meaning."""
-    whole = np.where(np.isnan(micros), 0.0, micros).astype(np.int64)
+    seconds = np.where(np.isnan(micros), 0.0, micros).astype(np.int64)
+    seconds //= SECOND
     if zone is not None:
-        whole += _offsets(whole // SECOND, tzinfo_of(zone)) * SECOND
-    return whole // HOUR
+        seconds += _offsets(seconds, tzinfo_of(zone))
+    seconds //= _SECONDS_AN_HOUR
+    return seconds
 
 
-def part_of_hours(hours: np.ndarray, part: PartName) -> np.ndarray:
-    """A part of each of `local_hours`, as int8."""
-    if part == "hour":
-        return (hours % 24).astype(np.int8)
+def part_of_hours(hours: Any, part: PartName) -> Any:
+    """A part of one of `local_hours`, or of an array of them, as int8."""
     days = hours // 24
-    if part == "weekday":
-        return ((days + _EPOCH.weekday()) % 7).astype(np.int8)
-    return _month_by_day()[days % _CALENDAR_CYCLE]
+    if part == "hour":
+        return (hours - 24 * days).astype(np.int8)
+    return _by_day(part)[days - days // _CALENDAR_CYCLE * _CALENDAR_CYCLE]  # NumPy's % is several times slower.
+
+
+def distinct(counts: np.ndarray) -> np.ndarray:
+    """`np.unique` for counts of hours or days, which is far faster where they lie close together."""
+    if not len(counts) or np.ptp(counts) > _SPARSEST * len(counts):
+        return np.unique(counts)
+    first = counts.min()
+    seen = np.zeros(counts.max() - first + 1, bool)
+    seen[counts - first] = True
+    return np.flatnonzero(seen) + first
 
 
 @cache
-def _month_by_day() -> np.ndarray:
+def _by_day(part: PartName) -> np.ndarray:
+    """The weekday or the month of each day in the calendar's cycle that starts in 1970."""
+    if part == "weekday":
+        return np.tile(np.roll(np.arange(7, dtype=np.int8), -_EPOCH.weekday()), _CALENDAR_CYCLE // 7)
     firsts = np.arange(400 * 12 + 1).astype("datetime64[M]").astype("datetime64[D]").view(np.int64)
     return np.tile(np.arange(12, dtype=np.int8), 400).repeat(np.diff(firsts))
 
@@ -133,7 +159,7 @@ def _offsets(seconds: np.ndarray, zone: tzinfo) -> np.ndarray | int:
     day = DAY // SECOND
     starts: list[int] = []  # of the stretches that have one offset
     offsets: list[int] = []
-    for midnight in (np.unique(seconds // day) * day).tolist():
+    for midnight in (distinct(seconds // day) * day).tolist():
         if [offset := _offset(midnight, zone)] != offsets[-1:]:
             starts.append(midnight)
             offsets.append(offset)
@@ -147,6 +173,7 @@ def _first_second_with(offset: int, seconds: range, zone: tzinfo) -> int:
     return seconds.start + bisect_left(seconds, True, key=lambda second: _offset(second, zone) == offset)
 
 
+@lru_cache(maxsize=2**14)
 def _offset(second: int, zone: tzinfo) -> int:
     micros = min(max(second * SECOND, EARLIEST + DAY), LATEST - DAY)  # The local time must be a datetime too.
     return (to_datetime(micros, zoned=True).astimezone(zone).utcoffset() or timedelta()) // timedelta(seconds=1)

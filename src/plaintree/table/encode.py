@@ -33,6 +33,8 @@ from plaintree.table.values import Dates, Labels, Numbers, Values, labels_of, oc
 
 #: This many values are checked first, since they usually settle it.
 _GLANCE = 256
+#: This many numbers, and what is computed from them, stay in the cache.
+_PIECE = 2**14
 
 
 def learn_table(frame: Frame, kinds: Sequence[Kind | None], threads: int, rows: np.ndarray | None = None) -> Table:
@@ -53,12 +55,23 @@ def learn_table(frame: Frame, kinds: Sequence[Kind | None], threads: int, rows: 
             encoded = Encoded(encoded.data[rows], encoded.lookup)
         if encoded.data.dtype == np.float32:
             encoded = Encoded(as_printed(encoded.data))
-        whole = column.kind == "numeric" and are_whole(encoded.data if encoded.lookup is None else encoded.floats())
-        return replace(column, has_gaps=has_gaps(column, encoded, rows), whole=whole), encoded
+        return _with_facts(column, encoded, rows), encoded
 
     learnt = each(learn, range(len(kinds)), threads if frame.n_rows > WORTH_A_THREAD // 2 else 1)
     columns, encoded = zip(*learnt, strict=True)
     return Table(columns, encoded, frame.n_rows if rows is None else len(rows))
+
+
+def _with_facts(column: Column, encoded: Encoded, rows: np.ndarray | None) -> Column:
+    """With `has_gaps` and `whole`."""
+    whole = False
+    if column.kind == "numeric":
+        numbers = encoded.data if encoded.lookup is None else encoded.floats()
+        if whole := are_whole(numbers[:_GLANCE]):
+            encoded = Encoded(np.ascontiguousarray(numbers) if numbers.dtype.kind == "f" else numbers)  # for two passes
+            whole = are_whole(encoded.data)
+    gaps = has_gaps(column, encoded, rows)
+    return replace(column, has_gaps=gaps, whole=whole) if gaps or whole else column
 
 
 def encode_columns(
@@ -187,7 +200,8 @@ def are_whole(numbers: np.ndarray) -> bool:
     """Whether every number is whole, gaps aside."""
     if numbers.dtype.kind != "f":
         return True
-    return not any((np.floor(piece) < piece).any() for piece in (numbers[:_GLANCE], numbers[_GLANCE:]))
+    pieces = (numbers[start : start + _PIECE] for start in range(0, len(numbers), _PIECE))
+    return not any((np.floor(piece) < piece).any() for piece in pieces)
 
 
 def _in_row(error: PlaintreeError, marked: np.ndarray, rows: np.ndarray | None = None) -> PlaintreeError:

@@ -18,9 +18,9 @@ _LOOKUPS = {
 
 
 def distinct_hours(column: Column, encoded: Encoded) -> np.ndarray:
-    """The hours in which a date column's values fall, on its own clock. They decide which parts it has."""
+    """The hours in which a date column's values fall, ascending, on its own clock. They decide which parts it has."""
     micros = encoded.floats()
-    return np.unique(dates.local_hours(micros[~np.isnan(micros)] if column.has_gaps else micros, column.zone))
+    return dates.distinct(dates.local_hours(micros[~np.isnan(micros)] if column.has_gaps else micros, column.zone))
 
 
 def part_columns(columns: Sequence[Column], hours: Mapping[int, np.ndarray]) -> list[Column]:
@@ -46,14 +46,15 @@ def part_columns(columns: Sequence[Column], hours: Mapping[int, np.ndarray]) -> 
 def _recurs(hours: np.ndarray, part: dates.PartName) -> bool:
     """Whether the part varies, and at least half of its values come round again. Else it is a disguised date."""
     values = dates.part_of_hours(hours, part)
-    spans = np.array([np.ptp(hours[values == value]) for value in np.unique(values)])
+    firsts, lasts = (np.unique(each, return_index=True)[1] for each in (values, values[::-1]))
+    spans = hours[::-1][lasts] - hours[firsts]
     return len(spans) > 1 and np.mean(spans > _CYCLES[part] / 2) >= 0.5
 
 
 def _is_monthly(hours: np.ndarray) -> bool:
     """Whether no month has two days. Such dates name months, quarters or years, whose weekday is an accident."""
-    days = np.unique(hours // 24).astype("datetime64[D]")
-    return len(np.unique(days.astype("datetime64[M]"))) == len(days)
+    months = dates.distinct(hours // 24).astype("datetime64[D]").astype("datetime64[M]")
+    return bool((months[1:] != months[:-1]).all())
 
 
 def inputs_behind(columns: Sequence[Column], places: Iterable[int]) -> list[int]:

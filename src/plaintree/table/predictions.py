@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from plaintree.model.dates import part_values
+from plaintree.model.dates import part_value
 from plaintree.model.fitted import Model, Predictor
 from plaintree.model.tree import Tree
 from plaintree.table.encode import encode_columns
@@ -86,5 +86,5 @@ def _encode_dict(predictor: Predictor, row: Mapping[Any, Any]) -> Table | None:
     if has_parts:
         for index in used:
             if part := columns[index].part:
-                values[index] = part_values(values[[part.source]], part.name, columns[part.source].zone)[0]
+                values[index] = part_value(values[part.source], part.name, columns[part.source].zone)
     return Table.of_row(columns, values)

@@ -129,7 +129,8 @@ def _places(lookup: np.ndarray) -> np.ndarray:
 
 def _level_counts(column: Column, encoded: Encoded) -> np.ndarray:
     assert encoded.lookup is not None
-    by_label = np.bincount(encoded.data.astype(np.intp) + 1, minlength=len(encoded.lookup))[1:]
+    present = encoded.data[encoded.data >= 0] if column.has_gaps else encoded.data
+    by_label = np.bincount(present, minlength=len(encoded.lookup) - 1)
     return np.bincount(_places(encoded.lookup[:-1]) + 1, by_label, len(column.levels) + 1)[1:]
 
 
