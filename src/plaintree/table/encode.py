@@ -67,9 +67,9 @@ def _with_facts(column: Column, encoded: Encoded, rows: np.ndarray | None) -> Co
     whole = False
     if column.kind == "numeric":
         numbers = encoded.data if encoded.lookup is None else encoded.floats()
-        if whole := are_whole(numbers[:_GLANCE]):
-            encoded = Encoded(np.ascontiguousarray(numbers) if numbers.dtype.kind == "f" else numbers)  # for two passes
-            whole = are_whole(encoded.data)
+        if numbers.dtype.kind == "f" and not numbers.flags.contiguous and are_whole(numbers[:_GLANCE]):
+            numbers = numbers.copy()  # It will be read three times, and a column of a row-major matrix is slow to read.
+        whole, encoded = are_whole(numbers), Encoded(numbers)
     gaps = has_gaps(column, encoded, rows)
     return replace(column, has_gaps=gaps, whole=whole) if gaps or whole else column
 
@@ -200,8 +200,13 @@ def are_whole(numbers: np.ndarray) -> bool:
     """Whether every number is whole, gaps aside."""
     if numbers.dtype.kind != "f":
         return True
-    pieces = (numbers[start : start + _PIECE] for start in range(0, len(numbers), _PIECE))
-    return not any((np.floor(piece) < piece).any() for piece in pieces)
+    if len(numbers) and float(numbers[0]) % 1 > 0:  # This saves most columns of a small table any pass.
+        return False
+    for start in range(0, len(numbers), _PIECE):
+        piece = numbers[start : start + _PIECE]
+        if np.count_nonzero(np.floor(piece) < piece):
+            return False
+    return True
 
 
 def _in_row(error: PlaintreeError, marked: np.ndarray, rows: np.ndarray | None = None) -> PlaintreeError:
