@@ -29,6 +29,7 @@ class Loss(ABC):
     score_name: ClassVar[str] = "D²"  # the name of the share of a constant's loss that a model removes
     link: ClassVar[Link] = "identity"
     from_sums: ClassVar[bool] = True  # whether a node's weight and sum of targets decide its value and its splits
+    counts_events: ClassVar[bool] = False  # whether a target times its weight is a number of events
     floor: ClassVar[float] = -math.inf  # no target or prediction is below it
     domain: ClassVar[str] = "any numbers"  # the targets that it accepts, in words
     scores: ClassVar[tuple[str, ...]] = ()  # the scores that suit it, beyond accuracy, RMSE, MAE and R²
@@ -117,6 +118,7 @@ class Tweedie(Deviance):
 class Poisson(Tweedie):
     parameter: float = 1.0
     code = POISSON
+    counts_events = True
 
     def row_losses(self, y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         ratio = np.maximum(y, _TINY) / np.maximum(predictions, _LEAST_PREDICTION)
