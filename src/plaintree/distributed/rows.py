@@ -16,6 +16,7 @@ from plaintree.fit.grow.divide import settle_all
 from plaintree.fit.grow.histograms import SUMMED
 from plaintree.fit.grow.records import Grown, Plan, depths
 from plaintree.fit.grow.rows import LocalRows, Question, Totals
+from plaintree.fit.source import Selection
 from plaintree.model.columns import Column
 
 #: A node is finished on one worker if it has at most this many cells and many leaves to come, or is tiny.
@@ -41,9 +42,10 @@ class PartitionedRows:
         groups: list[Group],
         columns: tuple[Column, ...],
         slots: Slots,
-        hold_out: tasks.HoldOut | None,
+        selection: Selection,
     ) -> None:
-        self.cluster, self.groups, self.columns, self.slots, self.hold_out = (cluster, groups, columns, slots, hold_out)
+        self.cluster, self.groups, self.columns, self.slots = cluster, groups, columns, slots
+        self.selection = selection
         self.states: list[Any] = []
         self.n_nodes = 0
 
@@ -57,7 +59,7 @@ class PartitionedRows:
 
     def root(self, plan: Plan) -> np.ndarray:
         self.n_nodes = 0
-        calls = [(group.loaded, group.parts, group.numbers, self.hold_out, plan) for group in self.groups]
+        calls = [(group.loaded, group.parts, self.selection, plan) for group in self.groups]
         return self._advance(plan, self.cluster.run(tasks.start, calls))[1]
 
     def spans(self, job: Callable[[int, int], Any], count: int, cells: float) -> list[Any]:

@@ -16,17 +16,9 @@ from plaintree.fit.grow.grower import grow
 from plaintree.fit.grow.histograms import new_histograms
 from plaintree.fit.grow.records import Grown, Plan, new_root
 from plaintree.fit.grow.rows import LocalRows, Question, Totals, Training
+from plaintree.fit.source import Selection
 from plaintree.model.columns import Column
 from plaintree.table.encoded import Table
-
-
-@dataclass(frozen=True)
-class HoldOut:
-    share: float
-    seed: int
-
-    def marks(self, partition: int, n_rows: int) -> np.ndarray:
-        return np.random.default_rng([self.seed, partition]).random(n_rows) < self.share
 
 
 @dataclass(frozen=True)
@@ -91,11 +83,10 @@ def report_of(state: State) -> tuple[np.ndarray, np.ndarray]:
     return state.report
 
 
-def start(loaded: list[Loaded], parts: list[Part], numbers: list[int], hold_out: HoldOut | None, plan: Plan) -> State:
+def start(loaded: list[Loaded], parts: list[Part], selection: Selection, plan: Plan) -> State:
     held, spans, roots = [], [], []
-    for source, part, number in zip(loaded, parts, numbers, strict=True):
-        kept = np.flatnonzero(~hold_out.marks(number, source.survey.n_rows)) if hold_out else None
-        rows = part.training(source, weights=True).rows(kept)
+    for source, part in zip(loaded, parts, strict=True):
+        rows = selection.rows(part.training(source, weights=True), part.partition(source))
         held.append(Spilled(rows.held))
         spans.append(np.array([[0, len(rows.held.y)]]))
         roots.append(rows.root(plan))
@@ -158,15 +149,6 @@ def copy_sample(loaded: list[Loaded], parts: list[Part], state: State, share: fl
 
 def plan_of(parts: list[Part]) -> Plan:
     return parts[0].plan
-
-
-def copy_held_out(loaded: list[Loaded], parts: list[Part], numbers: list[int], hold_out: HoldOut) -> Copied:
-    pieces = []
-    for source, part, number in zip(loaded, parts, numbers, strict=True):
-        training = part.training(source, weights=True)
-        at = np.flatnonzero(hold_out.marks(number, source.survey.n_rows)).astype(np.int32)
-        pieces.append(Copied(training.table.matrix(at), training.y[at], training.permutation(at).weights, at))
-    return Copied.joined(pieces)
 
 
 def finish(pieces: list[Copied], columns: tuple[Column, ...], plan: Plan, nodes: np.ndarray) -> list[Grown]:
