@@ -19,6 +19,8 @@ _FEWEST, _BORROWED = 20, 10
 #: A scorecard has at most this many bands, each of at least this many held-out rows.
 _MOST_BANDS, _ROWS_A_BAND = 10, 50
 _MOST_SCORES = 2000
+#: A prediction that rests on this many rows owes little to any one of them.
+_STEADY_ROWS = 100
 #: Noise and scores keep three digits: enough for a bound, and too few to give a row's target away.
 _PRECISION = 0.01
 #: Without its own error, a row's noise is still at least this share of its band's.
@@ -179,11 +181,13 @@ class Errors:
 
 
 def _rescaling(y: np.ndarray, predictions: np.ndarray, final: np.ndarray, n_rows: np.ndarray | float) -> np.ndarray:
-    """For amounts, a target can fall short of a prediction by no more than the prediction. So that the lower tail
-    measures the targets, and not how the folds' models differ, a shortfall is carried to the final model as a share
-    of what that would predict without the row. These are the factors; 1 for any other error."""
-    without_row = np.maximum(final + (final - y) / np.maximum(n_rows - 1, 1), 0.0)
-    return np.divide(without_row, predictions, out=np.ones(len(y)), where=(y > 0) & (y < predictions))
+    """Factors that carry a shortfall to the final model as a share of the prediction; 1 for any other error.
+
+    An amount can fall short of a prediction by no more than the prediction, so without this the lower tail would
+    measure how the folds' models differ. It is done only where one row can hardly have moved the final prediction.
+    """
+    is_carried = (y > 0) & (y < predictions) & (n_rows >= _STEADY_ROWS)
+    return np.divide(final, predictions, out=np.ones(len(y)), where=is_carried)
 
 
 def _rows_behind(predictor: Predictor, leaves: np.ndarray) -> np.ndarray | float:
