@@ -85,6 +85,7 @@ def test_anything_with_an_order_is_a_time(time):
         ({"exposure": [1, None, 1, 1]}, "exposure is missing .* row 1"),
         ({"exposure": [1, 1, 0, 1]}, "exposure is 0, but the target is 6, in row 2"),
         ({"exposure": [1, 1, 1e-320, 1]}, "divided by the exposure, is infinite .* row 2"),
+        ({"exposure": 1}, "exposure must be a column"),
         ({"exposure": "shop"}, "exposure 'shop' has the text 'a' in row 0"),
         ({"exposure": "yaers"}, "exposure names no column 'yaers'. Did you mean 'years'"),
         ({"sample_weight": [1, -1, 1, 1]}, "sample_weight is negative .* row 1"),

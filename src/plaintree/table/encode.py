@@ -49,7 +49,7 @@ def learn_table(frame: Frame, kinds: Sequence[Kind | None], threads: int, rows: 
             values = _only(values, rows)
         column = learn_column(name, kind, values, rows)
         encoded = encode_values(column, values)
-        if encoded.lookup is not None:  # A fit holds the codes to its end, so keep them narrow.
+        if encoded.lookup is not None and encoded.data.itemsize > 1:  # A fit holds the codes to its end.
             encoded = Encoded(encoded.data.astype(np.min_scalar_type(-len(encoded.lookup)), copy=False), encoded.lookup)
         if rows is not None:
             encoded = Encoded(encoded.data[rows], encoded.lookup)
@@ -168,7 +168,7 @@ def encode_values(column: Column, values: Values) -> Encoded:
     values = labels_of(values)
     # Most labels are levels as they stand. Only the rest, left as NaN here, need a closer look.
     lookup = np.fromiter(chain(map(column.codes.get, values.labels, repeat(np.nan)), [np.nan]), np.float64)
-    for code in np.flatnonzero(np.isnan(lookup[:-1])).tolist():
+    for code in np.isnan(lookup[:-1]).nonzero()[0].tolist():
         try:
             lookup[code] = column.encode(values.labels[code])
         except PlaintreeError as error:

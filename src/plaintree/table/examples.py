@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from plaintree.model.columns import Column
+from plaintree.errors import PlaintreeError
+from plaintree.model.columns import NUMBERS, Column
 from plaintree.model.fitted import Model
 from plaintree.model.settings import Settings
 from plaintree.model.spelling import Spelling
@@ -82,6 +83,8 @@ def read_examples(frame: Frame, given: Given, settings: Settings, threads: int) 
     target = target_role(given.y, frame.n_rows)
     check_indexes(frame, {"y": given.y} | given.roles)
     weights, exposure = (Role.if_given(role, getattr(given, role), frame) for role in ("sample_weight", "exposure"))
+    if isinstance(given.exposure, NUMBERS):  # It may be meant as a column's number.
+        raise PlaintreeError(f"exposure must be a column, or the name of one as text, not {given.exposure!r}.")
     target_column, totals = learn_target(target, settings, exposure is not None)
     outcomes = Outcomes.of(target, totals, weights, exposure)
 

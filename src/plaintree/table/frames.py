@@ -40,9 +40,7 @@ def as_frame(X: Any) -> Frame:
     if library == "polars" and hasattr(X, "collect"):
         X = X.collect()
     if library == "pandas" and X.ndim == 2:
-        labels = X.columns.tolist()
-        _check_names(names := list(map(str, labels)))
-        frame = Frame(names, labels != list(range(len(labels))), len(X), lambda place: X[labels[place]], X.index)
+        frame = _from_pandas(X)
     elif library == "polars" and hasattr(X, "columns"):
         frame = Frame(X.columns, True, X.height, X.to_series)
     elif library == "pyarrow" and hasattr(X, "column_names"):
@@ -77,6 +75,14 @@ def _check_names(names: list[str]) -> list[str]:
 
 def _positional(shape: tuple[int, ...], native: Callable[[int], Any]) -> Frame:
     return Frame([f"x{place}" for place in range(shape[1])], False, shape[0], native)
+
+
+def _from_pandas(X: Any) -> Frame:
+    labels = X.columns.tolist()
+    names = _check_names(list(map(str, labels)))
+    # The public way makes a Series of each column, which is a fifth of the fixed cost of a fit.
+    native = getattr(X, "_get_column_array", lambda place: X.iloc[:, place])
+    return Frame(names, labels != list(range(len(labels))), len(X), native, X.index)
 
 
 def _from_mapping(X: Mapping[Any, Any]) -> Frame:

@@ -4,7 +4,7 @@ import sys
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import count
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,9 @@ from plaintree.errors import PlaintreeError
 from plaintree.model import dates
 from plaintree.model.columns import as_float, is_missing, is_number_type
 from plaintree.table.singles import as_printed
+
+#: Codes are widened for indexing this many at a time, which stay in the cache.
+_PIECE = 2**13
 
 
 @dataclass(frozen=True)
@@ -116,14 +119,14 @@ def _from_pandas(series: Any, name: str, as_labels: bool) -> Values:
     if dtype.kind == "M":
         return Dates(dates.from_array(array.tz_convert(None).to_numpy()), True, dates.zone_name(dtype.tz))
     if dtype.kind in "fiu" and not as_labels:
-        return Numbers(array.to_numpy(np.float32 if dtype.name == "Float32" else np.float64, na_value=np.nan))
+        return Numbers(array.to_numpy(np.float32 if dtype.type is np.float32 else np.float64, na_value=np.nan))
     codes, labels = array.factorize()
     return Labels(codes.astype(np.int32), _listed(labels))
 
 
 def _listed(labels: Any) -> list[Any]:
     """A pandas index or array as Python values."""
-    if labels.dtype.name.lower() == "float32":
+    if labels.dtype.type is np.float32:
         return as_printed(labels.to_numpy(np.float32)).tolist()
     return labels.to_numpy(object).tolist()
 
@@ -206,8 +209,8 @@ def occurring(values: Labels, rows: np.ndarray | None = None) -> list[Any]:
     """The labels that some row has, or some of `rows`."""
     codes = values.codes if rows is None else values.codes[rows]
     seen = np.zeros(len(values.labels) + 1, bool)
-    for piece in (codes[:4096], codes[4096:]):  # The first rows usually show every label.
-        seen[piece] = True
-        if seen[:-1].all():
+    for start in range(0, len(codes), _PIECE):
+        seen[codes[start : start + _PIECE].astype(np.intp)] = True
+        if start == 0 and seen[:-1].all():  # The first rows usually show every label.
             return values.labels
-    return [values.labels[code] for code in np.flatnonzero(seen[:-1]).tolist()]
+    return list(compress(values.labels, seen.tolist()))
