@@ -108,7 +108,7 @@ class Column:
 
     @cached_property
     def codes(self) -> dict[Level, float]:
-        return {level: float(code) for code, level in enumerate(self.levels)}
+        return dict(zip(self.levels, np.arange(float(len(self.levels))).tolist(), strict=True))
 
     def encode(self, value: Any) -> float:
         """One value as the tree sees it: a number, microseconds, a level's code, UNSEEN or NaN."""
