@@ -1,0 +1,190 @@
+"""Refresh a model on new rows: the same splits or lines, with new values, counts, scores and intervals.
+
+The tuner does the work, on a family of models that has only the one shape. So its folds give errors on rows that
+the new values were not fitted on, with groups, time and copies treated as in any fit.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from plaintree.errors import PlaintreeError
+from plaintree.fit.grow.grower import Progress
+from plaintree.fit.grow.plan import Plan
+from plaintree.fit.grow.rows import Rows
+from plaintree.fit.pipeline import constrained_plan, local_source
+from plaintree.fit.refit_tree import RefittedTree, without_lone_targets
+from plaintree.fit.source import Selection, Source
+from plaintree.fit.tune.family import Family, Path
+from plaintree.fit.tune.folds import validation_of
+from plaintree.fit.tune.held import HeldRows
+from plaintree.fit.tune.stages import Stages
+from plaintree.fit.tune.targets import Targets
+from plaintree.fit.tune.trees import Trees
+from plaintree.fit.tune.tuner import AS_GOOD, Fitted, Tuner
+from plaintree.model.columns import Column
+from plaintree.model.fitted import Model, Predictor
+from plaintree.model.scorecard import Scorecard
+from plaintree.model.settings import FEWEST_ROWS
+from plaintree.model.tree import Tree
+from plaintree.runtime.threads import thread_count
+from plaintree.table.encoded import Encoded, Table
+from plaintree.table.examples import Examples, Given, examples_for
+from plaintree.table.frames import as_frame
+from plaintree.text import counted, plural
+
+_MOST_NAMED = 10
+
+
+def refit(model: Model, X: Any, given: Given, progress: Progress | None = None) -> Model:
+    frame, threads = as_frame(X), thread_count(model.settings.n_jobs)
+    if given.y is None:
+        raise PlaintreeError("A refit needs the new rows' target. Give y.")
+    if not frame.n_rows:
+        raise PlaintreeError("X has no rows. A refit needs at least one.")
+    examples = as_training(examples_for(model, frame, given, threads))
+    source, plan = local_source(examples, model.settings, threads)
+    return refit_source(model, source, plan, examples.weights_column, progress)
+
+
+def refit_source(
+    model: Model, source: Source, plain: Plan, weights: Column | None = None, progress: Progress | None = None
+) -> Model:
+    """For rows anywhere, coded `as_training`, with their plan of plain growth and their column of weights."""
+    old = model.predictor
+    plan = constrained_plan(plain, model.columns, model.settings).but(min_rows=fewest_rows(model))
+    if isinstance(old, Tree) and not model.settings.tune:
+        fitted = Fitted(RefittedTree.of(old, source.rows(Selection()), plan, tuned=False).cut(0, 0.0))
+    else:
+        fitted = _validated(model, source, plan, progress)
+    new, tuning = fitted.predictor, fitted.tuning
+    if isinstance(old, Tree) and isinstance(new, Tree):
+        new = without_lone_targets(new, old, plan)
+        kept = new.number[new.is_leaf & (new.n_rows < plan.min_rows)].tolist()
+    else:
+        from plaintree.fit.scorecard.refit import kept_lines
+
+        assert isinstance(new, Scorecard)
+        kept = [place + 1 for place in kept_lines(new, plan.min_rows)]
+    if tuning and model.tuning:  # These describe how the shape was found.
+        tuning = replace(tuning, searched=model.tuning.searched, why_constant=model.tuning.why_constant)
+    return replace(
+        model, predictor=new, tuning=tuning, calibration=fitted.calibration, weights=weights, kept=tuple(kept)
+    )
+
+
+def as_training(examples: Examples) -> Examples:
+    """The rows with unseen levels coded as *other* is in training. Either way they are in no split's set."""
+
+    def recoded(column: Column, encoded: Encoded | None) -> Encoded | None:
+        if encoded is None or encoded.lookup is None or not column.splits_by_set:
+            return encoded
+        return Encoded(encoded.data, np.where(encoded.lookup < 0, len(column.levels), encoded.lookup))
+
+    table = examples.table
+    return replace(examples, table=Table(table.columns, list(map(recoded, table.columns, table.encoded)), table.n_rows))
+
+
+def fewest_rows(model: Model) -> int:
+    """The new rows that a leaf or a line needs for a value of its own.
+
+    A fraction limits how small a segment is grown. One that has since shrunk below it can still be valued.
+    """
+    asked, predictor = model.settings.min_samples_leaf, model.predictor
+    if asked is None:
+        return model.tuning.min_samples_leaf if model.tuning else 1
+    if isinstance(asked, Integral):
+        return int(asked)
+    n_rows = predictor.n_rows.item(0) if isinstance(predictor, Tree) else predictor.n_rows
+    return min(FEWEST_ROWS, model.settings.fewest_rows(n_rows))
+
+
+def kept_text(model: Model) -> str | None:
+    """A sentence on the leaves or lines that a refit had too few rows for; None if there were none."""
+    if not model.kept:
+        return None
+    is_tree, count = isinstance(model.predictor, Tree), len(model.kept)
+    listed = ", ".join(map(str, model.kept[:_MOST_NAMED]))
+    if count > _MOST_NAMED:
+        listed += f" and {count - _MOST_NAMED:,} more"
+    name, fewest = "node" if is_tree else "line", fewest_rows(model)
+    rows = "no rows" if fewest == 1 else f"fewer than {fewest:,} rows"
+    return (
+        f"{counted(count, 'leaf' if is_tree else 'line')} had {rows}{'' if is_tree else ' on one side'} and kept "
+        f"{'its old value' if count == 1 else 'their old values'}"
+        f"{', as far as the constraints allow' if is_tree and model.settings.monotonic_cst is not None else ''}: "
+        f"{name if count == 1 else plural(name)} {listed}."
+    )
+
+
+def _validated(model: Model, source: Source, plan: Plan, progress: Progress | None) -> Fitted:
+    targets, settings = source.summed(partial(Targets.of, plan.units)), model.settings
+    grown: Family
+    if isinstance(model.predictor, Tree):
+        grown = Trees.of(plan, targets, replace(settings, min_samples_leaf=plan.min_rows), in_memory=False)
+    else:
+        from plaintree.fit.tune.scorecards import Scorecards  # A tree's refit need not load the scorecard's kernels.
+
+        grown = Scorecards.of(plan, settings)
+    family: Any = _OneShape(grown, model.predictor)
+    validation = validation_of(source, family.plan, targets, settings.random_state, family.most_repeats)
+    if validation is None:
+        return Fitted(family.grow(source.rows(Selection()), 1.0, None, None).cut(0, 0.0))
+    return Tuner(source, targets, family, validation, AS_GOOD, Stages(progress)).fitted()
+
+
+@dataclass(frozen=True)
+class _OneShape:
+    """A `Family` like `grown`, but whose every model has the splits or lines of `old`."""
+
+    grown: Family
+    old: Predictor
+    finishing_matters = False  # There is no size to choose.
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.grown, name)
+
+    def grow(self, rows: Rows, share: float, size: int | None, progress: Progress | None) -> Path:
+        if isinstance(self.old, Tree):
+            return RefittedTree.of(self.old, rows, self.grown.plan, tuned=True)
+        return _RefittedLines(self.old, rows, self.grown.plan)
+
+    def thorough(self, best_size: int) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class _RefittedLines:
+    """A `Path` of one scorecard."""
+
+    old: Scorecard
+    rows: Rows
+    plan: Plan
+
+    @cached_property
+    def scorecard(self) -> Scorecard:
+        from plaintree.fit.scorecard.refit import refit_lines
+
+        return refit_lines(self.old, self.rows, self.plan)
+
+    @property
+    def largest(self) -> int:
+        return len(self.old.lines)
+
+    smallest = largest
+
+    @property
+    def constant(self) -> float:
+        return self.scorecard.target_mean
+
+    def losses(self, held: HeldRows, sizes: np.ndarray, shrinkages: np.ndarray) -> np.ndarray:
+        return np.array([[held.loss(held.predictions(self.scorecard))]])
+
+    def cut(self, size: int, shrinkage: float) -> Scorecard:
+        return self.scorecard
+
+    def restated(self, rows: Rows) -> "_RefittedLines":
+        return replace(self, rows=rows)
