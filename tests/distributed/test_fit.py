@@ -97,9 +97,9 @@ def test_tuning_with_intervals(client, parameters):
     frame, new = shop(30_000), shop(30_000, seed=1)
     model = fit(partitioned(frame), **parameters)
     assert "hold-out" in model.tuning_.method
-    assert model.score(new, new.y) > fit(frame, **parameters).score(new, new.y) - 0.01
+    assert model.score(new, new.y) == pytest.approx(fit(frame, **parameters).score(new, new.y), abs=1e-3)
     bounds = model.predict_interval(partitioned(new)).compute()
-    assert 0.88 < new.y.between(bounds.lower, bounds.upper).mean() < 0.92
+    assert 0.88 < new.y.between(bounds.lower, bounds.upper).mean() < 0.94  # Whole bounds on counts hold a little more.
 
 
 @pytest.mark.parametrize("seed", range(8))

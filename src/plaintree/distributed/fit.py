@@ -23,8 +23,9 @@ def fit_partitioned(X: Any, given: Given, settings: Settings, progress: Progress
 
 def fit_partitions(rows: list[DelayedRows], settings: Settings, progress: Progress | None = None) -> Model:
     table = LoadedTable(rows, partial(_read, settings), settings)
-    target = table.survey.model_target(settings)
-    source, plan, columns = pooled_source(table.survey, settings, partial(table.source, target))
+    survey = table.survey()
+    target = survey.model_target(settings)
+    source, plan, columns = pooled_source(survey, settings, partial(table.source, target))
     predictor, tuning, calibration = fit_predictor(source, columns, plan, settings, progress)
     roles = table.common.exposure_column, table.common.weights_column
     return Model(predictor, settings, target, table.named, tuning, calibration, *roles)

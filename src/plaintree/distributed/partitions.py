@@ -16,7 +16,6 @@ from plaintree.fit.source import Partition, Summed
 from plaintree.model.columns import Column
 from plaintree.table.encoded import Encoded, Table
 from plaintree.table.examples import Examples
-from plaintree.table.survey import Survey
 
 #: The fields of `Examples`, besides the table, that have an entry for each row.
 _ARRAYS = ("y", "weights", "exposure", "groups", "time", "positions")
@@ -61,7 +60,6 @@ class Loaded:
     """A partition, coded by its own levels and labels."""
 
     stored: StoredExamples
-    survey: Survey
     n_given: int  # its rows, those of no weight included
     named: bool
 

@@ -64,9 +64,9 @@ class LoadedTable:
             )
         self.settings, self.cluster = settings, Cluster(thread_count(settings.n_jobs))
         cluster, load = self.cluster, dask.delayed(partial(_load, read, settings), name="load")
-        self.handles = cluster.hold([load(each, number) for number, each in enumerate(rows)])
-        homes = cluster.groups(self.handles)
-        by_home = [([self.handles[number] for number in numbers],) for numbers in homes]
+        handles = cluster.hold([load(each, number) for number, each in enumerate(rows)])
+        homes = cluster.groups(handles)
+        by_home = [([handles[number] for number in numbers],) for numbers in homes]
 
         #: For each partition, its training rows and all the rows given.
         self.sizes = np.array(_in_order(homes, cluster.get(cluster.run(_sizes, by_home))))
@@ -74,14 +74,18 @@ class LoadedTable:
             raise PlaintreeError("X has no rows, or none with weight and exposure. A model needs at least one.")
         #: The numbers of the partitions that have rows, by the thread that serves them.
         self.homes = [kept for numbers in homes if (kept := [number for number in numbers if self.sizes[number, 0]])]
-        self.survey: Survey = cluster.merged(operator.or_, cluster.run(_survey, by_home))
+        self.loaded = [[handles[number] for number in numbers] for numbers in self.homes]
         #: What the partitions have in common: `Examples` without rows, and whether the columns have names.
-        self.common, self.named = cluster.get(cluster.run(_common, [(self.handles[self.homes[0][0]],)]))[0]
+        self.common, self.named = cluster.get(cluster.run(_common, [(self.loaded[0][0],)]))[0]
+
+    def survey(self) -> Survey:
+        surveys = self.cluster.run(partial(_survey, self.settings), [(each,) for each in self.loaded])
+        return self.cluster.merged(operator.or_, surveys)
 
     def source(self, target: Column, columns: tuple[Column, ...]) -> tuple[PartitionedSource, Plan]:
         """The rows, coded and binned by a model's columns; and the plan of plain growth for them."""
-        cluster, coding, n_rows = self.cluster, Coding(columns, target), self.survey.n_rows
-        loaded = [[self.handles[number] for number in numbers] for numbers in self.homes]
+        cluster, loaded = self.cluster, self.loaded
+        coding, n_rows = Coding(columns, target), int(self.sizes[:, 0].sum())
         share = min(sample_size(n_rows), _MOST_SAMPLED_CELLS // len(columns)) / n_rows
         sampled = cluster.run(partial(partitions.sample, coding, share), [(each,) for each in loaded])
         units, samples = zip(*cluster.get(sampled), strict=True)
@@ -102,15 +106,15 @@ def _load(read: Reader, settings: Settings, rows: tuple[Any, Given], number: int
         frame = as_frame(X)
         examples = read(frame, given)
         check_targets(examples, settings)
-    return Loaded(StoredExamples(examples), examples.survey(settings), frame.n_rows, frame.named)
+    return Loaded(StoredExamples(examples), frame.n_rows, frame.named)
 
 
 def _sizes(loaded: list[Loaded]) -> list[tuple[int, int]]:
-    return [(each.survey.n_rows, each.n_given) for each in loaded]
+    return [(each.stored.n_rows, each.n_given) for each in loaded]
 
 
-def _survey(loaded: list[Loaded]) -> Survey:
-    return _sum([each.survey for each in loaded], operator.or_)
+def _survey(settings: Settings, loaded: list[Loaded]) -> Survey:
+    return _sum([each.stored.examples().survey(settings) for each in loaded], operator.or_)
 
 
 def _common(loaded: Loaded) -> tuple[Examples, bool]:

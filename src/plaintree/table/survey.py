@@ -46,8 +46,6 @@ class Survey:
 
     def __or__(self, other: "Survey") -> "Survey":
         """The survey of two partitions together."""
-        if not (self.n_rows and other.n_rows):
-            return self if self.n_rows else other
         if [column.name for column in self.columns] != [column.name for column in other.columns]:
             raise PlaintreeError("The partitions have different columns. Give them all the same ones, in one order.")
         columns = tuple(map(_common_column, self.columns, other.columns, self.filled, other.filled))
