@@ -183,7 +183,10 @@ def test_later_exposure_is_found_by_name_by_position_or_given():
         exposure_of(fit(), X, "years")
 
 
-def test_an_input_called_exposure_is_not_taken_for_the_exposure():
+def test_an_input_of_the_same_name_but_other_values_is_not_taken_for_the_exposure():
+    frame = pd.DataFrame(X)
+    assert exposure_of(fit(X=frame, exposure=frame.years), frame).tolist() == X["years"]
+    assert exposure_of(fit(X=frame, exposure=frame.years * 12), frame) is None
     sunlit = {"exposure": [10, 20, 30, 40]}
     assert exposure_of(fit(X=sunlit, exposure=X["years"]), sunlit) is None
 

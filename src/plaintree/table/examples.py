@@ -154,8 +154,16 @@ def _examples(table: Table, target: Column, outcomes: Outcomes, frame: Frame, gi
 
 
 def _role_column(role: Role, default_name: str, frame: Frame) -> Column:
-    """Later data is searched for this column by name, so one without a name must not take an input's."""
+    """Later data is searched for this column by name, so it must not take that of an input with other values,
+    as `X["days"] / 365` would."""
     name = role.name or default_name
-    while role.name is None and name in frame.names:
+    while name in frame.names and not _holds(frame, name, role):
         name = f"given {name}"
     return Column(name, "numeric")
+
+
+def _holds(frame: Frame, name: str, role: Role) -> bool:
+    try:
+        return np.array_equal(Role.of(name, name, frame).numbers(), role.numbers())
+    except PlaintreeError:  # It does not hold numbers.
+        return False
