@@ -38,6 +38,8 @@ class Line:
     weight: float  # their weight, or exposure
     target_mean: float  # their targets' weighted mean
     mean_count: float  # over all training rows: the share that takes the step, or the ramp's count
+    predicted_mean: float = 0.0  # the weighted mean of the scorecard's predictions for the rows that meet it
+    price: float = 0.0  # the gain that chance could have given it, in rows' noise, by which its number is shrunk
 
     @property
     def columns(self) -> tuple[Column, ...]:

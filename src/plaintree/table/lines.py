@@ -11,11 +11,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from plaintree.model.columns import Column
-from plaintree.model.rules import Condition, Levels, Range
+from plaintree.model.rules import Condition, Range
 from plaintree.model.scorecard import Line, Scorecard
 from plaintree.runtime.jit import as_int, kernel, routine
 from plaintree.runtime.threads import spans
-from plaintree.table.encode import has_gaps
+from plaintree.table.encode import refuse_infinite
 from plaintree.table.encoded import Table, gather
 
 UNUSED, RANGE, SET, RAMP = 0, 1, 2, 3
@@ -29,7 +29,9 @@ FACTOR = np.dtype(
         ("per", "f8"),
         ("missing", "f8"),  # the factor for a gap: 1 or 0
         ("start", "i8"),  # of a set's entries in `members`: one for each code, then one for all other levels
-        ("size", "i8"),  # the codes that have an entry
+        ("size", "i4"),  # the codes that have an entry
+        ("negated", "i4"),  # 1 if the levels whose entry is 0 meet the condition
+        ("price", "f8"),  # only while lines are chosen: what the factor must gain to be worth having
     ]
 )
 #: Rows at a time, so few that their values stay in the cache from line to line.
@@ -50,24 +52,20 @@ class PackedLines:
             for place, condition in enumerate(line.conditions):
                 slot, missing = slots[condition.column.name], condition.missing
                 if isinstance(condition, Range):
-                    factors[place] = RANGE, slot, condition.low, condition.high, 0, 0, missing, 0, 0
+                    factors[place] = RANGE, slot, condition.low, condition.high, 0, 0, missing, 0, 0, 0, 0
                 else:
-                    entries = _entries(condition)
-                    factors[place] = SET, slot, 0, 0, 0, 0, missing, len(members), len(entries) - 1
-                    members += entries
+                    size = max(condition.codes, default=-1) + 1
+                    factors[place] = SET, slot, 0, 0, 0, 0, missing, len(members), size, condition.negated, 0
+                    entries = np.zeros(size + 1, np.uint8)
+                    entries[list(condition.codes)] = 1
+                    members += entries.tobytes()
             if ramp := line.ramp:
-                factors[-1] = RAMP, slots[ramp.column.name], ramp.low, ramp.high, ramp.pivot, ramp.per, 0, 0, 0
+                factors[-1] = RAMP, slots[ramp.column.name], ramp.low, ramp.high, ramp.pivot, ramp.per, 0, 0, 0, 0, 0
         self.members = np.frombuffer(members, np.uint8)
 
-    def counts(self, table: Table, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`line_counts` for the rows at these int32 positions."""
+    def counts(self, table: Table, rows: np.ndarray) -> np.ndarray:
+        """The (lines, rows) counts of the rows at these int32 positions."""
         return count_lines(self.factors, self.members, table.matrix(rows, self.used))
-
-
-def _entries(condition: Levels) -> bytes:
-    entries = np.full(max(condition.codes, default=-1) + 2, condition.negated)
-    entries[list(condition.codes)] = not condition.negated
-    return entries.tobytes()
 
 
 _packed: WeakKeyDictionary[Scorecard, PackedLines] = WeakKeyDictionary()
@@ -90,15 +88,17 @@ def meets(condition: Condition, values: np.ndarray) -> np.ndarray:
 
 def line_counts(scorecard: Scorecard, table: Table) -> tuple[np.ndarray, np.ndarray]:
     """Two (lines, rows) arrays: whether the row meets the line's conditions, and how often it takes its number."""
-    return _packed_lines(scorecard).counts(table, np.arange(table.n_rows, dtype=np.int32))
+    packed = _packed_lines(scorecard)
+    values = table.matrix(np.arange(table.n_rows, dtype=np.int32), packed.used)
+    applies = count_lines(packed.factors[:, :-1].copy(), packed.members, values) != 0
+    return applies, count_lines(packed.factors, packed.members, values)
 
 
-def count_lines(factors: np.ndarray, members: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`line_counts` for (lines, width) factors, whose ramps come last, and (columns, rows) values."""
-    shape = len(factors), values.shape[1]
-    applies, counts = np.empty(shape, bool), np.empty(shape)
-    _count_lines(factors, members, values, applies, counts)
-    return applies, counts
+def count_lines(factors: np.ndarray, members: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The (lines, rows) counts for (lines, width) factors and (columns, rows) values."""
+    counts = np.empty((len(factors), values.shape[1]))
+    _count_lines(factors, members, values, counts)
+    return counts
 
 
 def scorecard_predictions(scorecard: Scorecard, table: Table, threads: int = 1) -> np.ndarray:
@@ -111,9 +111,7 @@ def scorecard_predictions(scorecard: Scorecard, table: Table, threads: int = 1) 
         return _take_lines(table.layout, packed.used, *lines, start, _FIRST_ROWS, room, totals[start:stop])
 
     if not all(spans(job, table.n_rows, table.n_rows * len(packed.numbers), threads)):
-        for column, encoded in zip(table.columns, table.encoded, strict=True):
-            if encoded:
-                has_gaps(column, encoded)  # Raises, naming the infinite value.
+        refuse_infinite(table)
     if scorecard.link == "logit":
         totals /= 1 + totals
     return np.minimum(np.maximum(totals, scorecard.floor, out=totals), scorecard.ceiling, out=totals)
@@ -132,11 +130,11 @@ def apply_factor(factor: Any, members: np.ndarray, values: np.ndarray, counts: n
             inside = 1.0 if (low <= x) & (x < high) else 0.0
             counts[i] *= inside if x == x else missing
     elif factor.kind == SET:
-        start, other = factor.start, np.float64(factor.size)
+        start, other, negated = factor.start, np.float64(factor.size), factor.negated
         for i in range(len(counts)):
             x = values[i]
             code = x if (x >= 0.0) & (x < other) else other
-            inside = np.float64(members[np.uint64(start + as_int(code))])
+            inside = np.float64(members[np.uint64(start + as_int(code))] ^ negated)
             counts[i] *= inside if x == x else missing
     elif factor.kind == RAMP:
         pivot, per = factor.pivot, factor.per
@@ -158,15 +156,9 @@ def count_line(factors: np.ndarray, members: np.ndarray, values: np.ndarray, cou
 
 
 @kernel
-def _count_lines(
-    factors: np.ndarray, members: np.ndarray, values: np.ndarray, applies: np.ndarray, counts: np.ndarray
-) -> None:
-    last = factors.shape[1] - 1
+def _count_lines(factors: np.ndarray, members: np.ndarray, values: np.ndarray, counts: np.ndarray) -> None:
     for line in range(len(factors)):
-        count_line(factors[line][:last], members, values, counts[line])
-        for i in range(values.shape[1]):
-            applies[line, i] = counts[line, i] != 0.0
-        apply_factor(factors[line, last], members, values[factors[line, last].column], counts[line])
+        count_line(factors[line], members, values, counts[line])
 
 
 @kernel

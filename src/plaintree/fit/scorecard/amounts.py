@@ -1,150 +1,101 @@
-"""Fit the amounts of given lines on all the rows, wherever they are, by Newton's method with a ridge."""
+"""Fit the amounts of given lines on all the rows, by Newton's method with shrinkage."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple, cast
 
 import numpy as np
 
-from plaintree.fit.grow.divide import Permutation
-from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.rows import Rows, Totals
-from plaintree.fit.losses import Deviance
-from plaintree.fit.scorecard.links import JITTER, linked, ridge, unlinked
+from plaintree.fit.scorecard.links import LONGEST_STEP
+from plaintree.fit.scorecard.shrinkage import (
+    JITTER,
+    RAMP_EFFECT,
+    least_noise,
+    ridge_penalty,
+    selection_penalties,
+    signed_step,
+    usual_effect,
+)
+from plaintree.fit.scorecard.sums import LineSums
 from plaintree.model.scorecard import Line
-from plaintree.table.encoded import Table
-from plaintree.table.lines import PackedLines
 
-_MOST_STEPS = 40
-#: Newton's method stops once a step promises to remove less than this many rows' noise.
-_SETTLED = 1e-3
-#: The most that one step changes a line's effect on a logarithm, since the quadratic model holds only nearby.
-_LONGEST_STEP = 2.0
-
-
-class Sums(NamedTuple):
-    """Weighted sums over rows at some amounts. The base is line 0, whose count is always 1."""
-
-    loss: float
-    squared_pulls: float
-    predicted: float  # within the floor and the ceiling
-    pulls: np.ndarray  # (lines,), times each count
-    curvatures: np.ndarray  # (lines, lines), times each pair of counts
-    census: np.ndarray  # (3, lines): the number, weight and sum of targets of the rows that meet the conditions
-
-    @property
-    def noise(self) -> float:
-        return self.squared_pulls / self.curvatures[0, 0]
-
-
-@dataclass(frozen=True)
-class _Question:
-    packed: PackedLines
-    loss: Deviance
-    amounts: np.ndarray
-    limits: tuple[float, float]
-
-    def __call__(self, table: Table, held: Permutation) -> Totals:
-        applies, counts = self.packed.counts(table, held.rows)
-        ones = np.ones(len(held.y))
-        weights = held.weights if len(held.weights) else ones
-        counts = np.vstack([ones, counts])
-        predictions = unlinked(self.loss.link, self.amounts[0] + self.amounts[1:] @ counts[1:])
-        pulls, curvatures = self.loss.newton(held.y, predictions)
-        pulls = pulls * weights
-        loss = weights @ self.loss.row_losses(held.y, predictions)
-        line_pulls = counts @ pulls
-        counts *= np.sqrt(weights * curvatures)
-        census = np.array([ones, weights, weights * held.y]) @ np.vstack([ones, applies]).T
-        scalars = [loss, pulls @ pulls, weights @ predictions.clip(*self.limits)]
-        sums = np.concatenate([scalars, line_pulls, (counts @ counts.T).ravel(), census.ravel()])
-        return Totals(sums, np.full(1, np.inf))
+_MOST_PASSES = 40
+#: Under a link, a quadratic serves while no line's effect has moved further than this.
+_NEARBY = 0.05
+#: Rounds of measuring the noise and shrinking by it.
+_ROUNDS = 5
 
 
 class Amounts:
-    """The best `amounts` for some lines: the base first, on the link's scale, and in the plan's units."""
+    """The best `amounts`, the base first, and the penalised `hessian`, `loss` and `noise` there.
 
-    def __init__(self, lines: Sequence[Line], rows: Rows, plan: Plan, limits: tuple[float, float]) -> None:
-        self.rows, self.root, self.link = rows, rows.root(plan), plan.loss.link
-        self.amounts = np.zeros(len(lines) + 1)
-        self.mean = float(self.root["mean"][0])
-        self.variance = float(self.root["squares"][0] / self.root["weight"][0])
-        self.amounts[0] = linked(self.link, self.mean)
-        self.question = _Question(PackedLines(lines, rows.columns), cast(Deviance, plan.loss), self.amounts, limits)
-        self.first = self.sums = self.sums_at(self.amounts)
-        moments = self.first.curvatures / self.first.curvatures[0, 0]
-        self.mean_counts = moments[0]
-        self.covariance = moments - np.outer(moments[0], moments[0])
-        self.squared_effects = self._squared_effects(lines)
+    Only the `free` amounts move, and none against its entry in `signs`. Squared error takes one pass over the rows.
+    """
 
-    def _squared_effects(self, lines: Sequence[Line]) -> np.ndarray:
-        """The square of each line's effect for an amount of 1: a step's height, or two deviations of a ramp."""
-        shares = np.maximum(self.first.census[1] / self.first.census[1, 0], np.finfo(float).tiny)
-        within = (self.covariance.diagonal() + self.mean_counts**2) / shares - (self.mean_counts / shares) ** 2
-        is_slope = np.array([False, *(line.ramp is not None for line in lines)])
-        squares = np.where(is_slope, 4 * within.clip(0), 1.0)
-        squares[0] = 0.0
-        return squares
+    def __init__(
+        self, lines: Sequence[Line], sums: LineSums, start: np.ndarray, signs: np.ndarray, free: np.ndarray
+    ) -> None:
+        self.link, self.signs, self.free = sums.loss.link, signs, free
+        self.prices = np.array([0.0, *(line.price for line in lines)])
+        self.squared_effects = np.array([0.0, *map(_squared_effect, lines)])
+        root = sums.root[0]
+        self.mean, self.deviation = float(root["mean"]), math.sqrt(root["squares"] / root["weight"])
+        self.freedom = max(1 - 2 * len(lines) / root["count"], 1 / 4)  # As in the search.
+        self.least_noise = 0.0
+        if self.link != "identity":
+            constant = np.array([self.mean])
+            pull, curvature = (each.item() for each in sums.loss.newton(constant + self.deviation, constant))
+            self.least_noise = (
+                least_noise(self.link, pull**2 / curvature * root["weight"] / root["count"]) if curvature else 1.0
+            )
 
-    def sums_at(self, amounts: np.ndarray) -> Sums:
-        flat, size = self.rows.totals(self.root, [replace(self.question, amounts=amounts)])[0].sums, len(amounts)
-        scalars, pulls, curvatures, census = np.split(flat, np.cumsum([3, size, size**2]))
-        loss, squared_pulls, predicted = scalars.tolist()
-        return Sums(loss, squared_pulls, predicted, pulls, curvatures.reshape(size, size), census.reshape(3, size))
+        self.taken_at, self.quadratic = start, sums.quadratic(start)
+        for _ in range(_MOST_PASSES):
+            self._solve()
+            step = self.amounts - self.taken_at
+            longest = max(abs(step[0]), np.abs(step * np.sqrt(self.squared_effects)).max())
+            if (
+                self.link == "identity"
+                or longest < _NEARBY
+                or not self._descend(sums, step / max(1, longest / LONGEST_STEP))
+            ):
+                break
 
-    @property
-    def penalties(self) -> np.ndarray:
-        return self.squared_effects * ridge(self.link, self.sums.noise, self.first.noise, self.variance)
+    def _solve(self) -> None:
+        """Find the least of the quadratic under the ridge, and then also under the penalties for selection."""
+        quadratic, usual = self.quadratic, usual_effect(self.link, self.deviation)
+        curvatures = quadratic.curvatures
+        self.amounts, self.loss = self.taken_at, quadratic.loss
+        for _ in range(_ROUNDS):
+            # Under a link the rows' own noise is measured again on the next pass.
+            share = self.loss / quadratic.loss if self.link == "identity" and quadratic.loss else 1.0
+            self.noise = max(share * quadratic.squared_pulls / curvatures[0, 0] / self.freedom, self.least_noise)
+            penalty = ridge_penalty.py_func  # type: ignore[attr-defined]
+            self._shrink(penalty(self.noise / usual**2, usual, self.squared_effects, self.amounts))
+        gains = self.amounts**2 / np.linalg.inv(self.hessian).diagonal()
+        self._shrink(self.penalties + selection_penalties(self.amounts, gains, self.noise * self.prices))
 
-    @property
-    def hessian(self) -> np.ndarray:
-        squares = self.sums.curvatures.diagonal()
-        return self.sums.curvatures + np.diag(self.penalties + JITTER * squares + (squares == 0))
+    def _shrink(self, penalties: np.ndarray) -> None:
+        quadratic, squares = self.quadratic, self.quadratic.curvatures.diagonal()
+        self.penalties = penalties
+        self.hessian = quadratic.curvatures + np.diag(penalties + JITTER * squares + (squares == 0))
+        step = signed_step(
+            self.hessian, quadratic.pulls - penalties * self.taken_at, self.taken_at, self.signs, self.free
+        )
+        self.amounts = self.taken_at + step
+        self.loss = max(quadratic.loss - step @ (2 * quadratic.pulls - quadratic.curvatures @ step), 0.0)
 
-    def fit(self, signs: np.ndarray, free: np.ndarray) -> None:
-        """Fit the `free` amounts. One whose entry in `signs` is 1 or -1 may not take the other sign."""
-        for _ in range(_MOST_STEPS):
-            penalties, hessian = self.penalties, self.hessian
-            pulls = self.sums.pulls - penalties * self.amounts
-            step = signed_step(hessian, pulls, self.amounts, signs, free)
-            if step @ pulls <= _SETTLED * self.sums.noise + JITTER**2 * self.first.loss:
-                self.amounts = self.amounts + step
-                return
-            if self.link != "identity":
-                step /= max(1.0, np.abs(step * np.sqrt(self.squared_effects)).max() / _LONGEST_STEP)
-            if not self._descend(step, penalties):
-                return
-
-    def _descend(self, step: np.ndarray, penalties: np.ndarray) -> bool:
-        """Take as much of a step as lowers the penalised loss, and say whether any did."""
-        before = self.sums.loss + penalties @ self.amounts**2
+    def _descend(self, sums: LineSums, step: np.ndarray) -> bool:
+        """Take the quadratic again, after as much of a step as lowers the penalised loss. Say whether any did."""
+        before = self.quadratic.loss + self.penalties @ self.taken_at**2
         for share in (1, 1 / 4, 1 / 16, 1 / 64):
-            amounts = self.amounts + share * step
-            sums = self.sums_at(amounts)
-            if sums.loss + penalties @ amounts**2 <= before:
-                self.amounts, self.sums = amounts, sums
+            amounts = self.taken_at + share * step
+            quadratic = sums.quadratic(amounts)
+            if quadratic.loss + self.penalties @ amounts**2 <= before:
+                self.taken_at, self.quadratic = amounts, quadratic
                 return True
+        self.amounts = self.taken_at
         return False
 
 
-def signed_step(
-    hessian: np.ndarray, pulls: np.ndarray, amounts: np.ndarray, signs: np.ndarray, free: np.ndarray
-) -> np.ndarray:
-    """The step to the least of a quadratic at which no amount opposes its sign, by Lawson and Hanson's active set."""
-    step, moving = np.zeros(len(pulls)), free.copy()
-    for _ in range(4 * len(pulls)):
-        move = np.zeros(len(pulls))
-        move[moving] = np.linalg.solve(hessian[np.ix_(moving, moving)], (pulls - hessian @ step)[moving])
-        crossing = np.flatnonzero(moving & (signs * (amounts + step + move) < 0))
-        if len(crossing):
-            shares = -(amounts + step)[crossing] / move[crossing]
-            stopped = crossing[shares.argmin()]
-            step += shares.min() * move
-            step[stopped], moving[stopped] = -amounts[stopped], False
-            continue
-        step += move
-        wishes = np.where(free & ~moving, signs * (pulls - hessian @ step), 0.0)
-        if wishes.max() <= JITTER * np.abs(pulls).max():
-            break
-        moving[wishes.argmax()] = True
-    return step
+def _squared_effect(line: Line) -> float:
+    return RAMP_EFFECT * ((line.ramp.high - line.ramp.low) / line.ramp.per) ** 2 if line.ramp else 1.0

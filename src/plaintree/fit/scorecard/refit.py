@@ -8,78 +8,102 @@ import numpy as np
 
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.rows import Rows
-from plaintree.fit.grow.units import Units
 from plaintree.fit.scorecard.amounts import Amounts
-from plaintree.fit.scorecard.rounding import round_numbers, target_limits
+from plaintree.fit.scorecard.links import linked
+from plaintree.fit.scorecard.rounding import OF_MEAN, amount_of, round_base, round_lines, target_limits
+from plaintree.fit.scorecard.sums import Census, LineSums
 from plaintree.model.columns import Column
 from plaintree.model.rules import Condition, Range
 from plaintree.model.scorecard import Line, Scorecard
+
+_MOST_BALANCINGS = 6
 
 
 def refit_lines(scorecard: Scorecard, rows: Rows, plan: Plan) -> Scorecard:
     """The same lines, with amounts and counts from these rows.
 
-    The lines that `kept_lines` finds in the result have kept their numbers.
+    The lines that `kept_lines` finds in the result have kept their numbers and means.
     """
-    return fitted_scorecard(scorecard.lines, rows, plan)
+    base = scorecard.base / plan.units.y
+    return fitted_scorecard(base if scorecard.link == "identity" else math.log(base), scorecard.lines, rows, plan)
 
 
 def kept_lines(scorecard: Scorecard, min_rows: int) -> list[int]:
     """The places of the lines that have too few rows on one side for an amount of their own."""
-    return [
-        place
-        for place, line in enumerate(scorecard.lines)
-        if not _has_enough(line, line.n_rows, scorecard.n_rows, min_rows)
-    ]
+    n_rows = np.array([scorecard.n_rows, *(line.n_rows for line in scorecard.lines)])
+    return np.flatnonzero(~_have_enough(scorecard.lines, n_rows, min_rows)[1:]).tolist()
 
 
-def _has_enough(line: Line, meeting: int, n_rows: int, min_rows: int) -> bool:
-    return meeting >= min_rows and (line.ramp is not None or n_rows - meeting >= min_rows)
+def _have_enough(lines: Sequence[Line], n_rows: np.ndarray, min_rows: int) -> np.ndarray:
+    """For the base and each line, given the rows that meet each."""
+    is_slope = np.array([line.ramp is not None for line in lines], bool)
+    return np.append(True, (n_rows[1:] >= min_rows) & (is_slope | (n_rows[0] - n_rows[1:] >= min_rows)))
 
 
-def fitted_scorecard(lines: Sequence[Line], rows: Rows, plan: Plan) -> Scorecard:
+def fitted_scorecard(base: float, lines: Sequence[Line], rows: Rows, plan: Plan) -> Scorecard:
+    """The fit starts from the amount `base` and the lines' numbers."""
     link, units = plan.loss.link, plan.units
-    floor, ceiling = target_limits(link, units)
-    fit = Amounts(lines, rows, plan, (floor / units.y, ceiling / units.y))
-    n_rows, weights, totals = fit.first.census
-    enough = (_has_enough(line, n_rows[place], n_rows[0], plan.min_rows) for place, line in enumerate(lines, 1))
-    free = np.array([True, *enough])
-    if not free.all():
-        fit.amounts[~free] = np.array([0.0, *(_amount(line, units) for line in lines)])[~free]
-        fit.sums = fit.sums_at(fit.amounts)
+    sums, (floor, ceiling) = LineSums(lines, rows, plan), target_limits(link, units)
     directions = dict(zip((column.name for column in rows.columns), plan.directions.tolist(), strict=True))
     signs = np.array([0.0, *(_sign(line, directions) for line in lines)])
-    fit.fit(signs, free)
-    base, *numbers = round_numbers(fit, units.y, signs, free)
-    means = (totals / np.maximum(weights, np.finfo(float).tiny) * units.y).tolist()
-    fitted = tuple(
-        replace(
+    start = np.array([base, *(amount_of(link, line.number, units.y) for line in lines)])
+    start[start * signs < 0] = 0.0
+    if link == "identity" or not lines:
+        start[0] = linked(link, float(sums.root["mean"][0]))
+    free = np.ones(len(start), bool)
+    while True:  # A second round is needed only where the census shows a line of too few rows.
+        start[free & (link == "identity") & (np.arange(len(start)) > 0)] = 0.0
+        fit = Amounts(lines, sums, start, signs, free)
+        numbers = round_lines(fit, units.y)
+        numbers[0], census = _balanced_base(fit, sums, plan, (floor / units.y, ceiling / units.y))
+        if (free == (enough := _have_enough(lines, census.n_rows, plan.min_rows))).all():
+            break
+        free, start[1:] = enough, [amount_of(link, line.number, units.y) for line in lines]
+
+    def restated(place: int, line: Line) -> Line:
+        weight = float(census.weights[place])
+        counted = replace(
             line,
-            number=number if free[place] else line.number,
-            n_rows=int(n_rows[place]),
-            weight=float(weights[place] * units.weight),
-            target_mean=means[place],
-            mean_count=float(fit.mean_counts[place]),
+            n_rows=int(census.n_rows[place]),
+            weight=weight * units.weight,
+            mean_count=float(census.counts[place] / census.weights[0]),
         )
-        for place, (line, number) in enumerate(zip(lines, numbers, strict=True), 1)
-    )
+        if not free[place]:
+            return counted
+        actual, predicted = (float(each[place]) / weight * units.y for each in (census.targets, census.predictions))
+        return replace(counted, number=numbers[place], target_mean=actual, predicted_mean=predicted)
+
     return Scorecard(
         columns=rows.columns,
         link=link,
-        base=base,
-        lines=fitted,
+        base=numbers[0],
+        lines=tuple(restated(place, line) for place, line in enumerate(lines, 1)),
         floor=floor,
         ceiling=ceiling,
-        n_rows=int(n_rows[0]),
-        weight=float(weights[0] * units.weight),
+        n_rows=int(census.n_rows[0]),
+        weight=float(census.weights[0] * units.weight),
         target_mean=fit.mean * units.y,
-        spread=math.sqrt(fit.variance) * units.y,
-        importances=_importances(fitted, rows.columns, fit),
+        spread=fit.deviation * units.y,
+        importances=_importances(lines, rows.columns, fit),
     )
 
 
-def _amount(line: Line, units: Units) -> float:
-    return line.number / units.y if line.link == "identity" else math.log(line.number)
+def _balanced_base(fit: Amounts, sums: LineSums, plan: Plan, limits: tuple[float, float]) -> tuple[float, Census]:
+    """The base as it is printed, and the census under it.
+
+    Rates and costs must add up to their total, which the floor, the ceiling and all losses but Poisson's upset.
+    """
+    link, unit, amounts = fit.link, plan.units.y, fit.amounts.copy()
+    must_add_up = link != "identity" or (plan.weighted and plan.units.lowest >= 0)
+    for _ in range(_MOST_BALANCINGS):
+        base = round_base(fit, amounts[0], unit)
+        amounts[0] = amount_of(link, base / unit, 1.0)
+        census = sums.census(amounts, limits)
+        predicted = census.predictions[0] / census.weights[0]
+        if not must_add_up or not fit.mean or abs(predicted - fit.mean) <= OF_MEAN * fit.mean:
+            break
+        amounts[0] += linked(link, fit.mean) - linked(link, predicted)
+    return base, census
 
 
 def _sign(line: Line, directions: dict[str, float]) -> float:
@@ -91,12 +115,10 @@ def _sign(line: Line, directions: dict[str, float]) -> float:
 
 
 def _rise(condition: Condition) -> int:
-    """1 if a condition holds for the high values of its column, -1 if for the low ones, 0 if for all or none."""
-    if condition.only_missing or condition.all_present:
+    """1 if a condition holds for the high values of its column, -1 if for the low ones, else 0."""
+    if not isinstance(condition, Range) or condition.only_missing:
         return 0
-    if isinstance(condition, Range):
-        return 1 if condition.high == math.inf else -1
-    return -1 if (0 in condition.codes) != condition.negated else 1
+    return (condition.high == math.inf) - (condition.low == -math.inf)
 
 
 def _importances(lines: Sequence[Line], columns: Sequence[Column], fit: Amounts) -> tuple[float, ...]:
@@ -105,5 +127,6 @@ def _importances(lines: Sequence[Line], columns: Sequence[Column], fit: Amounts)
     shares = np.zeros((len(columns), len(lines) + 1))
     for index, line in enumerate(lines, 1):
         shares[[places[column.name] for column in line.columns], index] = fit.amounts[index] / len(line.columns)
-    variances = (shares @ fit.covariance * shares).sum(axis=1).clip(0)
+    moments = fit.quadratic.curvatures / fit.quadratic.curvatures[0, 0]
+    variances = (shares @ (moments - np.outer(moments[0], moments[0])) * shares).sum(axis=1).clip(0)
     return tuple((variances / (variances.sum() or 1.0)).tolist())

@@ -6,8 +6,10 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 import numpy as np
 
 from plaintree.fit.grow.units import Units
-from plaintree.fit.scorecard.amounts import Amounts, signed_step
+from plaintree.fit.rounding import to_steps
+from plaintree.fit.scorecard.amounts import Amounts
 from plaintree.fit.scorecard.links import unlinked
+from plaintree.fit.scorecard.shrinkage import JITTER
 from plaintree.model.scorecard import Link
 
 #: An amount's last digit is worth at most this share of its standard error, or, however many rows there are, moves
@@ -16,8 +18,7 @@ _OF_STANDARD_ERROR, _OF_ROW_ERROR, _OF_AMOUNT = 0.7, 0.01, 0.2
 #: The errors of an exact fit count as this share of a constant's, which leaves about seven digits.
 _LEAST_ERROR = 1e-5
 #: The base's last digit is worth at most this share of the mean, so that predictions add up to the targets.
-_OF_MEAN = 0.002
-_MOST_BALANCINGS = 4
+OF_MEAN = 0.002
 
 
 def target_limits(link: Link, units: Units) -> tuple[float, float]:
@@ -36,54 +37,54 @@ def target_limits(link: Link, units: Units) -> tuple[float, float]:
     return outward(units.lowest, ROUND_FLOOR), outward(units.highest, ROUND_CEILING)
 
 
-def round_numbers(fit: Amounts, unit: float, signs: np.ndarray, free: np.ndarray) -> list[float]:
-    """The base and each line's number, as printed. `fit.amounts` moves to match.
+def number_of(link: Link, amount: float, unit: float) -> float:
+    """A line's number, from its amount on the link's scale and in the plan's units."""
+    return float(amount * unit if link == "identity" else unlinked("log", np.array(amount)))
 
-    Lines are rounded one by one, and those still to come make up for each change. The base comes last.
+
+def amount_of(link: Link, number: float, unit: float) -> float:
+    return number / unit if link == "identity" else math.log(number)
+
+
+def round_lines(fit: Amounts, unit: float) -> list[float]:
+    """The number of each free line as it is printed, after a 0 for the base. `fit.amounts` moves to match.
+
+    Lines are rounded from the weakest up, and those still to come, with the base, make up for each change.
     """
-    hessian, free = fit.hessian, free.copy()
-    first, sums = fit.first, fit.sums
-    row_error = math.sqrt(max(sums.loss, _LEAST_ERROR**2 * first.loss) / sums.curvatures[0, 0])
-    error = max(_OF_STANDARD_ERROR * math.sqrt(sums.noise / sums.curvatures[0, 0]), _OF_ROW_ERROR * row_error)
-    moments = hessian / hessian[0, 0]
-    deviations = np.sqrt((moments.diagonal() - moments[0] ** 2).clip(np.finfo(float).tiny))
-    numbers = [0.0] * len(free)
-    for line in np.argsort(np.abs(fit.amounts) * deviations).tolist():
-        if line and free[line]:
-            amount = fit.amounts[line]
-            tolerance = min(error / deviations[line], _OF_AMOUNT * abs(amount))
-            numbers[line], fit.amounts[line] = _rounded(fit.link, amount, tolerance, unit)
-            free[line] = False
-            fit.amounts += signed_step(hessian, hessian[line] * (amount - fit.amounts[line]), fit.amounts, signs, free)
-    numbers[0] = _rounded_base(fit, row_error, unit)
+    moments = fit.hessian / fit.hessian[0, 0]
+    deviations = np.sqrt((moments.diagonal() - moments[0] ** 2).clip(JITTER * moments.diagonal()))
+    error = max(_OF_STANDARD_ERROR * math.sqrt(fit.noise / fit.hessian[0, 0]), _OF_ROW_ERROR * _row_error(fit))
+    strengths = np.abs(fit.amounts) * deviations
+    strengths[0] = np.inf
+    order = [line for line in strengths.argsort(kind="stable").tolist() if fit.free[line]]
+    # Row i of this triangle tells how the later amounts best follow a change in amount i.
+    upper = np.linalg.cholesky(fit.hessian[np.ix_(order, order)][::-1, ::-1])[::-1, ::-1]
+    follow = np.linalg.inv(upper) * upper.diagonal()[:, None]
+    numbers = [0.0] * len(strengths)
+    for turn, line in enumerate(order[:-1]):
+        amount = fit.amounts[line] if fit.amounts[line] * fit.signs[line] >= 0 else 0.0
+        tolerance = min(error / deviations[line], _OF_AMOUNT * abs(amount))
+        number = number_of(fit.link, amount, unit)
+        step = tolerance * unit if fit.link == "identity" else number * min(tolerance, _OF_AMOUNT)
+        numbers[line] = _to_digit(number, step)
+        fit.amounts[order] += follow[turn] * (amount_of(fit.link, numbers[line], unit) - fit.amounts[line])
     return numbers
 
 
-def _rounded_base(fit: Amounts, row_error: float, unit: float) -> float:
+def round_base(fit: Amounts, amount: float, unit: float) -> float:
+    """The base as it is printed."""
+    step = _OF_ROW_ERROR * _row_error(fit)
     if fit.link == "identity":
-        base = fit.mean - fit.amounts[1:] @ fit.mean_counts[1:]
-        tolerance = min(_OF_ROW_ERROR * row_error, _OF_MEAN * max(abs(fit.mean), row_error / 100))
-        return _rounded(fit.link, base, tolerance, unit)[0]
-    actual = fit.first.census[2, 0]
-    for _ in range(_MOST_BALANCINGS):  # The floor and the ceiling, and a loss other than Poisson's, upset the total.
-        predicted = fit.sums_at(fit.amounts).predicted
-        if not actual or abs(predicted - actual) <= _OF_MEAN / 2 * actual:
-            break
-        fit.amounts[0] += math.log(actual / predicted)
-    base = float(unlinked("log", fit.amounts[:1])[0]) * unit
-    return _to_digit(base, base * min(_OF_MEAN, row_error * _OF_ROW_ERROR))
+        return _to_digit(amount * unit, unit * min(step, OF_MEAN * max(abs(fit.mean), step)))
+    base = number_of(fit.link, amount, unit) * unit
+    return _to_digit(base, base * min(step, OF_MEAN))
 
 
-def _rounded(link: Link, amount: float, tolerance: float, unit: float) -> tuple[float, float]:
-    """A line's number as printed, and the amount that it stands for."""
-    if link == "identity":
-        number = _to_digit(amount * unit, tolerance * unit)
-        return number, number / unit
-    factor = float(unlinked("log", np.array(amount)))
-    number = _to_digit(factor, factor * min(tolerance, _OF_AMOUNT))
-    return number, math.log(number)
+def _row_error(fit: Amounts) -> float:
+    """How far a row usually is from its prediction, on the link's scale."""
+    least = _LEAST_ERROR * (fit.deviation if fit.link == "identity" else 1.0)
+    return max(math.sqrt(fit.loss / fit.hessian[0, 0]), least)
 
 
-def _to_digit(number: float, tolerance: float) -> float:
-    """Round to the highest decimal place that is worth at most `tolerance`."""
-    return round(float(number), -math.floor(math.log10(tolerance))) + 0.0 if tolerance > 0 else float(number)
+def _to_digit(number: float, step: float) -> float:
+    return to_steps(np.array([number]), np.array([step])).item()

@@ -1,0 +1,101 @@
+"""The parents that a line suggests, and their rows."""
+
+import numpy as np
+
+from plaintree.fit.scorecard.prices import INTERACTION
+from plaintree.fit.scorecard.records import Design, Parent, Record
+from plaintree.fit.scorecard.sample import Sample
+from plaintree.fit.scorecard.shrinkage import RAMP_EFFECT
+from plaintree.runtime.jit import routine
+from plaintree.table.lines import RAMP, RANGE, SET, UNUSED, count_line
+
+#: The `line` of the parent that has no factors.
+ROOT = -1
+
+
+def variants(depth: int) -> int:
+    return 2 * depth + 1
+
+
+@routine
+def derive(design: Design, line: int, variant: int, parent: Parent) -> bool:
+    """Set the parent's factors from a line's, and say whether that leaves room for one more.
+
+    Variant `f` lacks factor `f`; variant `depth + f` has the opposite of it; variant `2 * depth` is the line itself.
+    """
+    depth, size = len(parent.factors), 0
+    changed = variant % depth if variant < 2 * depth else -1
+    for place in range(depth if line != ROOT else 0):
+        factor = design.factors[line, place]
+        if factor.kind == UNUSED:
+            if place == changed:
+                return False
+        elif place != variant:
+            parent.factors[size] = factor
+            if place == changed and not _negate(parent.factors[size]):
+                return False
+            size += 1
+    for place in range(size, depth):
+        parent.factors[place].kind = UNUSED
+    parent.about[0].size = size
+    return size < depth
+
+
+@routine
+def _negate(factor: Record) -> bool:
+    """Turn a factor into its opposite, if that is one condition."""
+    if factor.kind == SET:
+        factor.negated = 1 - factor.negated
+    elif factor.kind == RANGE and factor.low == -np.inf:
+        factor.low, factor.high = factor.high, np.inf
+    elif factor.kind == RANGE and factor.high == np.inf:
+        factor.low, factor.high = -np.inf, factor.low
+    else:
+        return False
+    factor.missing = 1.0 - factor.missing
+    return True
+
+
+@routine
+def reads(parent: Parent, column: int) -> bool:
+    found = False
+    for place in range(parent.about[0].size):
+        found |= parent.factors[place].column == column
+    return found
+
+
+@routine
+def rise(factor: Record) -> float:
+    """1 for a factor that rises with its column, -1 for one that falls, and 0 for one that does neither or both."""
+    if factor.kind == RAMP:
+        return 1.0
+    if factor.kind != RANGE or factor.low >= factor.high:
+        return 0.0
+    return np.float64(factor.high == np.inf) - np.float64(factor.low == -np.inf)
+
+
+@routine
+def gather_rows(design: Design, sample: Sample, parent: Parent) -> bool:
+    """Fill in the rest of a parent from its factors, and say whether a line under it could be monotone."""
+    about, rows, counts = parent.about[0], parent.rows, parent.counts
+    about.price, about.has_ramp, about.sign = 0.0, 0, 0.0
+    constrained_steps, about.squared_effect = 0, 1.0
+    for place in range(about.size):
+        factor = parent.factors[place]
+        sign = sample.columns[factor.column].direction * rise(factor)
+        if sign * about.sign < 0:
+            return False
+        about.sign = sign if sign else about.sign
+        about.price += factor.price + INTERACTION
+        if factor.kind == RAMP:
+            about.has_ramp = 1
+            about.squared_effect = RAMP_EFFECT * ((factor.high - factor.low) / factor.per) ** 2
+        constrained_steps += sign != 0 and factor.kind != RAMP
+    count_line(parent.factors, design.members, sample.values, counts)
+    size = np.uint64(0)
+    for row in range(len(rows)):
+        count = counts[row]
+        rows[size], counts[size] = row, count
+        size += np.uint64(count != 0.0)
+    about.n_rows = size
+    return about.n_rows > 0 and not (about.has_ramp and constrained_steps)

@@ -1,0 +1,188 @@
+"""The best range, ramp or set in one column under one parent, by its gain once all the amounts are refitted.
+
+A function `f` that joins the lines gains `pull(f)² / (squares(f) - explained(f) + penalty)`. Each offer is a sum of
+a few functions of a `Family`, so its gain needs only a few of the family's sums.
+"""
+
+import numpy as np
+
+from plaintree.fit.scorecard.prices import INNER_PIVOT, INTERACTION, KNOT, SECOND_END, set_price, threshold_price
+from plaintree.fit.scorecard.records import Design, Family, Record, Room
+from plaintree.fit.scorecard.shrinkage import RAMP_EFFECT
+from plaintree.runtime.jit import routine
+from plaintree.table.lines import RAMP, RANGE, SET, UNUSED
+
+#: The columns of `Room.tallies`. Weights include the square of the parent's count.
+ROWS, WEIGHT, RISE, SQUARES = 0, 1, 2, 3
+#: A function repeats the lines if they leave less than this share of the squares that it was computed from.
+_REPEATED = 1e-7
+#: Among pivots that fit equally well, this preference picks the one nearest to the mean.
+_TIE = 1e-4
+#: A level joins or leaves a set only for this price.
+_WORTH_A_LEVEL = 0.3
+
+
+@routine
+def _gain(pull: float, left: float, scale: float, penalty: float, sign: float) -> float:
+    """The gain of a function of which the lines leave `left` squares; 0 if its amount would have the wrong sign."""
+    return pull * pull / (left + penalty) if left > _REPEATED * scale and pull * sign >= 0.0 else 0.0
+
+
+@routine
+def _take(best: Record, kind: int, score: float, gain: float, price: float, sign: float) -> None:
+    best.score, best.gain, best.sign = score, gain, sign
+    factor = best.factor
+    factor.kind, factor.price, factor.negated, factor.missing = kind, price, 0, 0.0
+
+
+@routine
+def best_range(state: Record, about: Record, column: Record, edges: np.ndarray, family: Family, room: Room) -> None:
+    """Function `b` is 1 for gaps and in the first `b` bins, and `tallies` are sums up to the same bins."""
+    best, tallies, explained, pulls, bins = room.offers[0], room.tallies, family.explained, family.pulls, column.bins
+    penalty, all_rows = state.ridge * about.squared_effect, tallies[bins, ROWS]
+    cut_price = threshold_price(bins)
+    for gaps in range(2 if tallies[0, ROWS] else 1):
+        for low in range(bins):
+            for high in range(low + (low > 0 or not gaps), bins + 1):
+                n_rows = tallies[high, ROWS] - tallies[low, ROWS] + gaps * tallies[0, ROWS]
+                whole = low == 0 and high == bins and n_rows == all_rows
+                if n_rows < state.min_rows or (all_rows - n_rows < state.min_rows and not (whole and about.size)):
+                    continue
+                cuts = (low > 0) + (0 < high < bins)
+                sign = column.direction * ((low > 0) - (0 < high < bins))
+                if column.direction and cuts and (cuts == 2 or about.has_ramp or sign * about.sign < 0):
+                    continue
+                sign = sign if sign else about.sign
+                squares = tallies[high, WEIGHT] - tallies[low, WEIGHT] + gaps * tallies[0, WEIGHT]
+                left = squares - explained[high, high] - explained[low, low] + 2 * explained[low, high]
+                left -= gaps * (explained[0, 0] + 2 * explained[0, high] - 2 * explained[0, low])
+                pull = pulls[high] - pulls[low] + gaps * pulls[0]
+                gain = _gain(pull, left, squares + _REPEATED * tallies[bins, WEIGHT], penalty, sign)
+                price = cuts * cut_price + (cuts == 2) * SECOND_END
+                score = gain - state.toll * (about.price + price - whole * INTERACTION)
+                if score > best.score:
+                    _take(best, UNUSED if whole else RANGE, score, gain, price, sign)
+                    best.squared_effect, factor = about.squared_effect, best.factor
+                    factor.low = edges[low] if low else -np.inf
+                    factor.high = np.inf if high == bins else edges[high] if high else -np.inf
+                    factor.missing = gaps
+
+
+@routine
+def best_ramp(state: Record, about: Record, column: Record, edges: np.ndarray, family: Family, room: Room) -> None:
+    """Function `b` rises from the first edge to edge `b`, in units of the column's span; the last is 1 but for gaps.
+
+    `tallies[b]` has the RISE and SQUARES of function `b`. A ramp is the difference of two, less its pivot's height
+    times the last. The knots are chosen with a free pivot, which then moves to the best edge.
+    """
+    best, tallies, explained, pulls, bins = room.offers[0], room.tallies, family.explained, family.pulls, column.bins
+    if about.sign:  # A ramp has both signs, so under a constrained condition it would move rows both ways.
+        return
+    flat, unit, sign = bins + 1, 1.0 / (edges[bins] - edges[0]), column.direction
+    weight = tallies[bins, WEIGHT] - tallies[0, WEIGHT]
+    flat_left = weight - explained[flat, flat]
+    freed = 1.0 / (flat_left + state.ridge) if flat_left > _REPEATED * weight else 0.0
+    knot_price, top, first, last = KNOT * threshold_price(bins), -np.inf, 0, 0
+    for pivoting in range(2):
+        for low in range(first, first + 1 if pivoting else bins):
+            if tallies[bins, ROWS] - tallies[low, ROWS] < state.min_rows:
+                break
+            start = (edges[low] - edges[0]) * unit
+            for end in range(low if pivoting else low + 1, last + 1 if pivoting else bins + 1):
+                high = last if pivoting else end
+                if tallies[high, ROWS] - tallies[0, ROWS] < state.min_rows or edges[high] == edges[low]:
+                    continue
+                total = tallies[high, RISE] - tallies[low, RISE]
+                squares = tallies[high, SQUARES] - tallies[low, SQUARES] - 2 * start * total
+                effect = RAMP_EFFECT * ((edges[high] - edges[low]) * unit) ** 2
+                left = squares - explained[high, high] - explained[low, low] + 2 * explained[low, high]
+                cross = total - explained[high, flat] + explained[low, flat]
+                pull = pulls[high] - pulls[low]
+                price = knot_price * ((edges[low] > edges[0]) + (edges[high] < edges[bins]))
+                rise = (edges[high] - edges[low]) * unit
+                if pivoting:
+                    height = (edges[end] - edges[low]) * unit
+                    price += INNER_PIVOT * (freed > 0 and low < end < high)
+                else:
+                    slope = (pull - cross * pulls[flat] * freed) / (left - cross * cross * freed + state.ridge * effect)
+                    height = min(max((cross - pulls[flat] / slope) * freed, 0.0), rise) if slope else 0.0
+                left += height * (height * flat_left - 2 * cross)
+                scale = tallies[high, SQUARES] + height * height * weight
+                gain = _gain(pull - height * pulls[flat], left, scale, state.ridge * effect, sign)
+                score = gain - state.toll * (about.price + price)
+                if not pivoting:
+                    if score > top:
+                        top, first, last = score, low, high
+                    continue
+                score -= _TIE * gain * abs(height - total / weight) / rise
+                if score > best.score:
+                    _take(best, RAMP, score, gain, price, sign)
+                    best.squared_effect, factor = effect, best.factor
+                    factor.low, factor.high, factor.pivot = edges[low], edges[high], edges[end]
+                    factor.per = edges[bins] - edges[0]
+        if top <= best.score:
+            return
+
+
+@routine
+def best_set(design: Design, about: Record, column: Record, size: int, levels: int, family: Family, room: Room) -> None:
+    """Function `g` is 1 in group `g` of `size` groups, which hold `levels` levels.
+
+    Groups join or leave the set one at a time while that gains: from none, from those that pull up, and from those
+    that pull down.
+    """
+    state, best, tallies = design.state[0], room.offers[0], room.tallies
+    explained, pulls, inside, crosses = family.explained, family.pulls, room.flips[0], room.flips[1]
+    penalty = state.ridge * about.squared_effect
+    price = set_price(levels)
+    for side in range(-1, 2):
+        pull = left = weight = n_rows = gain = 0.0
+        for group in range(size):
+            inside[group] = crosses[group] = 0.0
+        for turn in range(3 * size):
+            chosen = turn if turn < size and side * pulls[turn] > 0 and tallies[turn, ROWS] else -1
+            if turn >= size:
+                top = gain * (1 + _REPEATED) + _WORTH_A_LEVEL * state.toll * (gain > 0)
+                for group in range(size):
+                    way = 1.0 - 2.0 * inside[group]
+                    rows = n_rows + way * tallies[group, ROWS]
+                    if tallies[group, ROWS] and state.min_rows <= rows <= about.n_rows - state.min_rows:
+                        squares = left + way * (tallies[group, WEIGHT] - 2 * crosses[group]) - explained[group, group]
+                        scale = weight + tallies[group, WEIGHT]
+                        trial = _gain(pull + way * pulls[group], squares, scale, penalty, about.sign)
+                        if trial > top:
+                            top, chosen = trial, group
+                if chosen < 0:
+                    break
+            if chosen >= 0:
+                way = 1.0 - 2.0 * inside[chosen]
+                left += way * (tallies[chosen, WEIGHT] - 2 * crosses[chosen]) - explained[chosen, chosen]
+                pull += way * pulls[chosen]
+                weight += way * tallies[chosen, WEIGHT]
+                n_rows += way * tallies[chosen, ROWS]
+                inside[chosen] += way
+                for group in range(size):
+                    crosses[group] += way * explained[chosen, group]
+                enough = state.min_rows <= n_rows <= about.n_rows - state.min_rows
+                gain = _gain(pull, left, weight, penalty, about.sign) if enough else 0.0
+        score = gain - state.toll * (about.price + price)
+        if score > best.score:
+            _take(best, SET, score, gain, price, about.sign)
+            best.squared_effect = about.squared_effect
+            _write_set(design, column, size, room)
+
+
+@routine
+def _write_set(design: Design, column: Record, size: int, room: Room) -> None:
+    """Name the side without the unnamed levels, or else the lighter one. Levels without rows go with the other."""
+    factor, tallies, inside = room.offers[0].factor, room.tallies, room.flips[0]
+    balance = 0.0
+    for group in range(size):
+        balance += (2 * inside[group] - 1) * tallies[group, WEIGHT]
+    unnamed = room.groups[column.bins]
+    factor.negated = inside[unnamed] > 0 if tallies[unnamed, ROWS] else balance > 0
+    factor.start, factor.size = design.state[0].members_used, column.bins - 1
+    factor.missing = inside[0] if tallies[0, ROWS] else factor.negated
+    for level in range(column.bins):
+        group = room.groups[1 + level]
+        design.members[factor.start + level] = tallies[group, ROWS] > 0 and inside[group] != factor.negated
