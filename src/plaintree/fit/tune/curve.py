@@ -46,7 +46,7 @@ class Curve:
         sizes = _sizes(max(trial.path.smallest for trial in trials), largest)
 
         def scored(trial: Trial) -> np.ndarray:
-            return trial.path.losses(trial.fold.held.capped(caps), sizes, family.shrinkages)
+            return trial.path.losses(trial.fold.held.within(caps), sizes, family.shrinkages)
 
         losses = np.sum(each(scored, trials, threads), axis=0)
         least = losses.min(axis=1, keepdims=True)
@@ -67,7 +67,7 @@ class Curve:
         shrinkages, columns = np.unique(self.shrinkages, return_inverse=True)
 
         def scored(trial: Trial) -> np.ndarray:
-            held = trial.fold.held.capped(caps)
+            held = trial.fold.held.within(caps)
             if not finished:
                 return trial.path.losses(held, self.sizes, shrinkages)[np.arange(len(columns)), columns]
             choices = zip(self.sizes.tolist(), self.shrinkages.tolist(), strict=True)

@@ -48,8 +48,11 @@ class HeldRows:
             self.period,
         )
 
-    def capped(self, caps: Caps | None) -> "HeldRows":
-        return replace(self, y=self.y.clip(*caps)) if caps else self
+    def within(self, caps: Caps | None) -> "HeldRows":
+        """With no weight on the targets beyond the caps, unless those are all."""
+        if not caps or (is_beyond := (self.y < caps[0]) | (self.y > caps[1])).all():
+            return self
+        return replace(self, weights=np.where(is_beyond, 0.0, self.weights))
 
     def predictions(self, predictor: Predictor) -> np.ndarray:
         return predict_encoded(predictor, self.table)[0]

@@ -54,7 +54,7 @@ class Errors:
             unseen, seen = (held.y - predictions) * root, (held.y - final) * root
             if targets.floor == 0 and held.plan.loss.from_sums:
                 unseen *= _rescaling(held.y, predictions, final, _rows_behind(predictor, leaves))
-            sizes = np.abs(held.capped(targets.caps).y - predictions) * root
+            sizes = np.abs((held.y.clip(*targets.caps) if targets.caps else held.y) - predictions) * root
             weights, periods = held.weights / held.exposure, np.full(len(held.y), held.period)
             pieces.append((unseen, sizes, seen, final, leaves, weights, held.keys, periods))
         return Errors(predictor, *map(np.concatenate, zip(*pieces, strict=True)))

@@ -8,7 +8,7 @@ import numpy as np
 
 from plaintree.fit.constraints import made_monotone
 from plaintree.fit.rounding import rounded_values
-from plaintree.fit.source import HoldOut, Selection, Source
+from plaintree.fit.source import Caps, HoldOut, Selection, Source
 from plaintree.fit.tune.curve import Curve, Trial, certainty, is_power_of_two
 from plaintree.fit.tune.family import Family, Path
 from plaintree.fit.tune.figures import Yardstick
@@ -28,6 +28,8 @@ AS_GOOD, AS_GOOD_IN_BUDGET = 0.01, 0.001
 _BEYOND_CHANCE, _BEYOND_DOUBT = 1.5, 8.0
 #: Extreme targets are believed where fitting them lowers the held-out loss by this share.
 _EXTREMES_PAY = 0.05
+#: They may shape the model only where that leaves no more than this share of it.
+_EXTREMES_FORETOLD = 0.5
 #: On rows that it has seen, the final model may lose this much more than the folds' did on them unseen,
 #: as a share of a constant's loss, before it counts as a worse model than theirs.
 _MOST_SHORTFALL = 0.01
@@ -63,7 +65,7 @@ class _Choice:
 class Tuner:
     """One tuned fit. `family` and `validation` change as it finds that a slower growth or more folds are needed.
 
-    Sizes, splits and lines are always chosen with the extreme targets capped.
+    Models are grown with the extreme targets capped, and sizes are compared on the other rows.
     """
 
     source: Source
@@ -72,19 +74,31 @@ class Tuner:
     validation: Validation
     as_good: float
     stages: Stages
+    capping: bool = True
 
     def fitted(self) -> Fitted:
         choice, why_constant = self._chosen()
         choice, believed = self._with_extremes_judged(choice)
+        if self._extremes_dominate and not self._extreme():
+            # Capped, they may have been scattered over many leaves, though a column foretells them.
+            uncapped = replace(self, capping=False)
+            other, why_other = uncapped._chosen()
+            if _loss(other) < _EXTREMES_FORETOLD * _loss(choice):
+                return uncapped._finished(other, False, why_other)
+        return self._finished(choice, believed, why_constant)
+
+    def _finished(self, choice: _Choice, believed: bool, why_constant: str | None) -> Fitted:
         predictor = self._final(choice, believed)
         pairs = zip(choice.trials, choice.predictions, strict=True)
-        errors = Errors.of(
-            predictor, [(trial.fold.held, own) for trial, own in pairs if not trial.fold.repeat], self.targets
-        )
-        errors = self._recentred(errors)
+        scored = [(trial.fold.held, own) for trial, own in pairs if not trial.fold.repeat]
+        errors = self._recentred(Errors.of(predictor, scored, self.targets))
         calibration, later = self._with_future(errors.calibration(self.targets), errors.predictor, choice, believed)
         tuning = replace(self._tuning(choice, errors.predictor), later=later, why_constant=why_constant)
         return Fitted(errors.predictor, tuning, calibration)
+
+    @property
+    def _caps(self) -> Caps | None:
+        return self.targets.caps if self.capping else None
 
     @property
     def _threads(self) -> int:
@@ -93,7 +107,7 @@ class Tuner:
 
     def _grown(self, family: Family, folds: list[Fold], size: int | None = None) -> list[Trial]:
         def grown(fold: Fold) -> Trial:
-            rows = self.source.rows(Selection(fold.hold_out, self.targets.caps), alone=threads == 1)
+            rows = self.source.rows(Selection(fold.hold_out, self._caps), alone=threads == 1)
             with self.stages.next() as progress:
                 return Trial(fold, family.grow(rows, fold.held.n_grown / self.targets.n_rows, size, progress))
 
@@ -122,7 +136,7 @@ class Tuner:
         choice = self._choice(trials, curve)
         sure = self._certainty(choice)
         # Where a few rows hold most of the loss, the score depends on which are held out.
-        in_doubt = sure < _BEYOND_DOUBT or (self._heaviest and 2 * self._heaviest.of_extremes > self._heaviest.total)
+        in_doubt = sure < _BEYOND_DOUBT or self._extremes_dominate
         if in_doubt and self.validation.spare and len(curve.sizes) > 1:
             self.validation, most = self.validation.extended(self.source, self.family.plan), 16 + 2 * choice.size
             trials = trials + self._grown(self.family, self.validation.folds[len(trials) :], most)
@@ -138,7 +152,7 @@ class Tuner:
             return 0.0
         gains = []
         for trial, predictions in zip(choice.trials, choice.predictions, strict=True):
-            held, path = trial.fold.held.capped(self.targets.caps), trial.path
+            held, path = trial.fold.held.within(self.targets.caps), trial.path
             least = np.full(len(held.y), path.constant) if path.smallest < 2 else trial.predictions(path.smallest, 0.0)
             gains.append(held.row_losses(least) - held.row_losses(predictions))
         return certainty([trial.fold for trial in choice.trials], gains)
@@ -178,13 +192,12 @@ class Tuner:
         Greedy growth can miss on all the rows what it found in the folds. The result then does worse on their
         held-out rows, which it has seen, than they did; so it gives way to the best fold's own splits or lines.
         """
-        every_row = Selection(caps=self.targets.caps)
+        every_row = Selection(caps=self._caps)
 
         def cut(path: Path) -> Predictor:
             return (self._uncapped(path, None) if believed else path).cut(choice.size, choice.shrinkage)
 
-        caps = None if believed else self.targets.caps
-        helds = [trial.fold.held.capped(caps) for trial in choice.trials if not trial.fold.repeat]
+        helds = [trial.fold.held.within(self.targets.caps) for trial in choice.trials if not trial.fold.repeat]
 
         def loss(predictor: Predictor) -> float:
             return sum(held.loss(held.predictions(predictor)) for held in helds)
@@ -196,7 +209,9 @@ class Tuner:
         if choice.place and loss(predictor) > validated + _MOST_SHORTFALL * constant:
             paths = (trial.path.restated(self.source.rows(every_row)) for trial in choice.trials[: len(helds)])
             predictor = min([predictor, *map(cut, paths)], key=loss)
-        return self.family.described_by(predictor, self.source.rows(Selection())) if caps else predictor
+        if self._caps and not believed:
+            return self.family.described_by(predictor, self.source.rows(Selection()))
+        return predictor
 
     def _recentred(self, errors: Errors) -> Errors:
         tree, plan = errors.predictor, self.family.plan
@@ -261,6 +276,10 @@ class Tuner:
         """None where no target is extreme."""
         plan, caps = self.family.plan, self.targets.caps
         return caps and self.source.summed(partial(Heaviest.of, plan.loss, plan.units, self.targets.mean, caps))
+
+    @property
+    def _extremes_dominate(self) -> bool:
+        return self._heaviest is not None and 2 * self._heaviest.of_extremes > self._heaviest.total
 
     def _extreme(self) -> Extreme | None:
         heaviest = self._heaviest

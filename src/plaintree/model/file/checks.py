@@ -123,11 +123,12 @@ def _check_scorecard(scorecard: Scorecard) -> None:
 def _check_condition(condition: Condition) -> None:
     column = condition.column
     if isinstance(condition, Range):
-        require(column.kind in ("numeric", "date"), "a condition does not suit its column")
+        require(column.kind != "ignore" and not column.splits_by_set, "a condition does not suit its column")
         ends = [end for end in (condition.low, condition.high) if math.isfinite(end)]
         require(column.kind != "date" or _are_dates(ends), "a date is out of range")
+        require(not column.ordered or all(end in range(len(column.levels)) for end in ends), "a level is out of range")
     else:
-        require(column.kind == "categorical", "a condition does not suit its column")
+        require(column.splits_by_set, "a condition does not suit its column")
         require(max(condition.codes, default=-1) < len(column.levels), "a level is out of range")
 
 

@@ -140,6 +140,8 @@ class LineRecord(Struct):
     weight: Amount
     target_mean: float
     mean_count: float
+    predicted_mean: float
+    price: Amount
 
 
 class ScorecardRecord(Struct):
