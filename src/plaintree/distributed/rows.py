@@ -11,17 +11,18 @@ import numpy as np
 from plaintree.distributed import tasks
 from plaintree.distributed.cluster import Cluster
 from plaintree.fit.grow.bins import Slots
-from plaintree.fit.grow.contest import Round
-from plaintree.fit.grow.divide import settle_all
-from plaintree.fit.grow.histograms import SUMMED
-from plaintree.fit.grow.records import Grown, Plan, depths
+from plaintree.fit.grow.contest import Marks
+from plaintree.fit.grow.histograms import BIN, SUMMED, Batch
+from plaintree.fit.grow.plan import NO_LIMIT, Plan
+from plaintree.fit.grow.records import Grown, depths
 from plaintree.fit.grow.rows import LocalRows, Question, Totals
+from plaintree.fit.grow.summaries import settle_all
 from plaintree.fit.source import Selection
 from plaintree.model.columns import Column
 
 #: A node is finished on one worker if it has at most this many cells and many leaves to come, or is tiny.
 _BUNDLE_CELLS = 2**22
-_TINY = 500
+_MANY_LEAVES, _TINY = 256, 500
 
 
 @dataclass(frozen=True)
@@ -65,18 +66,19 @@ class PartitionedRows:
     def spans(self, job: Callable[[int, int], Any], count: int, cells: float) -> list[Any]:
         return [job(0, count)]
 
-    def accumulate(self, now: Round, start: int, stop: int) -> None:
-        summed = now.pages["source"] == SUMMED
-        pages = now.pages.compress(summed)
-        sizes, bases = now.offsets[pages["bits"], -1], pages["base"].tolist()
-        pages["base"] = sizes.cumsum() - sizes  # Only the pages that are summed travel.
-        asked = _light(now)._replace(nodes=now.nodes.compress(summed), pages=pages, marks=np.empty(0, np.uint8))
-        sums = self.cluster.merged(operator.add, self._run(tasks.accumulate, asked, int(sizes.sum())))
-        for base, first, size in zip(bases, pages["base"].tolist(), sizes.tolist(), strict=True):
-            now.histograms[base : base + size] = sums[first : first + size]
+    def accumulate(self, batch: Batch, columns: tuple[int, int], histograms: np.ndarray) -> None:
+        """Only the histograms that are summed travel, packed together."""
+        summed = batch.headers["source"] == SUMMED
+        headers = batch.headers.compress(summed)
+        sizes, bases = batch.offsets[headers["bits"], -1], headers["base"].tolist()
+        headers["base"] = sizes.cumsum() - sizes
+        packed = batch._replace(nodes=batch.nodes.compress(summed), headers=headers)
+        sums = self.cluster.merged(operator.add, self._run(tasks.accumulate, packed, columns, int(sizes.sum())))
+        for base, first, size in zip(bases, headers["base"].tolist(), sizes.tolist(), strict=True):
+            histograms[base : base + size] = sums.view(BIN)[first : first + size]
 
-    def fetch(self, now: Round, start: int, stop: int, count: int) -> np.ndarray:
-        return np.hstack(self.cluster.get(self._run(tasks.fetch, _light(now), start, stop, count)))
+    def fetch(self, batch: Batch, marks: Marks, columns: tuple[int, int], count: int) -> np.ndarray:
+        return np.concatenate(self.cluster.get(self._run(tasks.fetch, batch, marks, columns, count)))
 
     def divide(self, plan: Plan, grown: Grown, chosen: np.ndarray) -> np.ndarray:
         parents, children = self._advance(
@@ -87,7 +89,7 @@ class PartitionedRows:
 
     def are_small(self, plan: Plan, nodes: np.ndarray) -> np.ndarray:
         leaves = np.minimum(np.exp2(plan.max_depth - depths(nodes["number"])), plan.max_leaves)
-        return (nodes["count"] <= _TINY) | ((nodes["count"] * len(self.columns) <= _BUNDLE_CELLS) & (leaves > 256))
+        return (nodes["count"] <= _TINY) | ((nodes["count"] * len(self.columns) <= _BUNDLE_CELLS) & (leaves > _MANY_LEAVES))
 
     def finish(self, plan: Callable[[], Plan], nodes: np.ndarray, deliver: Callable[[Grown], None]) -> None:
         bundle_of = (nodes["count"].cumsum() - 1) * len(self.columns) // _BUNDLE_CELLS
@@ -107,26 +109,24 @@ class PartitionedRows:
         copied = tasks.Copied.joined(self.cluster.get(self._run(tasks.copy_sample, share)))
         return copied.training(self.columns, self.plan, self.cluster.threads).rows()
 
+    def in_memory(self) -> LocalRows:
+        return self.sample(NO_LIMIT)
+
     def _run(self, task: Callable[..., Any], *arguments: Any) -> list[Any]:
         calls = [(group.loaded, group.parts, state) for group, state in zip(self.groups, self.states, strict=True)]
-        return self.cluster.run(partial(_last, task, arguments), calls)
+        return self.cluster.run(partial(_on_held, task, arguments), calls)
 
     def _advance(self, plan: Plan, states: list[Any]) -> tuple[np.ndarray, np.ndarray]:
         self.states = states
         reports = self.cluster.run(tasks.report_of, [(state,) for state in states])
         parents, children = self.cluster.merged(tasks.merge_reports, reports)
         children = children.copy()
-        settle_all(plan.rules, children)
+        settle_all(plan.params, children)
         children["start"] = self.n_nodes + np.arange(len(children))
         self.n_nodes += len(children)
         return parents, children
 
 
-def _last(task: Callable[..., Any], arguments: tuple[Any, ...], *handles: Any) -> Any:
+def _on_held(task: Callable[..., Any], arguments: tuple[Any, ...], *held: Any) -> Any:
     """Arguments bound to the task are not searched by Dask for tasks of its own."""
-    return task(*handles, *arguments)
-
-
-def _light(now: Round) -> Round:
-    """A round without what only the driver reads. Dask keeps recent tasks, so an empty view would pin it all."""
-    return now._replace(**{name: getattr(now, name)[:0].copy() for name in ("lowest", "histograms", "found")})
+    return task(tasks.Held(*held), *arguments)

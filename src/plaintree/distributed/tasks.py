@@ -4,21 +4,30 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from plaintree.distributed.partitions import Loaded, Part
 from plaintree.distributed.spill import Spilled
-from plaintree.fit.grow.bins import sample_rows
-from plaintree.fit.grow.contest import Round
-from plaintree.fit.grow.divide import Permutation, merge_nodes
+from plaintree.fit.grow.contest import Marks
+from plaintree.fit.grow.divide import Permutation
 from plaintree.fit.grow.grower import grow
-from plaintree.fit.grow.histograms import new_histograms
-from plaintree.fit.grow.records import Grown, Plan, new_root
+from plaintree.fit.grow.histograms import Batch, new_histograms
+from plaintree.fit.grow.plan import Plan
+from plaintree.fit.grow.records import NO_NODES, Grown, new_root
 from plaintree.fit.grow.rows import LocalRows, Question, Totals, Training
+from plaintree.fit.grow.summaries import merge_nodes
 from plaintree.fit.source import Selection
 from plaintree.model.columns import Column
 from plaintree.table.encoded import Table
+
+
+class Report(NamedTuple):
+    """The nodes that were last divided, and their children."""
+
+    parents: np.ndarray
+    children: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -28,12 +37,28 @@ class State:
     Away from a worker, a node's `start` is its serial number: its row in `spans`.
     """
 
-    held: list[Spilled]  # each a Permutation
+    permutations: list[Spilled]
     spans: list[np.ndarray]
-    report: tuple[np.ndarray, np.ndarray]  # the nodes divided, and their children
+    report: Report
 
     def __sizeof__(self) -> int:
-        return sum(shelf.__sizeof__() for shelf in self.held)
+        return sum(spilled.__sizeof__() for spilled in self.permutations)
+
+
+class Held(NamedTuple):
+    """All that a worker holds of one group of partitions."""
+
+    loaded: list[Loaded]
+    parts: list[Part]
+    state: State
+
+    def each(self, nodes: np.ndarray) -> Iterator[tuple[LocalRows, np.ndarray]]:
+        """Each partition's rows, with a copy of `nodes` that has their spans in that partition."""
+        state = self.state
+        for loaded, part, spilled, spans in zip(self.loaded, self.parts, state.permutations, state.spans, strict=True):
+            own = nodes.copy()
+            own["start"], own["stop"] = spans[nodes["start"]].T
+            yield LocalRows(part.training(loaded), Permutation(*spilled.arrays()), 1), own
 
 
 @dataclass(frozen=True)
@@ -41,114 +66,98 @@ class Copied:
     """Some rows, taken out of their partitions, and the node that each is in."""
 
     values: np.ndarray
-    y: np.ndarray
+    y: np.ndarray  # scaled, as are the weights
     weights: np.ndarray
     owners: np.ndarray
 
     def __sizeof__(self) -> int:
         return self.values.nbytes
 
+    @staticmethod
+    def joined(pieces: Sequence["Copied"]) -> "Copied":
+        by_field = zip(*((piece.values, piece.y, piece.weights, piece.owners) for piece in pieces), strict=True)
+        return Copied(*(np.concatenate(arrays, axis=-1) for arrays in by_field))
+
     def training(self, columns: tuple[Column, ...], plan: Plan, threads: int = 1) -> Training:
         table = Table.of_matrix(columns, self.values)
         return Training(table, self.y * plan.units.y, self.weights, plan.units.y, plan, threads)
 
-    @staticmethod
-    def joined(pieces: Sequence["Copied"]) -> "Copied":
-        return Copied(
-            *(np.concatenate(arrays, axis=-1) for arrays in zip(*(vars(each).values() for each in pieces), strict=True))
-        )
 
-
-def _each(
-    loaded: list[Loaded], parts: list[Part], state: State, nodes: np.ndarray
-) -> Iterator[tuple[LocalRows, np.ndarray]]:
-    for source, part, held, spans in zip(loaded, parts, state.held, state.spans, strict=True):
-        own = nodes.copy()
-        own["start"], own["stop"] = spans[nodes["start"]].T
-        yield LocalRows(part.training(source), Permutation(*held.arrays()), 1), own
-
-
-def merge_reports(
-    one: tuple[np.ndarray, np.ndarray], other: tuple[np.ndarray, np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    parents, children = one[0].copy(), one[1].copy()
+def merge_reports(one: Report, other: Report) -> Report:
+    parents, children = one.parents.copy(), one.children.copy()
     split = parents["split"]
-    split["below"] = np.maximum(split["below"], other[0]["split"]["below"])
-    split["cut"] = np.minimum(split["cut"], other[0]["split"]["cut"])
-    merge_nodes(children, other[1].copy())
-    return parents, children
+    split["below"] = np.maximum(split["below"], other.parents["split"]["below"])
+    split["cut"] = np.minimum(split["cut"], other.parents["split"]["cut"])
+    merge_nodes(children, other.children.copy())
+    return Report(parents, children)
 
 
-def report_of(state: State) -> tuple[np.ndarray, np.ndarray]:
+def report_of(state: State) -> Report:
     return state.report
 
 
+def plan_of(parts: list[Part]) -> Plan:
+    return parts[0].plan
+
+
 def start(loaded: list[Loaded], parts: list[Part], selection: Selection, plan: Plan) -> State:
-    held, spans, roots = [], [], []
+    permutations, spans, reports = [], [], []
     for source, part in zip(loaded, parts, strict=True):
         rows = selection.rows(part.training(source, weights=True), part.partition(source))
-        held.append(Spilled(rows.held))
-        spans.append(np.array([[0, len(rows.held.y)]]))
-        roots.append(rows.root(plan))
-    return State(held, spans, reduce(merge_reports, [(root[:0], root) for root in roots]))
+        permutations.append(Spilled(rows.permutation))
+        spans.append(np.array([[0, len(rows.permutation.y)]]))
+        reports.append(Report(NO_NODES, rows.root(plan)))
+    return State(permutations, spans, reduce(merge_reports, reports))
 
 
-def divide(loaded: list[Loaded], parts: list[Part], state: State, plan: Plan, grown: Grown) -> State:
-    held, spans, reports = [], [], []
-    for (rows, nodes), old_spans in zip(_each(loaded, parts, state, grown.nodes), state.spans, strict=True):
-        divided = replace(rows, held=rows.held.copy())
+def divide(held: Held, plan: Plan, grown: Grown) -> State:
+    permutations, spans, reports = [], [], []
+    for (rows, nodes), old_spans in zip(held.each(grown.nodes), held.state.spans, strict=True):
+        divided = replace(rows, permutation=rows.permutation.copy())
         children = divided.divide(plan, Grown(nodes, grown.sets.copy()), np.arange(len(nodes)))
-        held.append(Spilled(divided.held))
+        permutations.append(Spilled(divided.permutation))
         spans.append(np.concatenate([old_spans, np.column_stack([children["start"], children["stop"]])]))
-        reports.append((nodes, children))
-    return State(held, spans, reduce(merge_reports, reports))
+        reports.append(Report(nodes, children))
+    return State(permutations, spans, reduce(merge_reports, reports))
 
 
-def accumulate(loaded: list[Loaded], parts: list[Part], state: State, now: Round, size: int) -> np.ndarray:
+def accumulate(held: Held, batch: Batch, columns: tuple[int, int], size: int) -> np.ndarray:
+    """The histograms as plain floats, which add up."""
     histograms = new_histograms(size)
-    for place, (rows, nodes) in enumerate(_each(loaded, parts, state, now.nodes)):
-        rows.accumulate(now._replace(nodes=nodes, histograms=histograms), 0, len(now.columns), fresh=not place)
-    return histograms
+    for place, (rows, nodes) in enumerate(held.each(batch.nodes)):
+        rows.accumulate(batch._replace(nodes=nodes), columns, histograms, fresh=not place)
+    return histograms.view(np.float64)
 
 
-def fetch(
-    loaded: list[Loaded], parts: list[Part], state: State, now: Round, start: int, stop: int, most: int
-) -> np.ndarray:
-    found = _each(loaded, parts, state, now.nodes)
-    return np.hstack([rows.fetch(now._replace(nodes=nodes), start, stop, most).copy() for rows, nodes in found])
+def fetch(held: Held, batch: Batch, marks: Marks, columns: tuple[int, int], most: int) -> np.ndarray:
+    found = held.each(batch.nodes)
+    return np.concatenate([rows.fetch(batch._replace(nodes=own), marks, columns, most).copy() for rows, own in found])
 
 
-def totals(
-    loaded: list[Loaded], parts: list[Part], state: State, nodes: np.ndarray, questions: list[Question]
-) -> list[Totals]:
-    return reduce(add_totals, (rows.totals(own, questions) for rows, own in _each(loaded, parts, state, nodes)))
+def totals(held: Held, nodes: np.ndarray, questions: list[Question]) -> list[Totals]:
+    return reduce(add_totals, (rows.totals(own, questions) for rows, own in held.each(nodes)))
 
 
 def add_totals(one: list[Totals], other: list[Totals]) -> list[Totals]:
     return [a + b for a, b in zip(one, other, strict=True)]
 
 
-def copy_nodes(loaded: list[Loaded], parts: list[Part], state: State, nodes: np.ndarray) -> Copied:
+def copy_nodes(held: Held, nodes: np.ndarray) -> Copied:
     pieces = []
-    for rows, own in _each(loaded, parts, state, nodes):
-        spans = (rows.held.span(start, stop) for start, stop in own[["start", "stop"]].tolist())
+    for rows, own in held.each(nodes):
+        spans = (rows.permutation.span(start, stop) for start, stop in own[["start", "stop"]].tolist())
         positions, y, weights = map(np.concatenate, zip(*spans, strict=True))
         owners = np.repeat(np.arange(len(own)), own["stop"] - own["start"])
         pieces.append(Copied(rows.training.table.matrix(positions), y, weights, owners))
     return Copied.joined(pieces)
 
 
-def copy_sample(loaded: list[Loaded], parts: list[Part], state: State, share: float) -> Copied:
+def copy_sample(held: Held, share: float) -> Copied:
     pieces = []
-    for rows, _ in _each(loaded, parts, state, new_root(0)):
-        places = sample_rows(len(rows.held.y), math.ceil(share * len(rows.held.y)))
-        positions, y, weights = (array[places] if len(array) else array for array in rows.held)
-        pieces.append(Copied(rows.training.table.matrix(positions), y, weights, positions))
+    for rows, _ in held.each(new_root(0)):
+        positions, y, weights = rows.sample(math.ceil(share * len(rows.permutation.y))).permutation
+        pieces.append(Copied(rows.training.table.matrix(positions), y, weights, np.zeros(len(y), np.int64)))
     return Copied.joined(pieces)
-
-
-def plan_of(parts: list[Part]) -> Plan:
-    return parts[0].plan
 
 
 def finish(pieces: list[Copied], columns: tuple[Column, ...], plan: Plan, nodes: np.ndarray) -> list[Grown]:

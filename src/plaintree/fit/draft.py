@@ -1,4 +1,4 @@
-"""A grown tree that can still be cut to any size and shrunk by any amount, without touching rows again."""
+"""A grown tree that can still be cut to any size, without touching rows again."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,24 +6,35 @@ from functools import cached_property
 import numpy as np
 
 from plaintree.fit.constraints import made_monotone
-from plaintree.fit.grow.assemble import assemble
+from plaintree.fit.grow.assemble import assemble, place_thresholds
 from plaintree.fit.grow.grower import Progress, grow
-from plaintree.fit.grow.records import Plan
+from plaintree.fit.grow.plan import Plan
+from plaintree.fit.grow.records import PINNED
 from plaintree.fit.grow.rows import Rows
 from plaintree.fit.grow.search import search
 from plaintree.fit.linear.finder import LinearFinder
 from plaintree.fit.linear.formulas import with_formulas
 from plaintree.fit.linear.moments import Moments
-from plaintree.fit.pruning import first_splits, pruning_order
-from plaintree.fit.shrinkage import shrunk_values
+from plaintree.fit.pruning import pruning_order
 from plaintree.model.tree import Tree
 
 
 def grow_draft(rows: Rows, plan: Plan, progress: Progress | None = None) -> "Draft":
     finder = LinearFinder(rows, rows.columns, plan.max_terms, plan.term_price) if plan.max_terms else None
-    grown = search(rows, plan) if plan.searched else grow(rows, plan, finder, progress)  # type: ignore[arg-type]
+    grown = search(rows.in_memory(), plan) if plan.searched else grow(rows, plan, finder, progress)
+    splits = grown.nodes["split"]
     tree = assemble(grown, rows.columns, plan.units)
-    return Draft(plan, tree, grown.nodes["split"]["score"].copy(), finder.moments(grown.nodes) if finder else [])
+    if plan.given:
+        tree = replace(tree, given=_followed(plan, tree, splits["score"]))
+    place_thresholds(tree, splits["below"], plan)
+    return Draft(plan, tree, splits["score"].copy(), finder.moments(grown.nodes) if finder else [])
+
+
+def _followed(plan: Plan, tree: Tree, scores: np.ndarray) -> frozenset[int]:
+    """The given nodes that the tree has as they were given. Only in a fold may some be missing."""
+    pinned = set(tree.number[scores == PINNED].tolist())
+    leaves = {number for number, split in plan.given.items() if split is None}
+    return frozenset((pinned & plan.given.keys()) | {leaf for leaf in leaves if not leaf or (leaf - 1) // 2 in pinned})
 
 
 @dataclass(frozen=True)
@@ -37,17 +48,17 @@ class Draft:
     def order(self) -> np.ndarray:
         return pruning_order(self.tree, self.scores)
 
-    def estimated(self, shrinkage: float | None) -> Tree:
-        """The whole tree with every node's value or formula. A shrinkage of None is the plain fit."""
-        plan = self.plan
-        if plan.max_terms:
-            return with_formulas(self.tree, self.moments, plan.units.y, plan.max_terms, plan.directions, shrinkage)
-        if not shrinkage:
-            return self.tree
-        return replace(self.tree, value=shrunk_values(self.tree, plan.criterion, np.array([shrinkage]))[:, 0])
+    @property
+    def least_leaves(self) -> int:
+        """The size of the tree of the given splits and those above them, which are first in `order`."""
+        return 1 + int(np.count_nonzero(self.scores == PINNED))
 
-    def cut(self, leaves: int, shrinkage: float) -> Tree:
-        return self.estimated(shrinkage).pruned(first_splits(self.tree, self.order, leaves))
+    def estimated(self, shrinkage: float | None) -> Tree:
+        """The whole tree, with every node's formula if its leaves are linear. A shrinkage of None is the plain fit."""
+        plan = self.plan
+        if not plan.max_terms:
+            return self.tree
+        return with_formulas(self.tree, self.moments, plan.units.y, plan.max_terms, plan.directions, shrinkage)
 
     def constrained(self, tree: Tree) -> Tree:
         directions = self.plan.directions

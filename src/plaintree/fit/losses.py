@@ -9,6 +9,7 @@ import numpy as np
 
 from plaintree.model.scorecard import Link
 from plaintree.model.settings import Settings
+from plaintree.runtime.jit import Record, routine
 
 #: How kernels tell the losses apart.
 SQUARED, POISSON, QUANTILE, GAMMA, TWEEDIE = range(5)
@@ -207,6 +208,58 @@ def loss_of(settings: Settings, two_labels: bool = False) -> Loss:
         "quantile": Quantile(float(settings.quantile)),
         "poisson": Poisson(),
         "gamma": Gamma(),
-        "tweedie": {1: Poisson(), 2: Gamma()}.get(settings.power, Tweedie(float(settings.power))),
+        "tweedie": Tweedie(float(settings.power)),
     }
     return losses[settings.criterion]
+
+
+# The same losses for kernels, which know a loss by `params.loss` and `params.parameter`, and a node by its NODE record.
+
+
+@routine
+def node_loss(params: Record, node: Record) -> float:
+    """The scale against which a node's gains are judged: its squares, over the variance function at its mean."""
+    return node.squares if params.loss == SQUARED else node.squares / node.mean**params.parameter
+
+
+@routine
+def side_gain(params: Record, node: Record, weight: float, total: float) -> float:
+    """The loss removed by giving some of a node's rows their own mean. `total` is centred on the node's mean.
+
+    It is convex in (weight, total), and NaN where their mean is outside the loss's domain.
+    """
+    if params.loss == SQUARED:
+        return total * total / weight
+    scale = node.loss / node.squares * node.mean * node.mean  # mean ** (2 - power), without taking a power
+    return weight * scale * _deviance_from_one(params, total / (weight * node.mean))
+
+
+@routine
+def steepness(params: Record, node: Record) -> float:
+    """A factor `f` with `side_gain <= f * total**2 / weight` for any of the node's rows, which clears most splits."""
+    if params.loss == SQUARED:
+        return 1.0
+    # The deviance is steepest toward the lowest target. A smaller fall than this one would lose digits.
+    fall = node.lowest / node.mean - 1.0
+    fall = fall if fall < -0.1 else -0.1
+    return _deviance_from_one(params, fall) / (fall * fall) * node.loss / node.squares
+
+
+@routine
+def _deviance_from_one(params: Record, rise: float) -> float:
+    """The Tweedie deviance of a target of `1 + rise` from a prediction of 1."""
+    log_ratio = math.log1p(rise)
+    if params.loss == POISSON:
+        return 2.0 if rise == -1.0 else 2.0 * ((1.0 + rise) * log_ratio - rise)
+    if params.loss == GAMMA:
+        return 2.0 * (rise - log_ratio)
+    exponent = 2.0 - params.parameter
+    return 2.0 * (math.expm1(exponent * log_ratio) - exponent * rise) / (exponent * (exponent - 1.0))
+
+
+@routine
+def pinball(
+    quantile: float, value: float, weight: float, total: float, weight_under: float, total_under: float
+) -> float:
+    """The loss of predicting `value` for rows of this weight and total, given those of the rows under it."""
+    return quantile * (total - value * weight) + (value * weight_under - total_under)

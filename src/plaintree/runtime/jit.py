@@ -1,9 +1,10 @@
-"""How kernels are compiled, and the two machine operations that Numba lacks.
+"""How kernels are compiled, and the few machine operations that Numba lacks.
 
 Kernels are serial, release the GIL and allocate nothing: callers pass in all scratch space. Without
 reference counts they compile sooner and pass arrays to one another for free.
 """
 
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -18,9 +19,14 @@ from plaintree.runtime.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+#: One element of a structured array, as a kernel sees it.
+Record = Any
+
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _intrinsic: Any = intrinsic
 
+#: A cast for an index that cannot be negative, which spares the test for that.
+unsigned: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
 #: A cast for kernels. It also keeps a constant argument from compiling its callee a second time.
 as_int: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
@@ -37,6 +43,11 @@ def routine(function: Function) -> Function:
     """Compile a function that only kernels call."""
     options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
     return numba.njit(**options)(function)
+
+
+def in_python(compiled: Function) -> Function:
+    """The function behind a routine that calls no other, for Python to call."""
+    return inspect.unwrap(compiled)
 
 
 def on_first_compile(announce: Callable[[], None]) -> None:
@@ -68,7 +79,7 @@ def peek(_: Any, address: Any, scalar: Any, index: Any) -> Any:
 
 @_intrinsic
 def add_four(_: Any, table: Any, row: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """`table[row] += (a, b, c, d)` as one vector instruction, for a C-ordered float64 table of width 4."""
+    """`table[row] += (a, b, c, d)` as one vector instruction, for a table whose rows are four float64."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         four = ir.VectorType(ir.DoubleType(), 4)
@@ -80,3 +91,54 @@ def add_four(_: Any, table: Any, row: Any, a: Any, b: Any, c: Any, d: Any) -> An
         builder.store(builder.fadd(builder.load(place, align=8, typ=four), addend), place, align=8)
 
     return types.void(table, types.int64, *[types.float64] * 4), generate
+
+
+@_intrinsic
+def add_unordered(_: Any, a: Any, b: Any) -> Any:
+    """`a + b`, where the compiler may reorder a loop's additions, and so vectorise them."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments, flags=("reassoc", "nsz"))
+
+    return types.float64(types.float64, types.float64), generate
+
+
+@_intrinsic
+def lesser(_: Any, a: Any, b: Any) -> Any:
+    """`min(a, b)` for floats that are not NaN, in a form that vectorises."""
+    return _extreme("llvm.minnum")
+
+
+@_intrinsic
+def greater(_: Any, a: Any, b: Any) -> Any:
+    """`max(a, b)` for floats that are not NaN, in a form that vectorises."""
+    return _extreme("llvm.maxnum")
+
+
+def _extreme(name: str) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        double = ir.DoubleType()
+        function = builder.module.declare_intrinsic(name, [double], ir.FunctionType(double, [double, double]))
+        return builder.call(function, arguments, fastmath=("nnan", "nsz"))
+
+    return types.float64(types.float64, types.float64), generate
+
+
+@_intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The place of the lowest set bit of a word that is not zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(1))
+
+    return types.int64(types.int64), generate
+
+
+@_intrinsic
+def highest_bit(_: Any, word: Any) -> Any:
+    """The place of the highest set bit of a word that is not zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sub(ir.IntType(64)(63), builder.ctlz(arguments[0], ir.IntType(1)(1)))
+
+    return types.int64(types.int64), generate

@@ -2,62 +2,67 @@
 
 import numpy as np
 
-from plaintree.fit.grow.records import GAPS_RIGHT, NO_GAPS, SPLIT, Grown
-from plaintree.fit.grow.thresholds import date_thresholds, number_thresholds
+from plaintree.fit.grow.levels import EQUAL_WEIGHTS
+from plaintree.fit.grow.multiples import multiples_between
+from plaintree.fit.grow.plan import Plan
+from plaintree.fit.grow.records import GAPS_RIGHT, NO_GAPS, Grown
+from plaintree.fit.grow.thresholds import code_thresholds, date_thresholds, number_thresholds
 from plaintree.fit.grow.units import Units
 from plaintree.model.columns import Column
 from plaintree.model.tree import Tree
 
+_PLACERS = {"numeric": number_thresholds, "date": date_thresholds, "categorical": code_thresholds}
+
 
 def assemble(grown: Grown, columns: tuple[Column, ...], units: Units) -> Tree:
+    """A tree whose thresholds are still the lowest value on each right side. `place_thresholds` moves them."""
     nodes, split = grown.nodes, grown.nodes["split"]
     column, weight = split["column"].astype(np.int64), nodes["weight"].copy()
-    inner = np.flatnonzero(column >= 0)
-    threshold, missing_right = np.full(len(nodes), np.inf), np.zeros(len(nodes), bool)
-    gain, set_start = np.zeros(len(nodes)), np.zeros(len(nodes) + 1, np.int64)
+    is_split = column >= 0
+    inner = np.flatnonzero(is_split)
 
-    taken = split.view(f"V{SPLIT.itemsize}")[inner].view(SPLIT)
-    threshold[inner] = _thresholds(columns, taken)
-    heavier_right = weight[2::2] > weight[1::2] * (1 + 1e-12)
-    missing_right[inner] = np.where(taken["gaps"] == NO_GAPS, heavier_right, taken["gaps"] == GAPS_RIGHT)
-    gain[inner] = taken["gain"] / (nodes["loss"][0] or 1.0)
-    sizes = taken["set_size"]
+    gaps, missing_right = split["gaps"][inner], np.zeros(len(nodes), bool)
+    heavier_right = weight[2::2] > weight[1::2] * (1 + EQUAL_WEIGHTS)
+    missing_right[inner] = np.where(gaps == NO_GAPS, heavier_right, gaps == GAPS_RIGHT)
+
+    sizes, set_start = split["set_size"][inner], np.zeros(len(nodes) + 1, np.int64)
     set_start[inner + 1] = sizes
-    set_start = set_start.cumsum()
-    places = np.repeat(taken["set_start"] - set_start[inner], sizes) + np.arange(set_start[-1])
+    set_start.cumsum(out=set_start)
+    code_places = np.repeat(split["set_start"][inner] - set_start[inner], sizes) + np.arange(set_start[-1])
+
     value = nodes["value"] * units.y
     return Tree(
         columns=columns,
         number=nodes["number"].copy(),
         column=column,
-        threshold=threshold,
+        threshold=np.where(is_split, split["cut"], np.inf),
         missing_right=missing_right,
         set_start=set_start,
-        set_codes=grown.sets[places],
+        set_codes=grown.sets[code_places],
         value=value,
         plain=value,
         spread=np.sqrt(nodes["squares"] / weight) * units.y,
         n_rows=nodes["count"].copy(),
         weight=weight * units.weight,
-        gain=gain,
-        histogram=nodes["bars"].astype(np.int64),
+        gain=np.where(is_split, split["gain"], 0.0) / (nodes["loss"][0] or 1.0),
+        histogram=nodes["histogram"].copy(),
         target_range=units.target_range(),
     )
 
 
-def _thresholds(columns: tuple[Column, ...], splits: np.ndarray) -> np.ndarray:
-    below, thresholds = splits["below"], splits["cut"].copy()
-    kinds = np.array([_KINDS.index(column.kind) for column in columns])[splits["column"]]
-    kinds[thresholds == np.inf] = -1
-    for kind, rounding in enumerate(_ROUNDINGS):
-        if len(places := np.flatnonzero(kinds == kind)):
-            thresholds[places] = rounding(below[places], thresholds[places])
-    return thresholds
-
-
-def _code_thresholds(below: np.ndarray, above: np.ndarray) -> np.ndarray:
-    return (below + above) // 2 + 1
-
-
-_KINDS = ("numeric", "date", "categorical", "ignore")
-_ROUNDINGS = (number_thresholds, date_thresholds, _code_thresholds)
+def place_thresholds(tree: Tree, below: np.ndarray, plan: Plan) -> None:
+    """Move each threshold of a tree just assembled to a round value, given the highest value on each left side."""
+    thresholds, steps = tree.threshold, plan.columns["step"]
+    nodes = np.flatnonzero(thresholds < np.inf)
+    columns = tree.column[nodes]
+    kinds = np.array([column.kind for column in tree.columns])
+    for kind in _PLACERS.keys() & set(kinds.tolist()):
+        if len(own := nodes[((kinds == kind) & (steps == 0))[columns]]):
+            thresholds[own] = _PLACERS[kind](below[own], thresholds[own])
+    for column in np.flatnonzero(steps):
+        own = nodes[columns == column]
+        thresholds[own] = multiples_between(below[own], thresholds[own], steps[column])
+    for number in tree.given:
+        given, index = plan.given[number], tree.index(number)
+        if given and given.threshold is not None:
+            thresholds[index] = given.threshold

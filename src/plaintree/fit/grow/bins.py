@@ -7,26 +7,36 @@ Bins only guide the search: no tree depends on them.
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from plaintree.runtime.jit import as_int, kernel, routine
+from plaintree.fit.grow.multiples import rounded_down, rounded_table
+from plaintree.runtime.jit import Record, as_int, greater, in_python, kernel, lesser, routine
 from plaintree.runtime.threads import spans
 from plaintree.table.encoded import Table, gather
 
+#: The least and the most resolution of a histogram, as the log2 of its bins.
 COARSEST, FINEST = 5, 14
-_CELLS_A_BIN = 8
-_FEW_VALUES, _FREQUENT = 256, 32
-_CHUNK = 1024
+#: The grid's cells, and the sampled rows, for each bin.
+_CELLS_A_BIN, _SAMPLED_A_BIN = 8, 4
+#: A column with no more distinct values than this has a bin for each.
+_FEW_VALUES = 256
+#: A value is frequent if it has one over this share of the rows.
+_FREQUENT = 32
+_GOLDEN_RATIO = 0.6180339887
+#: Rows are encoded a chunk at a time. A band of a row-major table stays in cache across the columns.
+_CHUNK, _BAND = 1024, 16 * 1024
+#: A value's cell is `_warp(x) * scale + offset`, and `_warp` is linear up to `linear` away from `centre`.
 _GRID = np.dtype([(name, "f8") for name in ("centre", "linear", "scale", "offset")] + [("bins", "i8"), ("fixed", "i8")])
+#: The places of a bin's extents. The highest value is negated, so that partitions combine by a minimum.
+_LOWEST, _MINUS_HIGHEST = 0, 1
 
 
 @routine
-def resolution(rows: int) -> int:
+def resolution(rows: int, finest: int) -> int:
     """Log2 of the bins for a node. With about sqrt(rows) rows a bin, the bounds stay tight even on noise."""
     bits = COARSEST
-    while bits < FINEST and 4**bits < 6 * rows:
+    while bits < finest and 1 << 2 * bits < 6 * rows:
         bits += 1
     return bits
 
@@ -34,11 +44,11 @@ def resolution(rows: int) -> int:
 def sample_rows(n_rows: int, size: int) -> np.ndarray:
     """Positions spread evenly, but not periodically, over a table."""
     steps = np.arange(min(size, n_rows))
-    return ((steps + steps * 0.6180339887 % 1) * (n_rows / max(len(steps), 1))).astype(np.int32)
+    return ((steps + steps * _GOLDEN_RATIO % 1) * (n_rows / max(len(steps), 1))).astype(np.int32)
 
 
 def sample_size(n_rows: int) -> int:
-    return 4 << resolution.py_func(n_rows)  # type: ignore[attr-defined]
+    return _SAMPLED_A_BIN << in_python(resolution)(n_rows, FINEST)
 
 
 @dataclass(frozen=True)
@@ -52,8 +62,10 @@ class Grid:
     @staticmethod
     def of(sample: np.ndarray, columns: np.ndarray, n_rows: int) -> "Grid":
         """From a (columns, rows) sample of a table of `n_rows`, which it sorts."""
-        bits = resolution.py_func(n_rows)  # type: ignore[attr-defined]
+        bits = in_python(resolution)(n_rows, FINEST)
         grid = Grid(np.zeros(len(columns), _GRID), np.empty((len(columns), _CELLS_A_BIN << bits), np.uint16), bits)
+        for column in np.flatnonzero(columns["step"]):
+            sample[column] = rounded_down(sample[column], columns["step"][column])
         sample.sort(axis=1)
         _lay_grid(sample, columns, 1 << bits, grid.columns, grid.lookup)
         return grid
@@ -63,11 +75,11 @@ class Grid:
         wide = self.columns["bins"].max() >= 2**16
         codes = np.empty((len(columns), table.n_rows), np.uint32 if wide else np.uint16)
         extents = np.full((len(columns), max(1 << self.bits, _FEW_VALUES + 2 * _FREQUENT + 1), 2), np.inf)
-        first_rows = np.arange(_CHUNK, dtype=np.int32)
+        table, first_rows = rounded_table(table, columns["step"]), np.arange(_CHUNK, dtype=np.int32)
 
         def job(start: int, stop: int) -> None:
-            room = np.empty(_CHUNK), np.empty(_CHUNK, np.uint32)
-            _encode(table.layout, columns, self.columns, self.lookup, start, stop, first_rows, *room, codes, extents)
+            own, room = slice(start, stop), (first_rows, np.empty(_CHUNK), np.empty(_CHUNK, np.uint32))
+            _encode(table.layout, columns[own], self.columns[own], self.lookup[own], room, codes[own], extents[own])
 
         spans(job, len(columns), codes.size, threads)
         return codes, extents
@@ -86,7 +98,7 @@ class Slots:
 
     @staticmethod
     def of(grid: Grid, columns: np.ndarray, extents: np.ndarray) -> "Slots":
-        shifts = np.outer(np.arange(grid.bits, -1, -1), 1 - grid.columns["fixed"])
+        shifts = np.arange(grid.bits, -1, -1)[:, None] * (1 - grid.columns["fixed"])
         offsets = np.zeros((len(shifts), len(columns) + 1), np.int64)
         np.cumsum(((grid.columns["bins"] - 1) >> shifts) + 2, axis=1, out=offsets[:, 1:])
         shape = len(shifts), offsets[-1, -1]
@@ -110,56 +122,69 @@ def _warp(x: float, centre: float, linear: float) -> float:
 
 
 @routine
-def _cell(x: float, centre: float, linear: float, scale: float, offset: float, last: float) -> Any:
+def _cell(x: float, centre: float, linear: float, scale: float, offset: float, last: float) -> int:
     place = _warp(x, centre, linear) * scale + offset
     place = place if place < last else last
-    return np.int32(place if place > 0.0 else 0.0)
+    return as_int(np.int32(place if place > 0.0 else 0.0))
 
 
 @kernel
 def _lay_grid(sample: np.ndarray, columns: np.ndarray, bins: int, grids: np.ndarray, lookup: np.ndarray) -> None:
-    cells = lookup.shape[1]
-    for column in range(len(columns)):
-        grid, x, table = grids[column], sample[column], lookup[column]
-        if columns[column].by_set:
-            grid.bins, grid.fixed = columns[column].levels + (columns[column].levels == 0), 1
+    for place in range(len(columns)):
+        column, grid, values = columns[place], grids[place], sample[place]
+        if column.by_set:
+            grid.bins, grid.fixed = column.levels if column.levels else 1, True
             continue
-        n = distinct = 0
-        while n < len(x) and x[n] == x[n]:
-            distinct += n == 0 or x[n] != x[n - 1]
-            n += 1
-        seen, low, high = 0, 0.0, 0.0
-        for i in range(n):  # The middle quarter of the distinct values sets the linear stretch.
-            seen += i == 0 or x[i] != x[i - 1]
-            low = x[i] if 8 * (seen - 1) <= 3 * distinct else low
-            grid.centre = x[i] if 2 * (seen - 1) <= distinct else grid.centre
-            high = x[i] if 8 * (seen - 2) <= 5 * distinct else high
-        grid.linear = high / 2 - low / 2 if high / 2 > low / 2 else 1.0
-        low, high = (
-            (_warp(x[0], grid.centre, grid.linear), _warp(x[n - 1], grid.centre, grid.linear)) if n else (0.0, 0.0)
-        )
-        grid.scale = (cells - 4.0) / (high - low + 1.0)
-        grid.offset = 2.0 - low * grid.scale
+        present = distinct = 0
+        while present < len(values) and not math.isnan(values[present]):
+            distinct += present == 0 or values[present] != values[present - 1]
+            present += 1
         grid.fixed = distinct <= _FEW_VALUES
-        start = filled = used = 0
-        cell, apart = _cell(x[0], grid.centre, grid.linear, grid.scale, grid.offset, cells - 1.0) if n else 0, False
-        for stop in range(1, n + 1):
-            following = (
-                _cell(x[stop], grid.centre, grid.linear, grid.scale, grid.offset, cells - 1.0) if stop < n else -1
-            )
-            if following != cell:
-                between = math.floor(start * (bins - 0.5) / n)
-                own = math.floor((start + stop) * (bins - 0.5) / (2 * n))
-                if grid.fixed:  # A bin a value. Values that the sample missed stay out of the frequent ones' bins.
-                    frequent = (stop - start) * _FREQUENT >= n
-                    between, own, apart = used, used + (apart or frequent), frequent
-                for i in range(filled, cell):
-                    table[i] = between
-                table[cell] = own
-                start, filled, used, cell = stop, cell + 1, own + 1, following
-        grid.bins = used + 1 if grid.fixed else bins
-        for i in range(filled, cells):
-            table[i] = grid.bins - 1
+        _fit_cells(grid, values[:present], distinct, lookup.shape[1])
+        _deal_cells(grid, values[:present], bins, lookup[place])
+
+
+@routine
+def _fit_cells(grid: Record, values: np.ndarray, distinct: int, n_cells: int) -> None:
+    """Centre the grid on the median of the distinct values, with their middle quarter as its linear stretch."""
+    rank, low, high = -1, 0.0, 0.0
+    for i in range(len(values)):
+        rank += i == 0 or values[i] != values[i - 1]
+        low = values[i] if 8 * rank <= 3 * distinct else low
+        grid.centre = values[i] if 2 * rank <= distinct else grid.centre
+        high = values[i] if 8 * (rank - 1) <= 5 * distinct else high
+    grid.linear = high / 2 - low / 2 if high / 2 > low / 2 else 1.0
+    first = last = 0.0
+    if len(values):
+        first = _warp(values[0], grid.centre, grid.linear)
+        last = _warp(values[len(values) - 1], grid.centre, grid.linear)
+    grid.scale = (n_cells - 4.0) / (last - first + 1.0)  # Two cells at each end are for values beyond the sample.
+    grid.offset = 2.0 - first * grid.scale
+
+
+@routine
+def _deal_cells(grid: Record, values: np.ndarray, bins: int, lookup: np.ndarray) -> None:
+    """Give each cell its bin, run by run of the sampled values that share a cell."""
+    n, last_cell = len(values), len(lookup) - 1.0
+    start = next_cell = next_bin = 0
+    after_frequent = False
+    while start < n:
+        cell, stop = _cell(values[start], grid.centre, grid.linear, grid.scale, grid.offset, last_cell), start + 1
+        while stop < n and _cell(values[stop], grid.centre, grid.linear, grid.scale, grid.offset, last_cell) == cell:
+            stop += 1
+        if grid.fixed:  # A bin a value. Values that the sample missed stay out of the frequent ones' bins.
+            frequent = (stop - start) * _FREQUENT >= n
+            before, own = next_bin, next_bin + (frequent or after_frequent)
+            after_frequent = frequent
+        else:
+            before, own = as_int(start * (bins - 0.5) / n), as_int((start + stop) * (bins - 0.5) / (2 * n))
+        for empty in range(next_cell, cell):
+            lookup[empty] = before
+        lookup[cell] = own
+        start, next_cell, next_bin = stop, cell + 1, own + 1
+    grid.bins = next_bin + 1 if grid.fixed else bins
+    for empty in range(next_cell, len(lookup)):
+        lookup[empty] = grid.bins - 1
 
 
 @kernel
@@ -168,36 +193,31 @@ def _encode(
     columns: np.ndarray,
     grids: np.ndarray,
     lookup: np.ndarray,
-    start: int,
-    stop: int,
-    first_rows: np.ndarray,
-    values: np.ndarray,
-    cells: np.ndarray,
+    room: tuple[np.ndarray, np.ndarray, np.ndarray],
     codes: np.ndarray,
     extents: np.ndarray,
 ) -> None:
-    n_rows, last = codes.shape[1], lookup.shape[1] - 1.0
-    for band in range(0, n_rows, 16 * _CHUNK):  # A band of a row-major table stays in cache across the columns.
-        for column in range(start, stop):
-            grid, table, extent = grids[column], lookup[column], extents[column]
+    first_rows, values, cells = room
+    n_rows, last_cell = codes.shape[1], lookup.shape[1] - 1.0
+    for band in range(0, n_rows, _BAND):
+        for place in range(len(columns)):
+            grid, bin_of, extent = grids[place], lookup[place], extents[place]
             centre, linear, scale, offset = grid.centre, grid.linear, grid.scale, grid.offset
-            for first in range(band, min(band + 16 * _CHUNK, n_rows), _CHUNK):
-                out = codes[column][first : first + _CHUNK]
-                gather(layout, column, first, first_rows[: len(out)], values)
-                if columns[column].by_set:
+            for first in range(band, band + _BAND if band + _BAND < n_rows else n_rows, _CHUNK):
+                out = codes[place][first : first + _CHUNK]
+                gather(layout, columns[place].index, first, first_rows[: len(out)], values)
+                if columns[place].by_set:
                     for i in range(len(out)):
                         out[i] = np.int32(values[i] if values[i] >= 0.0 else -1.0)
                     continue
                 for i in range(len(out)):
-                    cells[i] = _cell(values[i], centre, linear, scale, offset, last)
+                    cells[i] = _cell(values[i], centre, linear, scale, offset, last_cell)
                 for i in range(len(out)):
-                    x, code = values[i], table[cells[i]]
-                    out[i] = as_int(code) | -as_int(x != x)
-                    lowest, highest = extent[code, 0], extent[code, 1]
-                    extent[code, 0], extent[code, 1] = (
-                        (x if x < lowest else lowest),
-                        (-x if -x < highest else highest),
-                    )
+                    x, code = values[i], bin_of[cells[i]]
+                    out[i] = -1 if math.isnan(x) else as_int(code)
+                    lowest, minus_highest = extent[code, _LOWEST], extent[code, _MINUS_HIGHEST]
+                    extent[code, _LOWEST] = x if x < lowest else lowest
+                    extent[code, _MINUS_HIGHEST] = -x if -x < minus_highest else minus_highest
 
 
 @kernel
@@ -211,14 +231,16 @@ def _merge_extents(
     any_mixed: np.ndarray,
 ) -> None:
     for bits in range(COARSEST, len(shifts)):
-        for column in range(len(columns)):
-            first, gap, shift = offsets[bits, column], offsets[bits, column + 1] - 1, shifts[bits, column]
+        for place in range(len(columns)):
+            first, gap, shift = offsets[bits, place], offsets[bits, place + 1] - 1, shifts[bits, place]
             lowest[bits, gap], mixed[bits, gap] = np.inf, False
             for slot in range(gap - first):
-                low = high = np.inf
-                for code in range(slot << shift, ((slot + 1) << shift) * (1 - columns[column].by_set)):
-                    low = extents[column, code, 0] if extents[column, code, 0] < low else low
-                    high = extents[column, code, 1] if extents[column, code, 1] < high else high
-                lowest[bits, first + slot] = slot if columns[column].by_set else low
-                mixed[bits, first + slot] = low < -high
-                any_mixed[bits, column] |= low < -high
+                low, high = np.inf, -np.inf
+                if columns[place].by_set:
+                    low = high = np.float64(slot)
+                else:
+                    for code in range(slot << shift, (slot + 1) << shift):
+                        low = lesser(low, extents[place, code, _LOWEST])
+                        high = greater(high, -extents[place, code, _MINUS_HIGHEST])
+                lowest[bits, first + slot], mixed[bits, first + slot] = low, low < high
+                any_mixed[bits, place] |= low < high

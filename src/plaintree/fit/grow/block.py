@@ -1,19 +1,39 @@
 """Grow a whole subtree from a few rows, with every column sorted once."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.fit.grow.divide import Permutation, Spare, divide, new_spare, summarise
-from plaintree.fit.grow.quantile import Ranks, new_ranks, rank_node, scan_quantile
-from plaintree.fit.grow.records import Grown, Plan, Record, Scratch, new_root, new_scratch
-from plaintree.fit.grow.scan import scan_levels, scan_numbers
-from plaintree.fit.losses import QUANTILE
-from plaintree.runtime.jit import kernel, routine
+from plaintree.fit.grow.divide import Divider, Permutation, divide, new_divider
+from plaintree.fit.grow.gains import ranked
+from plaintree.fit.grow.plan import Plan
+from plaintree.fit.grow.ranks import Ranks, new_ranks, order_ranks, rank_node
+from plaintree.fit.grow.records import NEUTRAL, Grown, Scratch, new_root, new_scratch
+from plaintree.fit.grow.scan import scan_column
+from plaintree.fit.grow.sets import count_present
+from plaintree.fit.grow.summaries import summarise
+from plaintree.runtime.jit import Record, as_int, greater, kernel, routine, unsigned
 from plaintree.table.encoded import matrix_layout
 
-#: Up to this budget a block grows best-first. Above it, looking for the best leaf costs more than it saves.
+#: Up to this budget a block grows best-first itself, where `budget.py` would have it grow in full and then be cut.
+#: Above it, looking for the best leaf costs more than it saves.
 _BEST_FIRST = 512
+#: A row's weight, and its weighted target centred on its node's mean.
+_TERM = np.dtype([("weight", "f8"), ("total", "f8")])
+
+
+class _Sorted(NamedTuple):
+    columns: np.ndarray  # COLUMN
+    values: np.ndarray
+    order: np.ndarray  # within each node's span
+    terms: np.ndarray  # _TERM, by row
+
+
+class _Subtree(NamedTuple):
+    nodes: np.ndarray
+    sets: np.ndarray
+    waiting: np.ndarray  # each node's score while its split is still to be taken; else 0
 
 
 @dataclass(frozen=True)
@@ -35,137 +55,133 @@ class Block:
 
         This permutes `order`, so a block grows once.
         """
-        size, depth = len(self.y), plan.max_depth + 1 - (number + 1).bit_length()
-        leaves = min(size // plan.min_rows or 1, 2**depth, plan.max_leaves if plan.max_leaves <= _BEST_FIRST else size)
-        nodes = new_root(size, number, priority, 2 * leaves - 1)
-        levels = plan.most_levels
-        sets = np.empty(min(size * (depth + 1), len(nodes) * levels) + min(size, levels), np.int32)
-        held = Permutation(np.arange(size, dtype=np.int32), self.y.copy(), self.weights.copy())
+        size, levels = len(self.y), plan.most_levels
+        depth = plan.max_depth + 1 - (number + 1).bit_length()
+        most_leaves = min(size // plan.min_rows or 1, 2**depth)
+        if plan.max_leaves <= _BEST_FIRST:
+            most_leaves = min(most_leaves, plan.max_leaves)
+        nodes = new_root(size, number, priority, 2 * most_leaves - 1)
+        most_codes = min(size * (depth + 1), len(nodes) * levels) + min(size, levels)
+        subtree = _Subtree(nodes, np.empty(most_codes, np.int32), np.empty(len(nodes)))
+        permutation = Permutation(np.arange(size, dtype=np.int32), self.y.copy(), self.weights.copy())
         n_nodes, n_codes = _grow(
-            plan.rules,
-            plan.columns,
-            self.values,
-            matrix_layout(self.values),
-            self.order,
-            held,
-            nodes,
-            sets,
-            np.empty((size, 2)),
-            np.empty(len(nodes)),
+            plan.params,
+            _Sorted(plan.columns, self.values, self.order, np.empty(size, _TERM)),
+            subtree,
+            new_divider(matrix_layout(self.values), permutation, size, levels),
             new_scratch(size),
-            new_spare(size, levels, plan.weighted),
-            new_ranks(size) if plan.loss.code == QUANTILE else None,
+            None if plan.loss.from_sums else new_ranks(size),
         )
-        return Grown(nodes[:n_nodes], sets[:n_codes].copy())
-
-
-@routine
-def _search(
-    rules: Record,
-    columns: np.ndarray,
-    values: np.ndarray,
-    order: np.ndarray,
-    held: Permutation,
-    node: Record,
-    sets: np.ndarray,
-    pairs: np.ndarray,
-    scratch: Scratch,
-    ranks: Ranks | None,
-) -> None:
-    """Find a node's best split. The codes of its set, if any, go to the start of `sets`."""
-    groups, best = scratch.groups, node.split
-    for i in range(node.start, node.stop):
-        weight = held.weights[i] if rules.weighted else 1.0
-        pairs[held.rows[i], 0], pairs[held.rows[i], 1] = weight, weight * (held.y[i] - node.mean - node.drift)
-    if ranks is not None:
-        rank_node(rules, node, held, ranks)
-    for column in range(len(columns)):
-        rows, x, about = order[column][node.start : node.stop], values[column], columns[column]
-        previous, best.other = x[rows[0]], about.other
-        if previous == x[rows[len(rows) - 1]] or not about.offered:
-            continue
-        last = 0
-        n = weight = total = 0.0
-        for i in range(len(rows)):  # Sum each run of equal values, without a branch.
-            row = rows[i]
-            same = np.float64(x[row] == previous)
-            last += x[row] != previous
-            previous = x[row]
-            n, weight, total = n * same + 1.0, weight * same + pairs[row, 0], total * same + pairs[row, 1]
-            at = np.uint64(last)
-            groups[at, 0], groups[at, 1], groups[at, 2], groups[at, 3] = n, weight, total, previous
-        if ranks is not None:
-            scan_quantile(rules, node, column, about, rows, ranks, scratch, last + 1, best)
-        elif about.by_set:
-            scan_levels(rules, node, column, scratch, last + 1, best)
-        else:
-            scan_numbers(rules, node, column, about, scratch, last + 1, best)
-        if best.column == column:
-            best.set_size = 0
-            for i in range((last + (previous < np.inf)) * about.by_set):
-                sets[best.set_size] = groups[i, 3]
-                best.set_size += scratch.sides[0, i]
-
-
-@routine
-def ranked(score: float) -> float:
-    """A score rounded to nine digits, so that nodes tied up to rounding are taken in order of their numbers."""
-    return np.int64((np.float64(score).view(np.int64) + (1 << 21)) >> 22 << 22).view(np.float64)
+        return Grown(nodes[:n_nodes], subtree.sets[:n_codes].copy())
 
 
 @kernel
 def _grow(
-    all_rules: np.ndarray,
-    columns: np.ndarray,
-    values: np.ndarray,
-    layout: np.ndarray,
-    order: np.ndarray,
-    held: Permutation,
-    nodes: np.ndarray,
-    sets: np.ndarray,
-    pairs: np.ndarray,
-    waiting: np.ndarray,
-    scratch: Scratch,
-    spare: Spare,
-    ranks: Ranks | None,
+    all_params: np.ndarray, block: _Sorted, subtree: _Subtree, divider: Divider, scratch: Scratch, ranks: Ranks | None
 ) -> tuple[int, int]:
-    rules, goes_right = all_rules[0], scratch.sides[0]
-    summarise(rules, nodes[0], held)
-    n_nodes, n_codes, searched, chosen = 1, 0, 0, -1
+    """Returns how many nodes and level codes it wrote."""
+    params, permutation = all_params[0], divider.permutation
+    nodes, sets, waiting = subtree
+    n_nodes, n_codes, chosen = 1, 0, as_int(-1)
+    newest, their_parent = nodes[:1], nodes[:0]
     while True:
-        for i in range(searched, n_nodes):
+        summarise(params, newest, their_parent, permutation)
+        for i in range(n_nodes - len(newest), n_nodes):
             node = nodes[i]
             node.split.set_start = n_codes
-            if node.number <= rules.last_parent and node.count >= 2 * rules.min_rows and node.loss > 0.0:
-                _search(rules, columns, values, order, held, node, sets[n_codes:], pairs, scratch, ranks)
+            if node.number <= params.last_parent and node.count >= 2 * params.min_rows and node.loss > 0.0:
+                if ranks is not None:
+                    rank_node(params, node, permutation, ranks)
+                _centre_terms(node, permutation, block.terms)
+                _find_split(params, node, block, sets[n_codes:], scratch, ranks)
             n_codes += node.split.set_size
             waiting[i] = node.split.score = ranked(node.split.score)
-        searched = n_nodes
-        if rules.max_leaves <= _BEST_FIRST:
-            chosen = 0
-            for i in range(n_nodes):
-                tied = waiting[i] == waiting[chosen] and nodes[i].number < nodes[chosen].number
-                chosen = i if waiting[i] > waiting[chosen] or tied else chosen
-        else:
-            chosen += 1
-            while chosen < n_nodes - 1 and (waiting[chosen] == 0.0 or waiting[chosen] < rules.floor):
-                chosen += 1
-        if n_nodes == len(nodes) or chosen == n_nodes or waiting[chosen] == 0.0 or waiting[chosen] < rules.floor:
+
+        chosen = _next_to_split(params, nodes, waiting[:n_nodes], chosen)
+        if chosen < 0 or n_nodes == len(nodes):
             return n_nodes, n_codes
         node, waiting[chosen] = nodes[chosen], 0.0
-        divide(rules, layout, columns[node.split.column].by_set, node, sets, held, spare, nodes[n_nodes : n_nodes + 2])
-        middle = nodes[n_nodes].stop
+        newest, their_parent = nodes[n_nodes : n_nodes + 2], nodes[chosen : chosen + 1]
         n_nodes += 2
-        if 2 * node.number + 1 > rules.last_parent:
+        divide(node, block.columns[node.split.column].by_set, sets, divider, newest)
+        if newest[0].number <= params.last_parent:
+            for i in range(node.start, node.stop):
+                scratch.goes_right[permutation.rows[i]] = i >= newest[1].start
+            _divide_orders(node, block.order, scratch.goes_right, scratch.order[0])
+
+
+@routine
+def _next_to_split(params: Record, nodes: np.ndarray, waiting: np.ndarray, last: int) -> int:
+    """The best node under a small budget, or else the next after `last`; -1 if none is worth splitting."""
+    least = greater(params.least_score, NEUTRAL)
+    if params.max_leaves > _BEST_FIRST:
+        for i in range(last + 1, len(waiting)):
+            if waiting[i] >= least:
+                return i
+        return -1
+    best = 0
+    for i in range(len(waiting)):
+        if waiting[i] > waiting[best] or (waiting[i] == waiting[best] and nodes[i].number < nodes[best].number):
+            best = i
+    return best if waiting[best] >= least else -1
+
+
+@routine
+def _centre_terms(node: Record, permutation: Permutation, terms: np.ndarray) -> None:
+    for i in range(node.start, node.stop):
+        term = terms[permutation.rows[i]]
+        term.weight = permutation.weights[i] if len(permutation.weights) else 1.0
+        term.total = term.weight * (permutation.y[i] - node.mean - node.drift)
+
+
+@routine
+def _find_split(
+    params: Record, node: Record, block: _Sorted, sets: np.ndarray, scratch: Scratch, ranks: Ranks | None
+) -> None:
+    """Give a node its best split. The codes of its set, if any, go to the start of `sets`."""
+    best = node.split
+    for place in range(len(block.columns)):
+        column, values, rows = block.columns[place], block.values[place], block.order[place][node.start : node.stop]
+        if values[rows[0]] == values[rows[len(rows) - 1]] or not column.offered:
             continue
-        for i in range(node.start, node.stop):
-            goes_right[held.rows[i]] = i >= middle
-        for column in range(len(columns)):
-            rows, moved = order[column][node.start : node.stop], scratch.order[0]
-            n_left = n_right = 0
-            for i in range(len(rows)):
-                rows[np.uint64(n_left)] = moved[np.uint64(n_right)] = row = rows[i]
-                n_right += goes_right[row]
-                n_left = i + 1 - n_right
-            for i in range(n_right):
-                rows[np.uint64(n_left + i)] = moved[i]
+        count = _group_rows(rows, values, block.terms, scratch.groups)
+        if ranks is not None:
+            order_ranks(ranks, rows)
+        scan_column(params, node, column, scratch, count, best, ranks)
+        if best.column == column.index:
+            best.set_size = 0
+            for i in range(count_present(scratch.groups[:count]) if column.by_set else 0):
+                sets[best.set_size] = scratch.groups[i].value
+                best.set_size += scratch.goes_right[i]
+
+
+@routine
+def _group_rows(rows: np.ndarray, values: np.ndarray, terms: np.ndarray, groups: np.ndarray) -> int:
+    """Sum each run of equal values into a group, without a branch. Returns the number of groups."""
+    last, previous = 0, values[rows[0]]
+    count = weight = total = 0.0
+    for i in range(len(rows)):
+        value, term = values[rows[i]], terms[rows[i]]
+        carried = np.float64(value == previous)
+        last += value != previous
+        count = count * carried + 1.0
+        weight = weight * carried + term.weight
+        total = total * carried + term.total
+        group = groups[unsigned(last)]
+        group.count, group.weight, group.total, group.value = count, weight, total, value
+        previous = value
+    return last + 1
+
+
+@routine
+def _divide_orders(node: Record, order: np.ndarray, goes_right: np.ndarray, aside: np.ndarray) -> None:
+    """Divide the node's rows in every column's order, as `divide` does in the permutation."""
+    for place in range(len(order)):
+        rows = order[place][node.start : node.stop]
+        n_right = 0
+        for i in range(len(rows)):
+            row = rows[i]
+            rows[unsigned(i - n_right)] = aside[unsigned(n_right)] = row
+            n_right += goes_right[row]
+        for i in range(n_right):
+            rows[unsigned(len(rows) - n_right + i)] = aside[i]

@@ -1,16 +1,17 @@
 """The one loop that grows every tree."""
 
-import heapq
 import threading
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from plaintree.fit.grow.records import NO_SETS, Grown, Plan, depths, join, join_nodes
-from plaintree.fit.grow.rounds import Finder, HistogramFinder, SortingFinder
-from plaintree.fit.grow.rows import LocalRows, Rows
-from plaintree.fit.losses import QUANTILE
+from plaintree.fit.grow.budget import Budget, in_order
+from plaintree.fit.grow.pinned import grow_pinned
+from plaintree.fit.grow.plan import Plan
+from plaintree.fit.grow.records import NEUTRAL, NO_SETS, Grown, depths, join_nodes
+from plaintree.fit.grow.rounds import Finder, constant_finder
+from plaintree.fit.grow.rows import Rows
 
 Progress = Callable[[float], None]
 
@@ -21,113 +22,81 @@ def grow(rows: Rows, plan: Plan, finder: Finder | None = None, progress: Progres
     Under a leaf budget the tree is the best-first one, but nodes are not taken one at a time: every node that
     could still be in that tree is split, and the surplus is cut at the end.
     """
-    if finder is None and (grown := rows.whole(plan)):
-        return in_order([grown], plan)
-    if finder is None:
-        sorting = plan.loss.code == QUANTILE and isinstance(rows, LocalRows)
-        finder = SortingFinder(rows) if sorting else HistogramFinder(rows)  # type: ignore[arg-type]
-    waiting: list[tuple[np.ndarray, Any]] = [(rows.root(plan), None)]
-    tally = _Tally(plan, waiting[0][0], progress)
+    if finder is None and not plan.given and (whole := rows.whole(plan)):
+        return in_order([whole], plan)
+    finder = finder or constant_finder(rows, plan)
+    root = rows.root(plan)
+    pinned, frontier, n_pinned = grow_pinned(rows, plan, finder, root)
+    plan = plan.but(given={}, max_leaves=max(plan.max_leaves, n_pinned + 1)) if plan.given else plan
+    growth = _Growth(plan, root, progress)
+    for piece in pinned:
+        growth.add(piece)
+
+    waiting: list[tuple[np.ndarray, Any]] = [(frontier, None)] if len(frontier) else []
     small = []
     while waiting:
         nodes, inherited = waiting.pop()
-        plan = tally.plan
-        searched = (nodes["number"] <= plan.last_parent) & (nodes["loss"] > 0) & (nodes["count"] >= 2 * plan.min_rows)
-        searched &= nodes["priority"] >= plan.floor
-        if searched.any() and (handed := searched & finder.are_small(plan, nodes)).any():
-            small.append(nodes.compress(handed))
-            nodes["number"][handed] = -1  # Its subtree will bring it back.
-            searched &= ~handed
+        plan = growth.plan()
+        searched = _may_split(plan, nodes)
+        if searched.any() and (handed_over := searched & finder.are_small(plan, nodes)).any():
+            small.append(nodes.compress(handed_over))
+            nodes["number"][handed_over] = -1  # Its subtree will bring it back.
+            searched &= ~handed_over
         sets, found = finder.find(plan, nodes, searched, inherited) if searched.any() else (NO_SETS, None)
-        tally.add(Grown(nodes, sets))
-        chosen = np.flatnonzero(nodes["split"]["score"] >= (tally.plan.floor or 5e-324))
+        grown = Grown(nodes, sets)
+        chosen = np.flatnonzero(nodes["split"]["score"] >= max(growth.count_in(nodes), NEUTRAL))
         if len(chosen):
-            waiting += finder.batches(found, chosen, rows.divide(plan, Grown(nodes, sets), chosen))[::-1]
+            waiting += finder.batches(found, chosen, rows.divide(plan, grown, chosen))[::-1]
+        growth.pieces.append(grown)
         if progress:
-            tally.report([batch for batch, _ in waiting] + small)
+            growth.report([batch for batch, _ in waiting] + small)
     if small:
         nodes = join_nodes(small)
-        rows.finish(lambda: tally.plan, nodes.take(np.argsort(-nodes["priority"])), tally.add_subtree)
-    return in_order(tally.pieces, plan)
+        rows.finish(growth.plan, nodes.take(np.argsort(-nodes["priority"])), growth.add_subtree)
+    return in_order(growth.pieces, plan)
 
 
-class _Tally:
-    """The nodes so far, the floor that they set under the leaf budget, and the work that is left."""
+def _may_split(plan: Plan, nodes: np.ndarray) -> np.ndarray:
+    within_limits = (nodes["number"] <= plan.last_parent) & (nodes["count"] >= 2 * plan.min_rows)
+    return within_limits & (nodes["loss"] > 0) & (nodes["priority"] >= plan.least_score) & (plan.max_leaves > 1)
+
+
+class _Growth:
+    """The nodes so far, what they leave of the leaf budget, and the share of the work that is done."""
 
     def __init__(self, plan: Plan, root: np.ndarray, progress: Progress | None) -> None:
-        self.plan, self.progress = plan, progress
         self.pieces: list[Grown] = []
-        self.best = np.empty(0) if plan.max_leaves < root["count"][0] else None
-        self.work = self.left = self._work(root) if progress else 0.0
+        self.budget, self.progress = Budget(plan, int(root["count"][0])), progress
+        self.all_work = self.work_left = self._work(root) if progress else 0.0
         self.lock = threading.Lock()
+
+    def plan(self) -> Plan:
+        """The plan, with the latest `least_score`."""
+        return self.budget.plan
+
+    def count_in(self, nodes: np.ndarray) -> float:
+        """Count these nodes' splits against the budget. Returns the least score that can still enter it."""
+        self.budget.add(nodes)
+        return self.budget.plan.least_score
 
     def add(self, grown: Grown) -> None:
         self.pieces.append(grown)
-        if self.best is None:
-            return
-        priorities = np.minimum(grown.nodes["priority"], grown.nodes["split"]["score"])
-        self.best = np.concatenate([self.best, priorities[priorities > 0]])
-        if (surplus := len(self.best) - (self.plan.max_leaves - 1)) >= 0:
-            self.best = np.partition(np.append(self.best, np.inf), surplus)[surplus:]
-            self.plan, self.best = (
-                self.plan.but(floor=max(self.best[0], self.plan.floor)),
-                self.best[np.isfinite(self.best)],
-            )
+        self.budget.add(grown.nodes)
 
     def add_subtree(self, grown: Grown) -> None:
+        """May be called from any thread."""
         with self.lock:
             self.add(grown)
             if self.progress:
-                self.left -= self._work(grown.nodes[:1])
-                self.progress(1 - max(self.left, 0) / self.work)
+                self.work_left -= self._work(grown.nodes[:1])
+                self.progress(1 - max(self.work_left, 0) / self.all_work)
 
     def report(self, outstanding: list[np.ndarray]) -> None:
         if self.progress:
-            self.left = sum(map(self._work, outstanding))
-            self.progress(1 - min(self.left / self.work, 1))
+            self.work_left = sum(map(self._work, outstanding))
+            self.progress(1 - min(self.work_left / self.all_work, 1))
 
     def _work(self, nodes: np.ndarray) -> float:
-        levels = np.minimum(self.plan.max_depth - depths(nodes["number"]), np.log2(nodes["count"]))
+        """Rows, times the levels of the tree that they have yet to pass."""
+        levels = np.minimum(self.plan().max_depth - depths(nodes["number"]), np.log2(nodes["count"]))
         return float(nodes["count"] @ (levels + 1))
-
-
-def in_order(pieces: list[Grown], plan: Plan) -> Grown:
-    """Join and sort the nodes, keep those within the leaf budget, and clear the splits that were not taken.
-
-    This empties `pieces`, so that a large tree is not held three times over.
-    """
-    nodes, sets = join(pieces) if len(pieces) > 1 else pieces[0]
-    pieces.clear()
-    numbers = nodes["number"].copy()
-    order = numbers.argsort()[np.count_nonzero(numbers < 0) :]
-    numbers = numbers[order]
-    left = _left_children(numbers)
-    if len(order) > 2 * plan.max_leaves - 1:
-        kept = _best_first(left, nodes["split"]["score"][order], nodes["priority"][order], plan.max_leaves - 1)
-        order, left = order[kept], _left_children(numbers[kept])
-    nodes = nodes.take(order)
-    nodes["split"]["column"][left < 0] = -1
-    return Grown(nodes, sets)
-
-
-def _left_children(numbers: np.ndarray) -> np.ndarray:
-    wanted = 2 * numbers + 1
-    places = numbers.searchsorted(wanted)
-    return np.where(numbers.take(places, mode="clip") == wanted, places, -1)
-
-
-def _best_first(left: np.ndarray, scores: np.ndarray, priorities: np.ndarray, n_splits: int) -> np.ndarray:
-    """The nodes that best-first growth reaches. Only splits tied at the last priority need taking one by one."""
-    priorities = np.where(left < 0, -1.0, np.minimum(priorities, scores))
-    priorities[0] = np.inf
-    last = np.partition(priorities, -n_splits)[-n_splits] if n_splits else np.inf
-    sure = left[priorities > last]
-    kept = np.concatenate([[0], sure, sure + 1])
-    late: list[int] = []
-    frontier = sorted((-scores.item(node), node) for node in kept[priorities[kept] == last].tolist())
-    while len(sure) + len(late) // 2 < n_splits:
-        if (child := left.item(heapq.heappop(frontier)[1])) >= 0:
-            late += (child, child + 1)
-            heapq.heappush(frontier, (-scores.item(child), child))
-            heapq.heappush(frontier, (-scores.item(child + 1), child + 1))
-    return np.sort(np.append(kept, np.array(late, np.int64)))

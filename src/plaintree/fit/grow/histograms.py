@@ -1,21 +1,25 @@
 """Sum a node's rows bin by bin, or get its sums by subtracting its sibling's from its parent's."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from plaintree.fit.grow.bins import resolution
 from plaintree.fit.grow.divide import Permutation
-from plaintree.fit.grow.records import Record
-from plaintree.runtime.jit import add_four, kernel, routine
+from plaintree.runtime.jit import Record, add_four, kernel, routine, unsigned
 
 UNUSED, SUMMED, SUBTRACTED = 0, 1, 2
 
-#: A node's place in a round's histograms, whose rows are (count, weight, sum, squares) about `centre`.
-PAGE = np.dtype(
+#: One slot of a histogram. The total and the squares are weighted, and taken about the header's `centre`.
+BIN = np.dtype([("count", "f8"), ("weight", "f8"), ("total", "f8"), ("squares", "f8")])
+
+#: Where a node's histogram stands among those of its batch, and how it is made.
+HEADER = np.dtype(
     [
-        ("source", "i8"),
-        ("searched", "i8"),
-        ("bits", "i8"),
-        ("base", "i8"),
+        ("source", "i8"),  # UNUSED, SUMMED or SUBTRACTED
+        ("searched", "i8"),  # a node may be summed only for its sibling's sake
+        ("bits", "i8"),  # its resolution
+        ("base", "i8"),  # its first slot
         ("parent_bits", "i8"),
         ("parent_base", "i8"),
         ("centre", "f8"),
@@ -25,58 +29,70 @@ PAGE = np.dtype(
 
 #: Sums are rebuilt where they would be this much larger than the node's own variation.
 _MOST_CANCELLED = 1e4
+#: With lighter rows than this, a bin's weight could be lost in subtracting heavy ones.
+_LIGHTEST_SUBTRACTED = 1e-6
+#: Rows are looked up so many at a time, which stay in the nearest cache.
+CHUNK = 1024
+_CACHE_LINE = 64
+
+
+class Batch(NamedTuple):
+    """Nodes that are searched together, and the layout of their histograms."""
+
+    nodes: np.ndarray
+    headers: np.ndarray
+    offsets: np.ndarray  # as in `Slots`
+    shifts: np.ndarray
 
 
 def new_histograms(slots: int) -> np.ndarray:
-    """Uninitialised, and aligned so that no row straddles two cache lines."""
-    flat = np.empty(4 * slots + 8)
-    skip = -flat.ctypes.data % 64 // 8
-    return flat[skip : skip + 4 * slots].reshape(slots, 4)
+    """Uninitialised, and aligned so that no slot straddles two cache lines."""
+    raw = np.empty(slots * BIN.itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(slots, BIN, raw, -raw.ctypes.data % _CACHE_LINE)
 
 
 @routine
-def _about(node: Record, centre: float) -> float:
-    return node.squares + node.weight * (node.mean - centre) * (node.mean - centre)
+def slots_of(base: int, offsets: np.ndarray, bits: int, column: int) -> slice:
+    """One column's slots in one node's histogram."""
+    return slice(base + offsets[bits, column], base + offsets[bits, column + 1])
 
 
 @kernel
-def lay_pages(
-    all_rules: np.ndarray, nodes: np.ndarray, parents: np.ndarray, offsets: np.ndarray, pages: np.ndarray
-) -> int:
+def lay_out(params: np.ndarray, batch: Batch, parents: np.ndarray) -> int:
     """Decide how each node marked `searched` gets its sums, and return the slots needed.
 
-    `nodes` are pairs of siblings under the pages `parents`, or a root alone.
+    The nodes are pairs of siblings under the headers `parents`, or else `parents` is empty.
     """
+    nodes, headers, offsets, _ = batch
     for i in range(len(nodes)):
-        page = pages[i]
-        page.source, page.centre, page.magnitude = page.searched * SUMMED, nodes[i].mean, nodes[i].squares
-        page.bits = min(resolution(nodes[i].count), len(offsets) - 1)
-    for pair in range(len(parents) * (all_rules[0].least_weight > 1e-6)):
-        parent = parents[pair]
+        header = headers[i]
+        header.source = SUMMED if header.searched else UNUSED
+        header.centre, header.magnitude = nodes[i].mean, nodes[i].squares
+        header.bits = resolution(nodes[i].count, len(offsets) - 1)
+    for pair in range(len(parents) if params[0].least_weight > _LIGHTEST_SUBTRACTED else 0):
         large = 2 * pair + (nodes[2 * pair + 1].count > nodes[2 * pair].count)
-        page, other, magnitude = pages[large], pages[large ^ 1], _about(nodes[large ^ 1], parent.centre)
-        if not page.searched or parent.magnitude > _MOST_CANCELLED * nodes[large].squares:
-            continue
-        if other.searched and magnitude > _MOST_CANCELLED * nodes[large ^ 1].squares:
-            continue
-        page.source, page.centre, page.magnitude = SUBTRACTED, parent.centre, parent.magnitude
-        other.source, other.centre, other.magnitude = SUMMED, parent.centre, magnitude
-        page.parent_bits, page.parent_base, other.bits = parent.bits, parent.base, page.bits
+        _plan_subtraction(parents[pair], nodes[large], headers[large], nodes[large ^ 1], headers[large ^ 1])
     size = 0
     for i in range(len(nodes)):
-        pages[i].base = size
-        size += offsets[pages[i].bits, offsets.shape[1] - 1] * (pages[i].source != UNUSED)
+        headers[i].base = size
+        if headers[i].source != UNUSED:
+            size += offsets[headers[i].bits, offsets.shape[1] - 1]
     return size
 
 
 @routine
-def span(base: int, offsets: np.ndarray, bits: int, column: int) -> slice:
-    """One column's slots on one page."""
-    return slice(base + offsets[bits, column], base + offsets[bits, column + 1])
-
-
-def new_slots() -> np.ndarray:
-    return np.empty((2, 1024), np.uint32)
+def _plan_subtraction(parent: Record, large: Record, large_header: Record, small: Record, small_header: Record) -> None:
+    """Sum only the smaller of two siblings, about their parent's centre, unless that would cost too many digits."""
+    distance = small.mean - parent.centre
+    small_magnitude = small.squares + small.weight * distance * distance
+    if not large_header.searched or parent.magnitude > _MOST_CANCELLED * large.squares:
+        return
+    if small_header.searched and small_magnitude > _MOST_CANCELLED * small.squares:
+        return
+    large_header.source, large_header.magnitude = SUBTRACTED, parent.magnitude
+    large_header.parent_bits, large_header.parent_base = parent.bits, parent.base
+    small_header.source, small_header.magnitude, small_header.bits = SUMMED, small_magnitude, large_header.bits
+    large_header.centre = small_header.centre = parent.centre
 
 
 @routine
@@ -91,42 +107,41 @@ def find_slots(codes: np.ndarray, rows: np.ndarray, shift: int, gap: int, slots:
 
 @kernel
 def accumulate(
-    nodes: np.ndarray,
-    pages: np.ndarray,
-    offsets: np.ndarray,
-    shifts: np.ndarray,
+    batch: Batch,
     codes: np.ndarray,
-    held: Permutation,
-    start: int,
-    stop: int,
+    permutation: Permutation,
+    columns: tuple[int, int],
     fresh: bool,
     slots: np.ndarray,
     histograms: np.ndarray,
 ) -> None:
-    """Add the rows of each SUMMED node to its page, for columns `start` to `stop`.
+    """Add the rows of each SUMMED node to its histogram, in a range of columns. If `fresh`, start from zero.
 
     Columns go two at a time, so that a run of rows in one bin does not leave the processor waiting.
     """
-    weighted, slots_one, slots_two = len(held.weights) > 0, slots[0], slots[1]
+    nodes, headers, offsets, shifts = batch
+    start, stop = columns
+    weighted, slots_one, slots_two = len(permutation.weights) > 0, slots[0], slots[1]
     for one in range(start, stop, 2):
-        two, both = min(one + 1, stop - 1), one + 1 < stop
-        codes_one, codes_two = codes[one], codes[two]
+        both = one + 1 < stop
+        two = one + both
         for k in range(len(nodes)):
-            page, node = pages[k], nodes[k]
-            if page.source != SUMMED:
+            node, header = nodes[k], headers[k]
+            if header.source != SUMMED:
                 continue
-            sums_one = histograms[span(page.base, offsets, page.bits, one)]
-            sums_two = histograms[span(page.base, offsets, page.bits, two)]
+            bits, centre = header.bits, header.centre
+            sums_one = histograms[slots_of(header.base, offsets, bits, one)]
+            sums_two = histograms[slots_of(header.base, offsets, bits, two)]
             if fresh:
-                for slot in range(page.base + offsets[page.bits, one], page.base + offsets[page.bits, two + 1]):
-                    for lane in range(4):
-                        histograms[np.uint64(slot), lane] = 0.0
-            for first in range(node.start, node.stop, slots.shape[1]):
-                last = min(first + slots.shape[1], node.stop)
-                rows, y, weights = held.rows[first:last], held.y[first:last], held.weights[first:last]
-                find_slots(codes_one, rows, shifts[page.bits, one], len(sums_one) - 1, slots_one)
-                find_slots(codes_two, rows[: len(rows) * both], shifts[page.bits, two], len(sums_two) - 1, slots_two)
-                centre = page.centre
+                _clear(sums_one)
+                _clear(sums_two)
+            for first in range(node.start, node.stop, CHUNK):
+                last = first + CHUNK if first + CHUNK < node.stop else node.stop
+                rows, y = permutation.rows[first:last], permutation.y[first:last]
+                weights = permutation.weights[first:last]
+                find_slots(codes[one], rows, shifts[bits, one], len(sums_one) - 1, slots_one)
+                if both:
+                    find_slots(codes[two], rows, shifts[bits, two], len(sums_two) - 1, slots_two)
                 for i in range(len(rows)):
                     weight, deviation = weights[i] if weighted else 1.0, y[i] - centre
                     total = weight * deviation
@@ -136,12 +151,20 @@ def accumulate(
 
 
 @routine
+def _clear(sums: np.ndarray) -> None:
+    for slot in range(len(sums)):
+        sums[slot].count = sums[slot].weight = sums[slot].total = sums[slot].squares = 0.0
+
+
+@routine
 def subtract(own: np.ndarray, sibling: np.ndarray, parent: np.ndarray, shift: int) -> None:
     """One column's sums as its parent's, `shift` bits coarser, less its sibling's."""
-    last = len(parent) - 1
-    for slot in range(len(own)):
-        for lane in range(4):
-            own[slot, lane] = -sibling[slot, lane]
+    _clear(own)
+    gap = len(parent) - 1
     for slot in range(len(parent)):
-        place = slot >> shift if slot < last else len(own) - 1
-        add_four(own, place, parent[slot, 0], parent[slot, 1], parent[slot, 2], parent[slot, 3])
+        sums = parent[slot]
+        place = unsigned(slot >> shift if slot < gap else len(own) - 1)
+        add_four(own, place, sums.count, sums.weight, sums.total, sums.squares)
+    for slot in range(len(own)):
+        sums = sibling[slot]
+        add_four(own, slot, -sums.count, -sums.weight, -sums.total, -sums.squares)

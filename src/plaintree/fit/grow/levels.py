@@ -1,9 +1,11 @@
-"""What every search for a set of levels must agree on. Kernels call these; from Python, call `.py_func`."""
+"""What every search for a set of levels must agree on. Python calls these through `in_python`."""
 
 import math
 
 from plaintree.runtime.jit import routine
 
+#: Up to this many levels, and the gaps, are searched subset by subset where no order of them is sure to be best.
+FEW_LEVELS = 10
 #: Two sides whose weights differ by less than this share are equally heavy.
 EQUAL_WEIGHTS = 1e-12
 

@@ -1,14 +1,16 @@
 """What to grow: the loss, the limits and the penalties."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from plaintree.fit.grow.given import GivenSplit, given_splits
+from plaintree.fit.grow.multiples import steps_of
 from plaintree.fit.grow.units import LIGHTEST, Units
-from plaintree.fit.losses import Loss, loss_of
+from plaintree.fit.losses import Loss
 from plaintree.model.columns import Column
 from plaintree.model.settings import DEEPEST, Settings
 from plaintree.model.tree import BARS
@@ -17,21 +19,34 @@ NO_LIMIT = 2**62
 
 COLUMN = np.dtype(
     [
+        ("index", "i8"),  # its place in the table
         ("by_set", "i8"),  # whether it is split by a set of levels, and not by a threshold
         ("levels", "i8"),  # how many codes it has, that of *other* included
         ("other", "i8"),  # the code of the pooled rare levels, or -1
+        ("step", "f8"),  # its thresholds are multiples of this; 0 where they may be anything
         ("direction", "f8"),  # 1 or -1 under a monotone constraint
         ("offered", "i8"),  # whether it may be split
     ]
 )
 
-_RULES = np.dtype(
-    [(name, "i8") for name in ("loss", "weighted", "one_level", "min_rows", "last_parent", "max_leaves")]
-    + [
-        (name, "f8")
-        for name in ("quantile", "level_penalty", "caution", "floor", "least_weight", "bar_start", "bar_scale")
-    ]
-)
+_COPIED = [
+    ("weighted", "i8"),
+    ("one_level", "i8"),
+    ("zeros_barred", "i8"),
+    ("neutral", "i8"),
+    ("min_rows", "i8"),
+    ("last_parent", "i8"),
+    ("max_leaves", "i8"),
+    ("level_penalty", "f8"),
+    ("small_side_penalty", "f8"),
+    ("evidence_per_weight", "f8"),
+    ("least_score", "f8"),
+    ("least_weight", "f8"),
+    ("bar_start", "f8"),
+    ("bar_scale", "f8"),
+]
+#: A plan as kernels see it: its loss, then its attributes of the same names.
+PARAMS = np.dtype([("loss", "i8"), ("parameter", "f8"), ("log_link", "i8"), *_COPIED])
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,60 +57,59 @@ class Plan:
     units: Units
     loss: Loss
     weighted: bool = False
-    least_weight: float = 1.0
-    bar_start: float = 0.0
+    least_weight: float = 1.0  # of any row
+    bar_start: float = 0.0  # a target counts in bar `(y - bar_start) * bar_scale` of its node's histogram
     bar_scale: float = 0.0
-    one_level: bool = False
+    one_level: bool = False  # whether a set is a single level
     min_rows: int = 1
     max_depth: int = DEEPEST
     max_leaves: int = NO_LIMIT
-    level_penalty: float = 0.0
-    small_side_penalty: float = 0.0
-    evidence_per_weight: float = 0.0
-    zero_sides: bool = False
-    floor: float = 0.0  # no split of a lower score can make it into the leaf budget
+    least_score: float = 0.0  # no split of a lower score can make it into the leaf budget
+    level_penalty: float = 0.0  # the share of a set's gain by chance that is taken off its score
+    small_side_penalty: float = 0.0  # in rows: see `gains.discount`
+    evidence_per_weight: float = 0.0  # how many rows a unit of weight counts as in that discount; 0 to count rows
+    neutral: bool = False
+    zero_sides: bool = False  # whether a loss with a log link may part off only zeros, and so predict zero
     max_terms: int = 0  # in a leaf's formula; 0 for constant leaves
     term_price: float = 0.0
     searched: bool = False  # whether to look beyond the greedy splits, which needs the rows in memory
+    given: Mapping[int, GivenSplit | None] = field(default_factory=dict)  # by node number; None for a leaf
+    in_fold: bool = False  # whether the rows are a part, which a given split need not suit
 
     @staticmethod
-    def of(columns: Sequence[Column], units: Units, settings: Settings, loss: Loss | None = None) -> "Plan":
-        """Plain growth within the user's limits."""
+    def of(columns: Sequence[Column], units: Units, settings: Settings, loss: Loss) -> "Plan":
+        """Plain growth within the user's limits. A fraction for `min_samples_leaf` is the caller's to resolve."""
         start, stop = units.target_range()
         return Plan(
-            columns=np.array([_column_record(column) for column in columns], COLUMN),
+            columns=_column_records(columns, steps_of(settings.round_to, columns)),
             units=units,
-            loss=loss or loss_of(settings),
+            loss=loss,
             weighted=units.heaviest is not None,
             least_weight=max((units.lightest or 1.0) / units.weight, LIGHTEST),
             bar_start=start / units.y,
             bar_scale=BARS / ((stop - start) / units.y),
             one_level=settings.category_splits == "one",
-            min_rows=min(int(settings.min_samples_leaf or 1) or 1, 2**60),
+            min_rows=min(int(settings.min_samples_leaf or 1) or 1, NO_LIMIT // 4),
             max_depth=DEEPEST if settings.max_depth is None else settings.max_depth,
             max_leaves=settings.max_leaf_nodes or NO_LIMIT,
             max_terms=settings.max_terms if settings.leaf_model == "linear" else 0,
+            given=given_splits(settings, columns),
         )
 
     @cached_property
-    def rules(self) -> np.ndarray:
-        return np.array([tuple(self.loss.code if n == "loss" else getattr(self, n) for n in _RULES.names)], _RULES)
-
-    @property
-    def criterion(self) -> Loss:
-        return self.loss
-
-    @property
-    def caution(self) -> float:
-        return self.small_side_penalty
-
-    @property
-    def quantile(self) -> float:
-        return self.loss.parameter
+    def params(self) -> np.ndarray:
+        """An array of one PARAMS record."""
+        copied = (getattr(self, name) for name, _ in _COPIED)
+        return np.array([(self.loss.code, self.loss.parameter, self.loss.link == "log", *copied)], PARAMS)
 
     @property
     def directions(self) -> np.ndarray:
         return self.columns["direction"]
+
+    @property
+    def zeros_barred(self) -> bool:
+        """Whether a side of only zeros can occur, and is not allowed."""
+        return self.loss.link == "log" and not self.zero_sides and not self.loss.refuses(np.zeros(1))[0]
 
     @property
     def last_parent(self) -> int:
@@ -107,11 +121,19 @@ class Plan:
         return int(self.columns["levels"].max())
 
     def but(self, **changes: Any) -> "Plan":
-        if "caution" in changes:
-            changes["small_side_penalty"] = changes.pop("caution")
         return replace(self, **changes)
 
+    def offering(self, places: Sequence[int] | np.ndarray) -> "Plan":
+        """The same plan, but one that may split only the columns at these places."""
+        columns = self.columns.copy()
+        columns["offered"] = np.isin(columns["index"], places)
+        return self.but(columns=columns)
 
-def _column_record(column: Column) -> tuple[bool, int, int, float, bool]:
-    other = len(column.levels) if column.has_other else -1
-    return column.splits_by_set, len(column.levels) + column.has_other, other, 0.0, column.kind != "ignore"
+
+def _column_records(columns: Sequence[Column], steps: Sequence[float]) -> np.ndarray:
+    records = []
+    for index, (column, step) in enumerate(zip(columns, steps, strict=True)):
+        levels = len(column.levels) + column.has_other
+        other = levels - 1 if column.has_other else -1
+        records.append((index, column.splits_by_set, levels, other, step, 0.0, column.kind != "ignore"))
+    return np.array(records, COLUMN)

@@ -1,26 +1,24 @@
 """The records that the grower and its kernels pass around."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.fit.grow.plan import Plan as Plan
 from plaintree.model.tree import BARS
-
-#: One element of a structured array, as a kernel sees it.
-Record = Any
+from plaintree.runtime.jit import Record as Record
 
 NO_GAPS, GAPS_LEFT, GAPS_RIGHT = 0, 1, 2
-#: Levels up to this many, and the missing one, are searched subset by subset where no order of them is optimal.
-FEW_LEVELS = 10
+#: The score of a split that gains nothing itself. It is taken after all others, in case a split under it gains.
+NEUTRAL = 2.0**-1000
+#: The score of a split that the user gave, or that leads to one. It is taken first and never pruned.
+PINNED = np.inf
 
 SPLIT = np.dtype(
     [
         ("column", "i4"),  # -1 for none
         ("gaps", "i4"),
-        ("other", "i8"),
         ("gain", "f8"),  # the loss removed
-        ("score", "f8"),  # the gain after penalties, by which splits compete
+        ("score", "f8"),  # the gain after penalties, by which splits compete; 0 for none
         ("below", "f8"),  # the highest value on the left, known once the rows are divided
         ("cut", "f8"),  # values below it go left; once the rows are divided, the lowest on the right
         ("set_start", "i8"),  # where the codes that go right stand in the accompanying array
@@ -45,10 +43,21 @@ NODE = np.dtype(
         ("highest", "f8"),
         ("value", "f8"),  # the mean or the quantile
         ("loss", "f8"),  # the scale against which gains are judged; 0 in a pure node
+        ("steepness", "f8"),  # see `losses.steepness`
         ("slack", "f8"),  # rounding moves a gain g by at most slack * sqrt(g)
         ("priority", "f8"),  # the least score on the path here, which decides the order of best-first growth
         ("split", SPLIT),
-        ("bars", "u4", (BARS,)),
+        ("histogram", "u4", (BARS,)),  # of the targets
+    ]
+)
+
+#: A node's rows that share one value of a column, or one bin. The group of the gaps is last, with the value inf.
+GROUP = np.dtype(
+    [
+        ("count", "f8"),
+        ("weight", "f8"),
+        ("total", "f8"),  # of the weighted targets, centred on the node's mean
+        ("value", "f8"),  # the lowest
     ]
 )
 
@@ -61,6 +70,7 @@ class Grown(NamedTuple):
 
 
 NO_SETS = np.empty(0, np.int32)
+NO_NODES = np.empty(0, NODE)
 
 
 def new_root(n_rows: int, number: int = 0, priority: float = np.inf, room: int = 1) -> np.ndarray:
@@ -93,14 +103,14 @@ def join(pieces: list[Grown]) -> Grown:
 class Scratch(NamedTuple):
     """Room for a kernel to scan one column of one node."""
 
-    groups: np.ndarray  # (count, weight, centred sum, value) of each distinct value; the missing one is last, as inf
-    keys: np.ndarray
+    groups: np.ndarray  # GROUP
+    keys: np.ndarray  # two rows, for `sort_keys`
     order: np.ndarray
-    sides: np.ndarray  # for each group, 1 if it goes right: in the best split so far, and in a trial
+    trial: np.ndarray  # for each group, 1 if it is in the set being tried
+    goes_right: np.ndarray  # for each group, 1 if it goes right in the best split so far
 
 
 def new_scratch(size: int) -> Scratch:
     size += 2
-    return Scratch(
-        np.empty((size, 4)), np.empty((2, size)), np.empty((2, size), np.uint32), np.empty((2, size), np.uint8)
-    )
+    keys, order = np.empty((2, size)), np.empty((2, size), np.uint32)
+    return Scratch(np.empty(size, GROUP), keys, order, np.empty(size, np.uint8), np.empty(size, np.uint8))

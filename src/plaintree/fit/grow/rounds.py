@@ -5,12 +5,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from plaintree.fit.grow.bins import Slots
-from plaintree.fit.grow.contest import Round, choose, mark_contested, scan_contested, scan_edges
-from plaintree.fit.grow.histograms import PAGE, SUMMED, lay_pages, new_histograms
-from plaintree.fit.grow.losses import tolerance
-from plaintree.fit.grow.records import NO_SETS, SPLIT, Grown, Plan, join, new_scratch
+from plaintree.fit.grow.contest import FETCHED, Contested, Marks, Round, choose, mark_contested, scan_bins
+from plaintree.fit.grow.gains import tolerance
+from plaintree.fit.grow.histograms import HEADER, SUMMED, Batch, lay_out, new_histograms
+from plaintree.fit.grow.plan import Plan
+from plaintree.fit.grow.records import NO_SETS, SPLIT, Grown, join, new_scratch
 from plaintree.fit.grow.rows import LocalRows, Rows
+from plaintree.runtime.jit import in_python
 
 
 class Finder(Protocol):
@@ -25,71 +26,75 @@ class Finder(Protocol):
     def are_small(self, plan: Plan, nodes: np.ndarray) -> np.ndarray: ...
 
 
+def constant_finder(rows: Rows, plan: Plan) -> Finder:
+    """The finder for leaves that predict one value."""
+    return HistogramFinder(rows) if plan.loss.from_sums else SortingFinder(rows.in_memory())
+
+
 class _Sums(NamedTuple):
-    pages: np.ndarray
+    headers: np.ndarray
     histograms: np.ndarray
+
+
+_NO_SUMS = _Sums(np.empty(0, HEADER), new_histograms(0))
+_NONE_CONTESTED = Contested(np.empty(0, FETCHED), np.empty(0, np.int64), np.empty(0, np.int64))
+#: What a slot costs to scan and to bound, in the cells by which threads are dealt work.
+_SCAN_COST, _BOUND_COST = 4, 2
 
 
 class HistogramFinder:
     """For losses that need only sums."""
 
     def __init__(self, rows: Rows) -> None:
-        self.rows, self.most_slots, self.are_small = rows, rows.most_slots, rows.are_small
+        self.rows, self.are_small = rows, rows.are_small
 
     def find(
         self, plan: Plan, nodes: np.ndarray, searched: np.ndarray, inherited: _Sums | None
     ) -> tuple[np.ndarray, _Sums]:
         rows, slots, width = self.rows, self.rows.slots, len(plan.columns)
-        pages = np.zeros(len(nodes), PAGE)
-        pages["searched"] = searched
-        parents = inherited or _Sums(pages[:0], new_histograms(0))
-        size = lay_pages(plan.rules, nodes, parents.pages, slots.offsets, pages)
-        now = Round(
-            *(plan.rules, plan.columns, nodes, pages, slots.offsets, slots.shifts, slots.lowest, new_histograms(size)),
-            marks=np.empty(size, np.uint8),
-            found=np.empty((width, len(nodes)), SPLIT),
-            wanted=np.empty((width, len(nodes)), np.int64),
-            bars=np.zeros(len(nodes)),
-        )
+        parents = inherited or _NO_SUMS
+        batch = Batch(nodes, np.zeros(len(nodes), HEADER), slots.offsets, slots.shifts)
+        batch.headers["searched"] = searched
+        size = lay_out(plan.params, batch, parents.headers)
+        marks = Marks(np.empty(size, np.uint8), np.empty((width, len(nodes)), np.int64))
+        found = np.empty((width, len(nodes)), SPLIT)
+        now = Round(plan.params, plan.columns, batch, new_histograms(size), marks, found, np.zeros(len(nodes)))
 
         def between_bins(first_pair: int, last_pair: int) -> None:
-            start, stop = 2 * first_pair, min(2 * last_pair, width)
-            rows.accumulate(now, start, stop)
-            scan_edges(now, parents.histograms, start, stop, new_scratch(slots.widest))
+            columns = 2 * first_pair, min(2 * last_pair, width)
+            rows.accumulate(batch, columns, now.histograms)
+            scan_bins(now, columns, parents.histograms, slots.lowest, _NONE_CONTESTED, new_scratch(slots.widest))
 
         counts = nodes["count"]
-        rows.spans(between_bins, (width + 1) // 2, counts @ (pages["source"] == SUMMED) * width + 4 * size)
-        rows.spans(
-            lambda start, stop: self._inside_bins(now, slots, start, stop), width, 2 * counts @ searched + 2 * size
-        )
+        summed = int(counts @ (batch.headers["source"] == SUMMED))
+        rows.spans(between_bins, (width + 1) // 2, summed * width + _SCAN_COST * size)
+        if slots.any_mixed.any():
+            rows.spans(lambda *columns: self._inside_bins(now, *columns), width, 4 * summed + _BOUND_COST * size)
         sets = np.empty(min(size, len(nodes) * plan.most_levels) + 1, np.int32)
-        return sets[: choose(now, sets)].copy(), _Sums(pages, now.histograms)
+        return sets[: choose(now, sets)].copy(), _Sums(batch.headers, now.histograms)
 
-    def _inside_bins(self, now: Round, slots: Slots, start: int, stop: int) -> None:
-        count = mark_contested(now, slots.mixed, slots.any_mixed, start, stop)
-        pieces = [(start, stop, count)]
-        if count > 2 * self.most_slots:  # Fetch a few columns at a time, to bound memory.
-            counts = now.wanted[start:stop].sum(axis=1)
-            ends = [0, *(1 + np.flatnonzero(np.diff(counts.cumsum() // (2 * self.most_slots)))).tolist(), len(counts)]
-            pieces = [(start + a, start + b, int(counts[a:b].sum())) for a, b in pairwise(ends)]
-        for first, last, count in pieces:
+    def _inside_bins(self, now: Round, start: int, stop: int) -> None:
+        slots = self.rows.slots
+        in_all = mark_contested(now, (start, stop), slots.mixed, slots.any_mixed)
+        pieces = [((start, stop), in_all)]
+        if in_all > (most := 2 * self.rows.most_slots):  # Fetch a few columns at a time, to bound memory.
+            counts = now.marks.n_contested[start:stop].sum(axis=1)
+            ends = [0, *(1 + np.flatnonzero(np.diff(counts.cumsum() // most))).tolist(), len(counts)]
+            pieces = [((start + a, start + b), int(counts[a:b].sum())) for a, b in pairwise(ends)]
+        for columns, count in pieces:
             if count:
-                fetched = self.rows.fetch(now, first, last, count)
-                room = (
-                    np.empty(len(now.marks), np.int64),
-                    np.empty(count, np.int64),
-                    new_scratch(count + slots.widest),
-                )
-                scan_contested(now, fetched, first, last, *room)
+                fetched = self.rows.fetch(now.batch, now.marks, columns, count)
+                contested = Contested(fetched, np.empty(count, np.int64), np.empty(len(now.histograms), np.int64))
+                scan_bins(now, columns, _NO_SUMS.histograms, slots.lowest, contested, new_scratch(count + slots.widest))
 
-    def batches(self, found: Any, chosen: np.ndarray, children: np.ndarray) -> list[tuple[np.ndarray, Any]]:
-        pages = found.pages.take(chosen)
-        step = len(chosen)
-        if 2 * len(found.histograms) > self.most_slots:
-            needed = 1.5 * self.rows.slots.offsets[pages["bits"], -1].sum()
-            step = -int(-step // np.ceil(needed / self.most_slots))
+    def batches(self, found: _Sums, chosen: np.ndarray, children: np.ndarray) -> list[tuple[np.ndarray, Any]]:
+        headers, step = found.headers.take(chosen), len(chosen)
+        if 2 * len(found.histograms) > self.rows.most_slots:
+            # Two children take about one and a half times their parent's slots.
+            needed = 1.5 * self.rows.slots.offsets[headers["bits"], -1].sum()
+            step = int(np.ceil(step / np.ceil(needed / self.rows.most_slots)))
         return [
-            (children[2 * start : 2 * (start + step)], _Sums(pages[start : start + step], found.histograms))
+            (children[2 * start : 2 * (start + step)], _Sums(headers[start : start + step], found.histograms))
             for start in range(0, len(chosen), step)
         ]
 
@@ -104,26 +109,26 @@ class Unbatched:
 class SortingFinder(Unbatched):
     """For losses that need the rows themselves: sort a few columns of a node at a time."""
 
+    #: What a row of a column costs to sort and scan, in the cells by which threads are dealt work.
+    _COST = 100
+
     def __init__(self, rows: LocalRows) -> None:
         self.rows, self.are_small = rows, rows.are_small
 
     def find(self, plan: Plan, nodes: np.ndarray, searched: np.ndarray, inherited: None) -> tuple[np.ndarray, None]:
-        winners = join([self._best(plan, nodes[index]) for index in np.flatnonzero(searched)])
+        winners = join([self._best(plan, nodes[index : index + 1]) for index in np.flatnonzero(searched)])
         nodes["split"][searched] = winners.nodes["split"]
         return winners.sets, None
 
-    def _best(self, plan: Plan, node: np.void) -> Grown:
-        def job(start: int, stop: int) -> Grown:
-            block = self.rows.block(node["start"], node["stop"], slice(start, stop))
-            grown = block.grow(plan.but(columns=plan.columns[start:stop], max_leaves=1), int(node["number"]))
-            grown.nodes["split"]["column"] += start * (grown.nodes["split"]["column"] >= 0)
-            return grown
+    def _best(self, plan: Plan, alone: np.ndarray) -> Grown:
+        params, node = plan.params.view(np.recarray)[0], alone.view(np.recarray)[0]
 
-        best = Grown(np.array([node]), NO_SETS)
-        record = best.nodes.view(np.recarray)[0]
-        for grown in self.rows.spans(job, len(plan.columns), 100 * node["count"] * len(plan.columns)):
-            score = best.nodes["split"]["score"][0]
-            blur = tolerance.py_func(plan.rules.view(np.recarray)[0], record, score)  # type: ignore[attr-defined]
-            if grown.nodes["split"]["score"][0] > score + blur:
-                best = grown
+        def job(start: int, stop: int) -> Grown:
+            block = self.rows.block(node.start, node.stop, slice(start, stop))
+            return block.grow(plan.but(columns=plan.columns[start:stop], max_leaves=1), int(node.number))
+
+        best, to_beat = Grown(alone, NO_SETS), 0.0
+        for grown in self.rows.spans(job, len(plan.columns), self._COST * node["count"] * len(plan.columns)):
+            if (score := grown.nodes["split"]["score"][0]) > to_beat:
+                best, to_beat = grown, score + in_python(tolerance)(params, node, score)
         return best

@@ -9,17 +9,29 @@ import numpy as np
 
 from plaintree.fit.grow.bins import COARSEST, Grid, Slots, sample_rows, sample_size
 from plaintree.fit.grow.block import Block
-from plaintree.fit.grow.contest import Round, fetch
-from plaintree.fit.grow.divide import Permutation, divide_all, new_spare, summarise_all
-from plaintree.fit.grow.histograms import accumulate, new_slots
-from plaintree.fit.grow.records import NODE, Grown, Plan, depths, new_root
-from plaintree.fit.losses import QUANTILE
+from plaintree.fit.grow.contest import FETCHED, Marks, Source, fetch, new_fetch_room
+from plaintree.fit.grow.divide import Permutation, divide_all, new_divider
+from plaintree.fit.grow.histograms import CHUNK, Batch, accumulate
+from plaintree.fit.grow.multiples import rounded_table
+from plaintree.fit.grow.plan import Plan
+from plaintree.fit.grow.records import NO_NODES, NODE, Grown, depths, new_root
+from plaintree.fit.grow.summaries import summarise_all
 from plaintree.model.columns import Column
 from plaintree.runtime.threads import each, spans
 from plaintree.table.encoded import Table
 
-_QUANTILE_BLOCK = 16_384
+#: A table of no more cells is grown as one block, without bins.
 _WHOLE_BLOCK_CELLS = 60_000
+#: The most cells that are copied out at once, and the most rows in a block where there are bins to use instead.
+_MOST_CELLS, _MOST_BLOCK_ROWS = 2**21, 4096
+#: Under a quantile loss a node is sorted anew until it is a block, so blocks are large: at least this many rows.
+_QUANTILE_BLOCK_ROWS = 16_384
+#: Rough costs in nanoseconds. A block: to start, to sort a cell, and to pass a cell through a level of its subtree.
+_BLOCK_START, _CELL_SORT, _CELL_LEVEL = 80_000, 10, 3
+#: Rounds: for each leaf, and for each of its slots. Under the last figure in all, blocks cannot save enough to ask.
+_LEAF, _SLOT, _NEGLIGIBLE = 500, 4, 400_000
+#: Questions are put to pieces of this many rows, or fewer in a wide table; and to this many pieces at once.
+_MOST_ASKED, _FEWEST_ASKED, _WAVE = 16_384, 256, 64
 
 
 @dataclass(frozen=True)
@@ -55,11 +67,11 @@ class Rows(Protocol):
     def spans(self, job: Callable[[int, int], Any], count: int, cells: float) -> list[Any]:
         """Run `job` over pieces of `range(count)`."""
 
-    def accumulate(self, now: Round, start: int, stop: int) -> None:
-        """Fill these columns of the SUMMED pages."""
+    def accumulate(self, batch: Batch, columns: tuple[int, int], histograms: np.ndarray) -> None:
+        """Fill a range of columns in the histograms of the SUMMED nodes."""
 
-    def fetch(self, now: Round, start: int, stop: int, count: int) -> np.ndarray:
-        """The `count` rows in the contested bins of these columns."""
+    def fetch(self, batch: Batch, marks: Marks, columns: tuple[int, int], count: int) -> np.ndarray:
+        """The `count` rows in the contested bins of a range of columns."""
 
     def divide(self, plan: Plan, grown: Grown, chosen: np.ndarray) -> np.ndarray:
         """Apply the splits of the `chosen` nodes, and return their children."""
@@ -75,6 +87,9 @@ class Rows(Protocol):
 
     def sample(self, most_rows: int) -> "LocalRows":
         """All the rows, or about `most_rows` spread evenly over them, in memory and ready to grow a tree."""
+
+    def in_memory(self) -> "LocalRows":
+        """These very rows if they are in memory, or else a copy of them all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +109,11 @@ class Training:
         return self.binned[0] if self.given_codes is None else self.given_codes
 
     @cached_property
+    def rounded(self) -> Table:
+        """The table that splits are searched on: under `round_to`, its values are rounded down."""
+        return rounded_table(self.table, self.plan.columns["step"])
+
+    @cached_property
     def binned(self) -> tuple[np.ndarray, Slots]:
         n_rows, columns = self.table.n_rows, self.plan.columns
         grid = Grid.of(self.table.matrix(sample_rows(n_rows, sample_size(n_rows))), columns, n_rows)
@@ -101,9 +121,8 @@ class Training:
         return codes, Slots.of(grid, columns, extents)
 
     def permutation(self, positions: np.ndarray | None = None) -> Permutation:
-        if self.plan.loss.code == QUANTILE:
-            y = self.y if positions is None else self.y[positions]
-            positions = y.argsort() if positions is None else positions[y.argsort()]
+        if not self.plan.loss.from_sums:
+            positions = self.y.argsort() if positions is None else positions[self.y[positions].argsort()]
         if positions is None:
             return Permutation(np.arange(len(self.y), dtype=np.int32), self.y / self.y_unit, self.weights.copy())
         weights = self.weights[positions] if len(self.weights) else self.weights
@@ -117,7 +136,7 @@ class Training:
 @dataclass(frozen=True, eq=False)
 class LocalRows:
     training: Training
-    held: Permutation
+    permutation: Permutation
     threads: int
     number: int = 0  # of the node that these rows make up
     priority: float = np.inf
@@ -131,63 +150,69 @@ class LocalRows:
     def slots(self) -> Slots:
         return self.training.binned[1]
 
-    def block(self, start: int, stop: int, columns: slice | np.ndarray = slice(None)) -> Block:
-        held = self.held.span(start, stop)
-        return Block.of(self.training.table.matrix(held.rows, columns), held.y, held.weights)
+    def block(self, start: int, stop: int, columns: slice = slice(None)) -> Block:
+        rows, y, weights = self.permutation.span(start, stop)
+        return Block.of(self.training.rounded.matrix(rows, columns), y, weights)
 
     def whole(self, plan: Plan) -> Grown | None:
-        size = len(self.held.y)
+        size = len(self.permutation.y)
         if size * len(plan.columns) > _WHOLE_BLOCK_CELLS:
             return None
         return self.block(0, size).grow(plan, self.number, self.priority)
 
     def root(self, plan: Plan) -> np.ndarray:
-        nodes = new_root(len(self.held.y), self.number, self.priority)
-        summarise_all(plan.rules, nodes, self.held)
+        nodes = new_root(len(self.permutation.y), self.number, self.priority)
+        summarise_all(plan.params, nodes, NO_NODES, self.permutation)
         return nodes
 
     def spans(self, job: Callable[[int, int], Any], count: int, cells: float) -> list[Any]:
         return spans(job, count, cells, self.threads)
 
-    def accumulate(self, now: Round, start: int, stop: int, fresh: bool = True) -> None:
-        where = (now.nodes, now.pages, now.offsets, now.shifts)
-        accumulate(*where, self.training.codes, self.held, start, stop, fresh, new_slots(), now.histograms)
+    def accumulate(self, batch: Batch, columns: tuple[int, int], histograms: np.ndarray, fresh: bool = True) -> None:
+        slots = np.empty((2, CHUNK), np.uint32)
+        accumulate(batch, self.training.codes, self.permutation, columns, fresh, slots, histograms)
 
-    def fetch(self, now: Round, start: int, stop: int, count: int) -> np.ndarray:
-        fetched, room = np.empty((4, count)), (new_slots()[0], new_slots()[0].view(np.int32))
-        where = (now.nodes, now.pages, now.offsets, now.shifts, now.marks, now.wanted)
-        source = (self.training.table.layout, self.training.codes, self.held)
-        return fetched[:, : fetch(*where, *source, start, stop, *room, fetched)]
+    def fetch(self, batch: Batch, marks: Marks, columns: tuple[int, int], count: int) -> np.ndarray:
+        source, fetched = (
+            Source(self.training.rounded.layout, self.training.codes, self.permutation),
+            np.empty(count, FETCHED),
+        )
+        return fetched[: fetch(batch, marks, columns, source, new_fetch_room(), fetched)]
 
     def divide(self, plan: Plan, grown: Grown, chosen: np.ndarray) -> np.ndarray:
         nodes, sets = grown
         children, sizes = np.empty(2 * len(chosen), NODE), (nodes["stop"] - nodes["start"])[chosen]
-        ends, layout = sizes.cumsum(), self.training.table.layout
-        total = int(ends[-1])
+        ends = sizes.cumsum()
 
         def job(first_row: int, last_row: int) -> None:
+            """Divide the nodes that end among these rows."""
             start, stop = ends.searchsorted((first_row or -1, last_row), "right")
             if start < stop:
-                spare = new_spare(sizes[start:stop].max(), plan.most_levels, plan.weighted)
-                pairs = children[2 * start : 2 * stop]
-                divide_all(plan.rules, layout, plan.columns, nodes, chosen[start:stop], sets, self.held, spare, pairs)
+                own, pairs = chosen[start:stop], children[2 * start : 2 * stop]
+                layout, most_rows = self.training.table.layout, sizes[start:stop].max()
+                divider = new_divider(layout, self.permutation, most_rows, plan.most_levels)
+                divide_all(nodes, own, plan.columns, sets, divider, pairs)
+                summarise_all(plan.params, pairs, nodes.take(own), self.permutation)
 
-        self.spans(job, total or 1, 4 * total if len(chosen) > 1 else 0)
+        n_rows = int(ends[-1])
+        self.spans(job, n_rows or 1, 2 * n_rows if len(chosen) > 1 else 0)
         return children
 
     def are_small(self, plan: Plan, nodes: np.ndarray) -> np.ndarray:
-        """Weigh the two methods' costs, in rough nanoseconds. The tree is the same either way."""
+        """Weigh the two methods' costs. The tree is the same either way."""
         size, width = nodes["count"], len(plan.columns)
-        if plan.loss.code == QUANTILE:
-            return size <= _QUANTILE_BLOCK
+        if not plan.loss.from_sums:
+            for_every_thread = len(self.permutation.y) * (0.7 if self.threads > 1 else 1.0) / max(self.threads / 2, 1)
+            return size <= max(_QUANTILE_BLOCK_ROWS, min(for_every_thread, _MOST_CELLS // width))
         slots = int(self.slots.offsets[COARSEST, -1])
-        most_rows = max(min(4096, 2**21 // width), 128, slots // width // 2)
-        if min(2**plan.max_depth, plan.max_leaves) * (500 + 4 * slots) < 4e5 or size.min() > most_rows:
+        a_leaf = _LEAF + _SLOT * slots
+        most_rows = max(min(_MOST_BLOCK_ROWS, _MOST_CELLS // width), 128, slots // width // 2)
+        if min(2**plan.max_depth, plan.max_leaves) * a_leaf < _NEGLIGIBLE or size.min() > most_rows:
             return np.zeros(len(nodes), bool)
         leaves = np.minimum(np.exp2(plan.max_depth - depths(nodes["number"])), size / plan.min_rows)
         leaves = np.minimum(leaves, plan.max_leaves)
-        as_block = 80_000 + size * width * (10 + 3 * np.log2(leaves))
-        return (size <= most_rows) & (as_block < leaves * (500 + 4 * slots))
+        as_block = _BLOCK_START + size * width * (_CELL_SORT + _CELL_LEVEL * np.log2(leaves))
+        return (size <= most_rows) & (as_block < leaves * a_leaf)
 
     def finish(self, plan: Callable[[], Plan], nodes: np.ndarray, deliver: Callable[[Grown], None]) -> None:
         def job(node: tuple[int, int, int, float]) -> None:
@@ -198,29 +223,27 @@ class LocalRows:
 
     def totals(self, nodes: np.ndarray, questions: Sequence[Question]) -> list[Totals]:
         table = self.training.table
-        step = max(256, min(16_384, 2**21 // len(table.columns)))
+        step = max(_FEWEST_ASKED, min(_MOST_ASKED, _MOST_CELLS // len(table.columns)))
         pieces = [
-            (place, first, min(first + step, stop))
+            (place, self.permutation.span(first, min(first + step, stop)))
             for place, (start, stop) in enumerate(nodes[["start", "stop"]].tolist())
             for first in range(start, stop, step)
         ]
         totals = [Totals(np.zeros(1), np.full(1, np.inf))] * len(nodes)
-        for first in range(0, len(pieces), 64):
-            wave = pieces[first : first + 64]
-            answers = each(lambda piece: questions[piece[0]](table, self.held.span(*piece[1:])), wave, self.threads)
-            for (place, _, _), answer in zip(wave, answers, strict=True):
+        for first in range(0, len(pieces), _WAVE):
+            wave = pieces[first : first + _WAVE]
+            answers = each(lambda piece: questions[piece[0]](table, piece[1]), wave, self.threads)
+            for (place, _), answer in zip(wave, answers, strict=True):
                 totals[place] += answer
         return totals
 
-    @property
-    def permutation(self) -> Permutation:
-        return self.held
-
     def sample(self, most_rows: int) -> "LocalRows":
-        positions = np.sort(self.held.rows)
-        return replace(self, held=self.training.permutation(positions[sample_rows(len(positions), most_rows)]))
+        return replace(self, permutation=self.permutation.take(sample_rows(len(self.permutation.y), most_rows)))
+
+    def in_memory(self) -> "LocalRows":
+        return self
 
     def part(self, node: np.void) -> "LocalRows":
         """A copy of one node's rows, ready to grow its subtree."""
-        held = self.held.span(node["start"], node["stop"]).copy()
-        return LocalRows(self.training, held, self.threads, int(node["number"]))
+        permutation = self.permutation.span(node["start"], node["stop"]).copy()
+        return LocalRows(self.training, permutation, self.threads, int(node["number"]))

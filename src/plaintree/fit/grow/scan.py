@@ -1,182 +1,152 @@
-"""Find the best split of one column, from the sums of its distinct values. Bins count as values.
+"""Find the best split of one column, from a node's groups of equal values. Bins count as values.
 
-Columns are offered in order, and a later one must win by more than rounding.
+Columns are scanned in order, and a later one must win by more than rounding. Each scan takes `ranks`, which is
+None where sums decide a gain; Numba compiles the two cases apart, so neither pays for the other.
 """
-
-import math
 
 import numpy as np
 
-from plaintree.fit.grow.levels import is_the_set
-from plaintree.fit.grow.losses import split_gain, steepness, tolerance
-from plaintree.fit.grow.records import FEW_LEVELS, GAPS_LEFT, GAPS_RIGHT, NO_GAPS, Record, Scratch
-from plaintree.fit.grow.sorting import sort_keys
-from plaintree.runtime.jit import as_int, routine
+from plaintree.fit.grow.gains import BARRED, split_gain, tolerance
+from plaintree.fit.grow.levels import EQUAL_WEIGHTS
+from plaintree.fit.grow.ranks import Ranks, gain_of_sides, index_groups, move_groups, side_losses, start_over
+from plaintree.fit.grow.records import GAPS_LEFT, GAPS_RIGHT, NEUTRAL, NO_GAPS, Scratch
+from plaintree.fit.grow.sets import count_present, keep_trial, scan_sets, trial_gain
+from plaintree.runtime.jit import Record, as_int, routine
+
+#: A bound is loosened by this factor, so that its own rounding cannot rule out the best split.
+_LOOSENED = 1.0 + 1e-9
+#: A stride covers about this share of the loss by which the last threshold fell short, so few are taken back.
+_STRIDE_SHARE = 0.6
 
 
 @routine
-def offer_cut(rules: Record, node: Record, column: int, gain: float, cut: float, gaps: int, best: Record) -> None:
-    """Keep a threshold split if it is better than `best`, or as good and lower in the same column."""
-    blur = tolerance(rules, node, best.score)
-    if gain > best.score + blur or (best.column == column and gain >= best.score - blur and cut < best.cut):
-        best.column, best.gaps, best.gain, best.score, best.cut = column, gaps, gain, gain, cut
-
-
-@routine
-def scan_numbers(
-    rules: Record, node: Record, column: int, about: Record, scratch: Scratch, count: int, best: Record
+def scan_column(
+    params: Record, node: Record, column: Record, scratch: Scratch, count: int, best: Record, ranks: Ranks | None
 ) -> None:
-    """Try every threshold between `count` groups, with the missing one on either side and on its own."""
-    groups, after, weighted = scratch.groups, scratch.keys[0], rules.weighted
-    gaps = as_int(groups[count - 1, 3] == np.inf)
-    present = count - gaps
-    gap_count, gap_weight, gap_total = (
-        groups[count - 1, 0] * gaps,
-        groups[count - 1, 1] * gaps,
-        groups[count - 1, 2] * gaps,
-    )
-    if weighted:  # Subtracting from the node's weight would lose light rows beside heavy ones.
-        after[present - 1] = 0.0
-        for i in range(present - 1, 0, -1):
-            after[i - 1] = after[i] + groups[i, 1]
-    reach, bar = steepness(rules, node) * node.weight * (1.0 + 1e-9), best.score
-    n = weight = total = 0.0
-    rest = node.weight - gap_weight
-    for i in range(present - 1 + gaps):
-        n += groups[i, 0]
-        weight += groups[i, 1]
-        total += groups[i, 2]
-        beyond = after[i] if weighted else rest - weight
-        joined = total + gap_total
-        if joined * joined * reach <= bar * (weight + gap_weight) * beyond and (
-            not gaps or total * total * reach <= bar * weight * (beyond + gap_weight)
-        ):
-            continue
-        alone = i == present - 1
-        for side in range(as_int(alone), 1 + gaps):
-            left = 1.0 - side
-            sum_left = total + left * gap_total
-            if alone or sum_left * about.direction <= 0.0:
-                right = beyond + side * gap_weight
-                gain = split_gain(rules, node, n + left * gap_count, weight + left * gap_weight, sum_left, right)
-                offer_cut(rules, node, column, gain, groups[i + 1, 3], gaps + side, best)
-        bar = best.score
+    """Replace `best` if the first `count` of `scratch.groups` can be split better.
 
-
-@routine
-def offer_set(
-    rules: Record, node: Record, column: int, handicap: float, gain: float, scratch: Scratch, count: int, best: Record
-) -> None:
-    """Keep the trial sides if they are better than `best`, or as good with a later level on the right."""
-    groups, kept, trial = scratch.groups, scratch.sides[0], scratch.sides[1]
-    present = count - (groups[count - 1, 3] == np.inf)
-    score, blur = gain - handicap, tolerance(rules, node, best.score)
-    better = score > best.score + blur
-    if not better and (best.column != column or score < best.score - blur):
-        return
-    excess, on_right = 0.0, 0
-    for i in range(count):
-        excess += groups[i, 1] if trial[i] else -groups[i, 1]
-        on_right += trial[i] if i < present else 0
-    if on_right == 0 or on_right == present:
-        flip = on_right > 0  # Missing against present: the set is empty.
-    elif rules.one_level:
-        flip = False
-        if trial[present - 1] and groups[present - 1, 3] == best.other:
-            return
-    else:
-        other = groups[present - 1, 3] == best.other
-        last_in = trial[present - 1] > 0
-        half = node.weight / 2.0
-        flip = not is_the_set(half + excess / 2, half - excess / 2, other and last_in, other and not last_in, last_in)
-    last = present - 1
-    while not better and last >= 0 and trial[last] ^ flip == kept[last]:
-        last -= 1
-    if better or (last >= 0 and not kept[last]):
-        for i in range(count):
-            kept[i] = trial[i] ^ flip
-        best.gaps = NO_GAPS if present == count else GAPS_RIGHT if kept[present] else GAPS_LEFT
-        best.column, best.gain, best.score, best.cut = column, gain, score, np.inf
-
-
-@routine
-def level_handicap(rules: Record, node: Record, groups: np.ndarray, count: int) -> tuple[float, float]:
-    """What a column of these levels would gain by chance alone, times the penalty; and the squares between them.
-
-    Chance works on the variation within levels, which two rows' worth of the node's own variation steadies.
+    Where a set wins, `scratch.goes_right` says which groups are in it.
     """
-    between = 0.0
-    for i in range(count):
-        between += groups[i, 2] * groups[i, 2] / groups[i, 1]
-    if count <= 2 or rules.level_penalty == 0.0:
-        return 0.0, between
-    noise = (abs(1.0 - between / node.squares) + 2.0 / node.count) / (node.count - count + 2.0) * node.loss
-    freedom = 2.0 * math.log(count / 2.0) if rules.one_level else count - 2.0
-    return rules.level_penalty * freedom * noise, between
+    groups = scratch.groups[:count]
+    if ranks is not None:
+        index_groups(ranks, groups)
+    if column.by_set:
+        scan_sets(params, node, column, scratch, count, best, ranks)
+    elif ranks is None:
+        _scan_thresholds(params, node, column, groups, scratch.keys[0], best)
+    else:
+        _scan_ranked_thresholds(params, node, column, groups, best, ranks)
+    if best.score == 0.0 and params.neutral:
+        _offer_neutral(params, node, column, scratch, count, best, ranks)
 
 
 @routine
-def scan_levels(rules: Record, node: Record, column: int, scratch: Scratch, count: int, best: Record) -> None:
-    """Try sets of `count` groups. If the column wins, `scratch.sides[0]` says which go right."""
-    groups, trial = scratch.groups, scratch.sides[1]
-    present = count - (groups[count - 1, 3] == np.inf)
-    handicap, between = level_handicap(rules, node, groups, count)
-    bar = best.score + handicap
-    if between * steepness(rules, node) <= bar:
-        return
-    for i in range(count):
-        trial[i] = 0
-    if rules.one_level:
-        for gap in range(1 + count - present):
-            for i in range(present + gap):
-                join = gap * (i < present)  # The missing group joins a level, or at i == present stands alone.
-                n, weight = (groups[i, 0] + join * groups[count - 1, 0], groups[i, 1] + join * groups[count - 1, 1])
-                total = groups[i, 2] + join * groups[count - 1, 2]
-                gain = split_gain(rules, node, n, weight, total, node.weight - weight + 1e-16 * node.weight)
-                if gain > bar:
-                    trial[count - 1], trial[i] = gap, 1
-                    offer_set(rules, node, column, handicap, gain, scratch, count, best)
-                    trial[count - 1] = trial[i] = 0
-        return
-
-    # Some prefix of the levels in order of their means is optimal. Means equal up to rounding keep level order.
-    grain = 1e9 / math.sqrt(node.squares / node.weight)
-    for i in range(count):
-        scratch.keys[0, i] = np.rint(groups[i, 2] / groups[i, 1] * grain)
-    order, gains = scratch.order[sort_keys(scratch.keys, scratch.order, count)], scratch.keys[0]
-    gains[count - 1] = 0.0
-    for i in range(count - 1, 0, -1):
-        gains[i - 1] = gains[i] + groups[order[i], 1]
-    n = weight = total = top = 0.0
-    barred = False
-    for i in range(count - 1):
-        n += groups[order[i], 0]
-        weight += groups[order[i], 1]
-        total += groups[order[i], 2]
-        gains[i] = split_gain(rules, node, n, weight, total, gains[i])
-        top = gains[i] if gains[i] > top else top
-        barred |= gains[i] < 0.0
-    top -= tolerance(rules, node, top)
-    for i in range(count - 1):
-        trial[order[i]] = 1
-        if gains[i] >= top and gains[i] > bar:
-            offer_set(rules, node, column, handicap, gains[i], scratch, count, best)
-    if barred and present <= FEW_LEVELS and rules.level_penalty == 0.0:
-        _scan_subsets(rules, node, column, handicap, scratch, count, best)
+def _offer_cut(params: Record, node: Record, column: Record, gain: float, cut: float, gaps: int, best: Record) -> None:
+    """Keep a threshold if it is better than `best`, or as good and lower in the same column."""
+    tie = tolerance(params, node, best.score)
+    as_good_and_lower = best.column == column.index and gain >= best.score - tie and cut < best.cut
+    if gain > best.score + tie or as_good_and_lower:
+        best.column, best.gaps, best.cut = column.index, gaps, cut
+        best.gain = best.score = gain
 
 
 @routine
-def _scan_subsets(
-    rules: Record, node: Record, column: int, handicap: float, scratch: Scratch, count: int, best: Record
+def _scan_thresholds(
+    params: Record, node: Record, column: Record, groups: np.ndarray, weights_after: np.ndarray, best: Record
 ) -> None:
-    """Where a prefix is barred, by its size or for holding only zeros, the best set need not be a prefix."""
-    groups = scratch.groups
-    for subset in range(1, 1 << (count - 1)):
-        n = left = total = right = 0.0
-        for i in range(count):
-            scratch.sides[1, i] = inside = subset >> i & 1
-            n += inside * groups[i, 0]
-            left += inside * groups[i, 1]
-            total += inside * groups[i, 2]
-            right += (1 - inside) * groups[i, 1]
-        offer_set(rules, node, column, handicap, split_gain(rules, node, n, left, total, right), scratch, count, best)
+    """Try every threshold, with the gaps on either side; and the gaps on their own."""
+    present, weighted = count_present(groups), params.weighted
+    has_gaps = present < len(groups)
+    gap_count = gap_weight = gap_total = 0.0
+    if has_gaps:
+        gap_count, gap_weight, gap_total = groups[present].count, groups[present].weight, groups[present].total
+    if weighted:  # Subtracting from the node's weight would lose light rows beside heavy ones.
+        weights_after[present - 1] = 0.0
+        for i in range(present - 1, 0, -1):
+            weights_after[i - 1] = weights_after[i] + groups[i].weight
+
+    # A split gains at most `reach * total**2 / (left weight * right weight)`, which clears most without a division.
+    reach, to_beat = node.steepness * node.weight * _LOOSENED, best.score
+    present_weight = node.weight - gap_weight
+    count = weight = total = 0.0
+    for i in range(len(groups) - 1):
+        count += groups[i].count
+        weight += groups[i].weight
+        total += groups[i].total
+        rest = weights_after[i] if weighted else present_weight - weight
+        with_gaps = total + gap_total
+        may_win = with_gaps * with_gaps * reach > to_beat * (weight + gap_weight) * rest
+        if may_win and i < present - 1 and with_gaps * column.direction <= 0.0:
+            gain = split_gain(params, node, count + gap_count, weight + gap_weight, with_gaps, rest)
+            _offer_cut(params, node, column, gain, groups[i + 1].value, GAPS_LEFT if has_gaps else NO_GAPS, best)
+            to_beat = best.score
+        may_win = has_gaps and total * total * reach > to_beat * weight * (rest + gap_weight)
+        if may_win and (i == present - 1 or total * column.direction <= 0.0):
+            gain = split_gain(params, node, count, weight, total, rest + gap_weight)
+            _offer_cut(params, node, column, gain, groups[i + 1].value, as_int(GAPS_RIGHT), best)
+            to_beat = best.score
+
+
+@routine
+def _scan_ranked_thresholds(
+    params: Record, node: Record, column: Record, groups: np.ndarray, best: Record, ranks: Ranks
+) -> None:
+    """The same under a quantile loss, in strides.
+
+    A side's loss only grows with its rows. So no threshold within a stride loses less than the left side did before
+    it plus the right side after it. Where that leaves a chance of winning, the stride is taken back and halved.
+    """
+    present = count_present(groups)
+    loss_a_group = node.loss / len(groups)
+    for turn in range(1 + len(groups) - present):
+        gaps = NO_GAPS if present == len(groups) else GAPS_LEFT + turn
+        start_over(ranks, node)
+        if gaps == GAPS_LEFT:
+            move_groups(ranks, present, present + 1, 1.0)
+        last = present if gaps == GAPS_RIGHT else present - 1
+        moved, stride, left_before = as_int(0), 1, 0.0
+        while moved < last:
+            stop = moved + stride if moved + stride < last else last
+            move_groups(ranks, moved, stop, 1.0)
+            left, right = side_losses(params, ranks)
+            to_tie = best.score - 2.0 * tolerance(params, node, best.score)
+            if stop - moved > 1 and node.loss - left_before - right >= to_tie:
+                move_groups(ranks, moved, stop, -1.0)
+                stride = (stop - moved) // 2
+                continue
+            shortfall = to_tie - (node.loss - left - right)
+            if shortfall <= 0.0:
+                gain = gain_of_sides(params, node, ranks, column.direction if stop < present else 0.0)
+                _offer_cut(params, node, column, gain, groups[stop].value, gaps, best)
+            moved, left_before = stop, left
+            stride = 1 + as_int(_STRIDE_SHARE * shortfall / loss_a_group) if shortfall > 0.0 else 1
+
+
+@routine
+def _offer_neutral(
+    params: Record, node: Record, column: Record, scratch: Scratch, count: int, best: Record, ranks: Ranks | None
+) -> None:
+    """Where nothing gains, part the groups as evenly as their order allows: splits under that one may gain."""
+    groups, singly = scratch.groups[:count], column.by_set and params.one_level
+    chosen, least_excess = -1, np.inf
+    rows = weight = 0.0
+    for i in range(count - 1):
+        rows = groups[i].count + (0.0 if singly else rows)
+        weight = groups[i].weight + (0.0 if singly else weight)
+        excess = abs(2.0 * weight / node.weight - 1.0)
+        allowed = params.min_rows <= rows <= node.count - params.min_rows
+        if allowed and excess < least_excess - EQUAL_WEIGHTS and not (singly and groups[i].value == column.other):
+            chosen, least_excess = i, excess
+    if chosen < 0:
+        return
+    for i in range(count):
+        scratch.trial[i] = i == chosen if singly else i <= chosen
+    gain = trial_gain(params, node, groups, scratch.trial, ranks)
+    if gain == BARRED or gain > tolerance(params, node, 0.0):  # A penalty or a constraint turned it down.
+        return
+    if column.by_set:
+        keep_trial(params, column, groups, scratch.trial, scratch.goes_right, best)
+    else:
+        best.column, best.cut = column.index, groups[chosen + 1].value
+        best.gaps = NO_GAPS if count_present(groups) == count else GAPS_RIGHT
+    best.gain, best.score = 0.0, NEUTRAL

@@ -4,33 +4,40 @@ from dataclasses import replace
 
 import numpy as np
 
-from plaintree.fit.grow.grower import grow, in_order
-from plaintree.fit.grow.losses import discount
-from plaintree.fit.grow.records import GAPS_LEFT, NO_GAPS, NO_SETS, Grown, Plan, depths
+from plaintree.fit.grow.budget import in_order
+from plaintree.fit.grow.gains import discount
+from plaintree.fit.grow.grower import grow
+from plaintree.fit.grow.multiples import rounded_down
+from plaintree.fit.grow.pinned import bars_zeros, gain_of_children, runs_against
+from plaintree.fit.grow.plan import Plan
+from plaintree.fit.grow.records import GAPS_LEFT, NO_GAPS, NO_SETS, PINNED, Grown, depths
 from plaintree.fit.grow.rows import LocalRows
-from plaintree.fit.losses import POISSON
+from plaintree.runtime.jit import in_python
 from plaintree.runtime.threads import each
 
 #: Budgets above this are not searched: greedy trees that large lose little.
 MOST_SEARCHED = 128
-_COLUMNS, _THRESHOLDS = 6, 8
+#: The most first splits tried at a node: the best of so many other columns, and so many thresholds from lower down.
+_OTHER_COLUMNS, _LOWER_THRESHOLDS = 5, 8
 #: The cells that one node's trials may cover between them.
 _EFFORT = 2e7
 #: A trial must win by this many times the node's variance, or it has won by chance.
 _MARGIN = 5.0
+#: It must also win by this share, since scores are kept to nine digits.
+_ROUNDING = 1e-8
+#: A subtree is searched if it has at least this many leaves, and this share of the budget.
+_FEWEST_LEAVES, _LEAST_SHARE = 3, 12
+#: Stands for the score of a split that was found in another node, until it is judged in this one.
+_UNSCORED = np.nan
 
 
 def search(rows: LocalRows, plan: Plan) -> Grown:
     greedy = grow(_copy(rows), plan)
-    return _improved(rows, plan, greedy, max(3, plan.max_leaves // 12))
+    return _improved(rows, plan.but(given={}), greedy, max(_FEWEST_LEAVES, plan.max_leaves // _LEAST_SHARE))
 
 
 def _copy(rows: LocalRows, threads: int | None = None) -> LocalRows:
-    return replace(rows, held=rows.held.copy(), threads=threads or rows.threads)
-
-
-def _worth(grown: Grown) -> float:
-    return float(grown.nodes["split"]["score"] @ (grown.nodes["split"]["column"] >= 0))
+    return replace(rows, permutation=rows.permutation.copy(), threads=threads or rows.threads)
 
 
 def _improved(rows: LocalRows, plan: Plan, best: Grown, least_leaves: int) -> Grown:
@@ -38,25 +45,43 @@ def _improved(rows: LocalRows, plan: Plan, best: Grown, least_leaves: int) -> Gr
     leaves = len(best.nodes) // 2 + 1
     if leaves < least_leaves:
         return best
-    plan, root = plan.but(max_leaves=leaves), best.nodes[0]
-    allowed = int(_EFFORT // (root["count"] * len(plan.columns)))
-    candidates = _other_columns(rows, plan, best, min(_COLUMNS - 1, allowed // 2))
-    candidates += _lower_thresholds(rows, plan, best, candidates, min(_THRESHOLDS, allowed - allowed // 2))
-    bar = _worth(best) + _MARGIN * root["loss"] / root["count"]
-    for trial in each(lambda first: _finished(_copy(rows, 1), plan, first), candidates, rows.threads):
-        if trial and _worth(trial) > bar * (1 + 1e-8):
-            best, bar = trial, _worth(trial)
+    plan = plan.but(max_leaves=leaves)
+    if best.nodes["split"]["score"][0] != PINNED:
+        best = _best_of_trials(rows, plan, best)
 
-    first = Grown(best.nodes[:1].copy(), best.sets)
-    first.nodes["start"], first.nodes["stop"] = 0, root["count"]
-    children, below = rows.divide(plan, first, np.zeros(1, np.int64)), best.nodes[1:]
-    child_of = ((below["number"] + 1) >> (depths(below["number"]) - depths(children["number"][0]))) - 1
-    subtrees = [Grown(below.compress(child_of == number), best.sets) for number in children["number"]]
-    improved = [
-        _improved(rows.part(child), plan, subtree, least_leaves)
-        for child, subtree in zip(children, subtrees, strict=True)
+    first, lower = Grown(best.nodes[:1].copy(), best.sets), best.nodes[1:]
+    children = _divide(rows, plan, first)
+    steps_down = depths(lower["number"]) - depths(children["number"][0])
+    child_above = ((lower["number"] + 1) >> steps_down) - 1
+    subtrees = [
+        _improved(
+            rows.part(child), plan, Grown(lower.compress(child_above == child["number"]), best.sets), least_leaves
+        )
+        for child in children
     ]
-    return in_order([first, *improved], plan)
+    return in_order([first, *subtrees], plan)
+
+
+def _best_of_trials(rows: LocalRows, plan: Plan, greedy: Grown) -> Grown:
+    root = greedy.nodes[0]
+    affordable = int(_EFFORT // (root["count"] * len(plan.columns)))
+    firsts = _other_columns(rows, plan, greedy, min(_OTHER_COLUMNS, affordable // 2))
+    firsts += _lower_thresholds(rows, plan, greedy, firsts, min(_LOWER_THRESHOLDS, affordable - affordable // 2))
+    best, to_beat = greedy, _worth(greedy) + _MARGIN * root["loss"] / root["count"]
+    for trial in each(lambda first: _finished(_copy(rows, 1), plan, first), firsts, rows.threads):
+        if trial and _worth(trial) > to_beat * (1 + _ROUNDING):
+            best, to_beat = trial, _worth(trial)
+    return best
+
+
+def _worth(grown: Grown) -> float:
+    return float(grown.nodes["split"]["score"] @ (grown.nodes["split"]["column"] >= 0))
+
+
+def _divide(rows: LocalRows, plan: Plan, first: Grown) -> np.ndarray:
+    """Divide all of `rows` by the split of one node, which may have come from other rows."""
+    first.nodes["start"], first.nodes["stop"] = 0, len(rows.permutation.y)
+    return rows.divide(plan, first, np.zeros(1, np.int64))
 
 
 def _other_columns(rows: LocalRows, plan: Plan, greedy: Grown, most: int) -> list[Grown]:
@@ -72,37 +97,44 @@ def _other_columns(rows: LocalRows, plan: Plan, greedy: Grown, most: int) -> lis
 
 
 def _lower_thresholds(rows: LocalRows, plan: Plan, greedy: Grown, known: list[Grown], most: int) -> list[Grown]:
-    """The thresholds that the greedy tree uses further down, brought to the top. Their scores are left as NaN."""
+    """The thresholds that the greedy tree uses further down, brought to the top."""
     splits = greedy.nodes["split"]
-    seen = {each.nodes["split"][["column", "cut"]][0].item() for each in [greedy, *known]}
+    seen = {_threshold_of(plan, grown.nodes["split"][0]) for grown in [greedy, *known]}
     found: list[Grown] = []
     for split in splits[np.argsort(-splits["score"], kind="stable")]:
-        key = column, _ = split[["column", "cut"]].item()
-        if len(found) < most and column >= 0 and not plan.columns["by_set"][column] and key not in seen:
-            seen.add(key)
-            first = greedy.nodes[:1].copy()
-            first["split"], first["split"]["score"] = split, np.nan
-            if (
-                split["gaps"] == NO_GAPS
-                and np.isnan(rows.training.table.matrix(rows.held.rows, slice(column, column + 1))).any()
-            ):
-                first["split"]["gaps"] = GAPS_LEFT
-            found.append(Grown(first, NO_SETS))
+        column = int(split["column"])
+        if len(found) == most or column < 0 or plan.columns["by_set"][column] or _threshold_of(plan, split) in seen:
+            continue
+        seen.add(_threshold_of(plan, split))
+        first = greedy.nodes[:1].copy()
+        first["split"] = split
+        first["split"]["score"], first["split"]["cut"] = _UNSCORED, _threshold_of(plan, split)[1]
+        if split["gaps"] == NO_GAPS and _has_gaps(rows, column):
+            first["split"]["gaps"] = GAPS_LEFT
+        found.append(Grown(first, NO_SETS))
     return found
+
+
+def _threshold_of(plan: Plan, split: np.void) -> tuple[int, float]:
+    """A split's column and cut. On other rows too, a cut must stand at a multiple of the column's step."""
+    column, cut = int(split["column"]), float(split["cut"])
+    step = plan.columns["step"][column]
+    return column, float(rounded_down(np.array([cut]), step)[0]) if step else cut
+
+
+def _has_gaps(rows: LocalRows, column: int) -> bool:
+    return bool(np.isnan(rows.training.table.matrix(rows.permutation.rows, slice(column, column + 1))).any())
 
 
 def _finished(rows: LocalRows, plan: Plan, first: Grown) -> Grown | None:
     """The best-first tree under a given first split; None if that split is not allowed."""
-    first.nodes["start"], first.nodes["stop"] = 0, len(rows.held.y)
-    children, root = rows.divide(plan, first, np.zeros(1, np.int64)), first.nodes[0]
-    if np.isnan((split := root["split"])["score"]):
-        rise = (children["value"][1] - children["value"][0]) * plan.columns["direction"][split["column"]]
-        if rise < 0 or (plan.loss.code == POISSON and not children["total"].all()):
+    children, root = _divide(rows, plan, first), first.nodes[0]
+    split = root["split"]
+    if np.isnan(split["score"]):
+        if runs_against(plan, split, children) or bars_zeros(plan, children["total"]):
             return None
-        gain = root["loss"] - children["loss"].sum()
-        if plan.loss.code == POISSON:
-            gain = 2 * children["total"] @ np.log(children["mean"] / root["mean"])
-        share = discount.py_func(plan, first.nodes.view(np.recarray)[0], children["count"][0])  # type: ignore[attr-defined]
-        split["gain"] = split["score"] = max(gain, 0.0) * share
+        params, node = plan.params.view(np.recarray)[0], first.nodes.view(np.recarray)[0]
+        share = in_python(discount)(params, node, children["count"][0], children["weight"][0])
+        split["gain"] = split["score"] = gain_of_children(plan, root, children) * share
     rest = plan.but(max_leaves=plan.max_leaves - 1)
     return in_order([first, *(grow(rows.part(child), rest) for child in children)], plan)

@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from plaintree.runtime.jit import as_int, routine
+from plaintree.runtime.jit import as_int, greater, lesser, routine, unsigned
+
+#: Up to this many keys, insertion alone is fastest. It is also the moves a key after which insertion gives up.
+_FEW = 12
 
 
 @routine
@@ -15,8 +18,9 @@ def sort_keys(keys: np.ndarray, order: np.ndarray, count: int) -> int:
     given, dealt, ends, places = keys[0], keys[1], order[0], order[1]
     low = high = given[0]
     for i in range(count):
-        low, high, ends[i] = (given[i] if given[i] < low else low), (given[i] if given[i] > high else high), 0
-    scale, top = count / (high - low) * (count > 12), count - 1.0
+        low, high = lesser(low, given[i]), greater(high, given[i])
+        ends[i] = 0
+    scale, top = count / (high - low) if count > _FEW else 0.0, count - 1.0
     for i in range(count):
         step = (given[i] - low) * scale
         ends[np.uint32(step if step < top else top)] += 1
@@ -27,13 +31,13 @@ def sort_keys(keys: np.ndarray, order: np.ndarray, count: int) -> int:
         bucket = np.uint32(step if step < top else top)
         ends[bucket] -= 1
         dealt[ends[bucket]], places[ends[bucket]] = given[i], i
-    moves = 12 * count
+    moves = _FEW * count
     for i in range(1, count):
         key, place, j = dealt[i], places[i], i
-        while j and dealt[np.uint64(j - 1)] > key:
-            dealt[np.uint64(j)], places[np.uint64(j)] = dealt[np.uint64(j - 1)], places[np.uint64(j - 1)]
+        while j and dealt[unsigned(j - 1)] > key:
+            dealt[unsigned(j)], places[unsigned(j)] = dealt[unsigned(j - 1)], places[unsigned(j - 1)]
             j -= 1
-        dealt[np.uint64(j)], places[np.uint64(j)] = key, place
+        dealt[unsigned(j)], places[unsigned(j)] = key, place
         moves -= i - j
         if moves < 0:
             return _merge(keys, order, count)
@@ -42,17 +46,19 @@ def sort_keys(keys: np.ndarray, order: np.ndarray, count: int) -> int:
 
 @routine
 def _merge(keys: np.ndarray, order: np.ndarray, count: int) -> int:
+    """Merge ever longer runs back and forth between the two rows, from row 1 on."""
     source, width = as_int(1), as_int(1)
     while width < count:
-        old_keys, old_order, new_keys, new_order = (keys[source], order[source], keys[1 - source], order[1 - source])
+        old_keys, new_keys = keys[source], keys[1 - source]
+        old_order, new_order = order[source], order[1 - source]
         for start in range(0, count, 2 * width):
             a = start
             b = middle = start + width if start + width < count else count
             stop = middle + width if middle + width < count else count
             for i in range(start, stop):
-                second = (a >= middle) | ((b < stop) & (old_keys[np.uint64(b)] < old_keys[np.uint64(a)]))
-                taken = np.uint64(b if second else a)
-                new_keys[np.uint64(i)], new_order[np.uint64(i)] = old_keys[taken], old_order[taken]
+                second = (a >= middle) | ((b < stop) & (old_keys[unsigned(b)] < old_keys[unsigned(a)]))
+                taken = unsigned(b if second else a)
+                new_keys[unsigned(i)], new_order[unsigned(i)] = old_keys[taken], old_order[taken]
                 a += 1 - second
                 b += second
         source, width = 1 - source, 2 * width

@@ -7,9 +7,15 @@ from functools import lru_cache
 import numpy as np
 
 from plaintree.model.dates import DAY, SECOND
-from plaintree.runtime.jit import as_int, kernel
+from plaintree.runtime.jit import as_int, greater, kernel, routine
 
 _POWERS = np.array([float(10**exponent) for exponent in range(23)])  # Those that float64 holds exactly.
+#: Every decimal of this many digits survives a trip through a float.
+_DIGITS = 15
+#: How far, in units of the last of those digits, a value that has more of them may be from its rounded integer.
+_DOUBT = 4
+#: A doubled midpoint this near zero, in the same units, has lost its own leading digits.
+_CANCELLED = 100
 
 
 def number_thresholds(below: np.ndarray, above: np.ndarray) -> np.ndarray:
@@ -18,9 +24,9 @@ def number_thresholds(below: np.ndarray, above: np.ndarray) -> np.ndarray:
     Zero has no digits. The midpoint is that of the values as they print.
     """
     thresholds = np.empty(len(below))
-    if _shortest(below, above, _POWERS, thresholds):
-        for i in np.flatnonzero(np.isnan(thresholds)).tolist():
-            thresholds[i] = _shortest_decimal(below.item(i), above.item(i))
+    _shortest_all(below, above, _POWERS, thresholds)
+    for i in np.flatnonzero(np.isnan(thresholds)).tolist():
+        thresholds[i] = _shortest_decimal(below.item(i), above.item(i))
     return thresholds
 
 
@@ -34,35 +40,46 @@ def date_thresholds(below: np.ndarray, above: np.ndarray) -> np.ndarray:
     return thresholds.astype(np.float64)
 
 
+def code_thresholds(below: np.ndarray, above: np.ndarray) -> np.ndarray:
+    """The first level of an ordered column that is past the midpoint."""
+    return (below + above) // 2 + 1
+
+
 @kernel
-def _shortest(below: np.ndarray, above: np.ndarray, powers: np.ndarray, out: np.ndarray) -> int:
-    """Work in integers of 15 digits. Where those cannot decide, write NaN; return how often that was."""
-    undecided = 0
+def _shortest_all(below: np.ndarray, above: np.ndarray, powers: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
-        low, high = below[i], above[i]
-        size = -low if -low > high else high
-        places = as_int(14.0 - np.floor(math.log10(size)))
-        out[i] = np.nan
-        if abs(places) < len(powers):
-            up, down = (powers[places], 1.0) if places >= 0 else (1.0, powers[-places])
-            a, b = as_int(np.rint(low * up / down)), as_int(np.rint(high * up / down))
-            doubt_high = 0 if b / up * down == high else 4
-            doubt = doubt_high if a / up * down == low else 4
-            twice, step = a + b, 10**15
-            while step and 2 * step > abs(twice) - (twice < 0):
-                step //= 10
-            if twice < -doubt and high >= 0.0:
-                out[i], step = 0.0, 0
-            while step and abs(twice) > 100:
-                whole = (twice // (2 * step) + 1) * step
-                if 2 * whole - twice < doubt or twice - 2 * (whole - step) < doubt or abs(whole - b) < doubt_high:
-                    break
-                if whole <= b:
-                    out[i] = whole / up * down
-                    break
-                step //= 10
-        undecided += out[i] != out[i]
-    return undecided
+        out[i] = _shortest(below[i], above[i], powers)
+
+
+@routine
+def _shortest(below: float, above: float, powers: np.ndarray) -> float:
+    """Work in integers of 15 digits, and give NaN where those cannot decide."""
+    places = as_int(_DIGITS - 1 - np.floor(math.log10(greater(-below, above))))
+    if not abs(places) < len(powers):
+        return np.nan
+    up, down = (powers[places], 1.0) if places >= 0 else (1.0, powers[-places])
+    low, high = as_int(np.rint(below * up / down)), as_int(np.rint(above * up / down))
+    doubt_in_high = 0 if high / up * down == above else _DOUBT
+    doubt = doubt_in_high if low / up * down == below else _DOUBT
+    twice_middle = low + high  # Doubled, so that it stays whole.
+    if twice_middle < -doubt and above >= 0.0:
+        return 0.0
+    if abs(twice_middle) <= _CANCELLED:
+        return np.nan
+
+    step = 10**_DIGITS  # Start from the midpoint's leading digit, and add digits until a decimal fits.
+    while 2 * step > abs(twice_middle) - (twice_middle < 0):
+        step //= 10
+    while step:
+        candidate = (twice_middle // (2 * step) + 1) * step
+        past_middle = 2 * candidate - twice_middle
+        too_close_to_middle = past_middle < doubt or 2 * step - past_middle < doubt
+        if too_close_to_middle or abs(candidate - high) < doubt_in_high:
+            break
+        if candidate <= high:
+            return candidate / up * down
+        step //= 10
+    return np.nan
 
 
 @lru_cache(maxsize=4096)

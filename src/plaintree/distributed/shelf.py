@@ -1,3 +1,0 @@
-from plaintree.distributed.spill import Spilled
-
-Shelf = Spilled

@@ -1,0 +1,229 @@
+"""Find the best set of levels in one column. The gaps count as one more level."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from plaintree.fit.grow.gains import BARRED, level_penalty, split_gain, squares_between, tolerance
+from plaintree.fit.grow.levels import FEW_LEVELS, is_the_set
+from plaintree.fit.grow.ranks import Ranks, gain_of_sides, move_groups, start_over
+from plaintree.fit.grow.records import GAPS_LEFT, GAPS_RIGHT, NO_GAPS, Scratch
+from plaintree.fit.grow.sorting import sort_keys
+from plaintree.fit.grow.subsets import group_quantiles, subset_gain, sum_by_group
+from plaintree.runtime.jit import Record, as_int, greater, routine
+
+#: Means are compared in steps of one over this, in units of the node's spread, so that rounding cannot order them.
+_MEAN_STEPS = 1e9
+#: The share of a node's weight that rounding may take from the weight of all levels but one.
+_WEIGHT_ROUNDING = 1e-16
+
+
+class Contender(NamedTuple):
+    """One column of one node, whose sets contend with the best split so far."""
+
+    params: Record
+    node: Record
+    column: Record
+    best: Record
+    penalty: float  # taken off each gain
+
+
+@routine
+def count_present(groups: np.ndarray) -> int:
+    """The groups other than that of the gaps."""
+    return len(groups) - (groups[len(groups) - 1].value == np.inf)
+
+
+@routine
+def scan_sets(
+    params: Record, node: Record, column: Record, scratch: Scratch, count: int, best: Record, ranks: Ranks | None
+) -> None:
+    groups, keys = scratch.groups[:count], scratch.keys[0]
+    between = squares_between(groups)
+    contender = Contender(params, node, column, best, level_penalty(params, node, count, between))
+    if ranks is None and between * node.steepness <= best.score + contender.penalty:
+        return
+    if params.one_level:
+        _scan_single_levels(contender, groups, scratch.trial, scratch.goes_right, ranks)
+        return
+
+    # Where sums decide, some prefix of the levels in order of their means is best, unless a prefix is barred.
+    # Under a quantile loss no order is sure to hold the best set.
+    few = count_present(groups) <= FEW_LEVELS
+    try_every_subset = few
+    if ranks is None:
+        _round_means(groups, math.sqrt(node.squares / node.weight), keys)
+        barred = _scan_prefixes(contender, scratch, count, ranks)
+        try_every_subset = few and barred and params.level_penalty == 0.0
+    elif not few:
+        group_quantiles(params, node, groups, ranks, keys, scratch.keys[1])
+        _scan_prefixes(contender, scratch, count, ranks)
+        _round_means(groups, node.loss / node.weight, keys)
+        _scan_prefixes(contender, scratch, count, ranks)
+    if try_every_subset:
+        _scan_subsets(contender, groups, scratch.trial, scratch.goes_right, ranks)
+
+
+@routine
+def _round_means(groups: np.ndarray, spread: float, keys: np.ndarray) -> None:
+    scale = _MEAN_STEPS / spread
+    for i in range(len(groups)):
+        keys[i] = np.rint(groups[i].total / groups[i].weight * scale)
+
+
+@routine
+def _scan_single_levels(
+    contender: Contender, groups: np.ndarray, trial: np.ndarray, goes_right: np.ndarray, ranks: Ranks | None
+) -> None:
+    """Try each level on its own, then each with the gaps, then the gaps alone."""
+    params, node, column, best, penalty = contender
+    present, last = count_present(groups), len(groups) - 1
+    to_beat = best.score + penalty
+    for i in range(len(groups)):
+        trial[i] = 0
+    for with_gaps in range(1 + len(groups) - present):
+        if ranks is not None:
+            start_over(ranks, node)
+            move_groups(ranks, present, present + with_gaps, 1.0)
+        for level in range(present + with_gaps):
+            if groups[level].value == column.other:  # It would go right, but must go where unseen levels do.
+                continue
+            if ranks is None:
+                joined = with_gaps * (level < present)
+                count = groups[level].count + joined * groups[last].count
+                weight = groups[level].weight + joined * groups[last].weight
+                total = groups[level].total + joined * groups[last].total
+                rest = node.weight - weight + _WEIGHT_ROUNDING * node.weight
+                gain = split_gain(params, node, count, weight, total, rest)
+            else:
+                move_groups(ranks, level, level + (level < present), 1.0)
+                gain = gain_of_sides(params, node, ranks, 0.0)
+                move_groups(ranks, level, level + (level < present), -1.0)
+            if gain > to_beat:
+                trial[last] = with_gaps
+                trial[level] = 1
+                _offer_trial(contender, gain, groups, trial, goes_right)
+                trial[last] = trial[level] = 0
+                to_beat = greater(to_beat, gain - 2.0 * tolerance(params, node, gain))
+
+
+@routine
+def _scan_prefixes(contender: Contender, scratch: Scratch, count: int, ranks: Ranks | None) -> bool:
+    """Try the prefixes of the levels in order of `scratch.keys[0]`, and say whether any was barred."""
+    params, node, _, best, penalty = contender
+    groups, trial = scratch.groups[:count], scratch.trial
+    order = scratch.order[sort_keys(scratch.keys, scratch.order, count)]
+    gains, weights_after = scratch.keys[0], scratch.keys[1]
+    weights_after[count - 1] = 0.0
+    for i in range(count - 1, 0, -1):
+        weights_after[i - 1] = weights_after[i] + groups[order[i]].weight
+    if ranks is not None:
+        start_over(ranks, node)
+
+    rows = weight = total = top = 0.0
+    barred = False
+    for i in range(count - 1):
+        level = as_int(order[i])
+        if ranks is None:
+            rows += groups[level].count
+            weight += groups[level].weight
+            total += groups[level].total
+            gains[i] = split_gain(params, node, rows, weight, total, weights_after[i])
+        else:
+            move_groups(ranks, level, level + 1, 1.0)
+            gains[i] = gain_of_sides(params, node, ranks, 0.0)
+        top = gains[i] if gains[i] > top else top
+        barred |= gains[i] == BARRED
+
+    # An offer takes a pass over the levels, so only the top prefixes are offered.
+    to_tie, to_beat = top - tolerance(params, node, top), best.score + penalty
+    for i in range(count):
+        trial[i] = 0
+    for i in range(count - 1):
+        trial[order[i]] = 1
+        if gains[i] >= to_tie and gains[i] > to_beat * (ranks is None):
+            _offer_trial(contender, gains[i], groups, trial, scratch.goes_right)
+            if ranks is not None:  # Under a quantile loss, most of the prefixes may tie.
+                break
+    return barred
+
+
+@routine
+def _scan_subsets(
+    contender: Contender, groups: np.ndarray, trial: np.ndarray, goes_right: np.ndarray, ranks: Ranks | None
+) -> None:
+    params, node = contender.params, contender.node
+    if ranks is not None:
+        sum_by_group(ranks, node, len(groups))
+    for subset in range(1, 1 << (len(groups) - 1)):
+        for i in range(len(groups)):
+            trial[i] = subset >> i & 1
+        if ranks is None:
+            gain = trial_gain(params, node, groups, trial, ranks)
+        else:
+            gain = subset_gain(params, node, groups, subset, ranks)
+        _offer_trial(contender, gain, groups, trial, goes_right)
+
+
+@routine
+def trial_gain(params: Record, node: Record, groups: np.ndarray, trial: np.ndarray, ranks: Ranks | None) -> float:
+    """The gain of parting the groups marked in `trial` from the rest."""
+    if ranks is not None:
+        start_over(ranks, node)
+        for i in range(len(groups)):
+            move_groups(ranks, i, i + trial[i], 1.0)
+        return gain_of_sides(params, node, ranks, 0.0)
+    count = weight = total = rest = 0.0
+    for i in range(len(groups)):
+        count += trial[i] * groups[i].count
+        weight += trial[i] * groups[i].weight
+        total += trial[i] * groups[i].total
+        rest += (1.0 - trial[i]) * groups[i].weight
+    return split_gain(params, node, count, weight, total, rest)
+
+
+@routine
+def _offer_trial(contender: Contender, gain: float, groups: np.ndarray, trial: np.ndarray, kept: np.ndarray) -> None:
+    """Keep the trial if it is better than the best split, or as good and puts a later level on the right."""
+    params, node, column, best, penalty = contender
+    score, tie = gain - penalty, tolerance(params, node, best.score)
+    if not score > best.score + tie:
+        if best.column != column.index or not score >= best.score - tie:
+            return
+        flipped = not _is_trial_the_set(params, column, groups, trial)
+        last = count_present(groups) - 1
+        while last >= 0 and trial[last] ^ flipped == kept[last]:
+            last -= 1
+        if last < 0 or kept[last]:
+            return
+    keep_trial(params, column, groups, trial, kept, best)
+    best.gain, best.score = gain, score
+
+
+@routine
+def keep_trial(
+    params: Record, column: Record, groups: np.ndarray, trial: np.ndarray, goes_right: np.ndarray, best: Record
+) -> None:
+    flipped, present = not _is_trial_the_set(params, column, groups, trial), count_present(groups)
+    for i in range(len(groups)):
+        goes_right[i] = trial[i] ^ flipped
+    best.column, best.cut = column.index, np.inf
+    best.gaps = NO_GAPS if present == len(groups) else GAPS_RIGHT if goes_right[present] else GAPS_LEFT
+
+
+@routine
+def _is_trial_the_set(params: Record, column: Record, groups: np.ndarray, trial: np.ndarray) -> bool:
+    """Whether the groups marked in `trial` go right, and not the others."""
+    present, levels = count_present(groups), 0
+    weight = rest = 0.0
+    for i in range(len(groups)):
+        weight += trial[i] * groups[i].weight
+        rest += (1.0 - trial[i]) * groups[i].weight
+        levels += trial[i] * (i < present)
+    if levels == 0 or levels == present:  # Missing against present: the set is empty.
+        return levels == 0
+    if params.one_level:
+        return True
+    has_last, last_is_other = trial[present - 1] > 0, groups[present - 1].value == column.other
+    return is_the_set(weight, rest, last_is_other and has_last, last_is_other and not has_last, has_last)
