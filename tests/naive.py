@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 
-def loss(y, w, criterion="squared_error", quantile=0.5):
-    """The least loss of one constant; infinite where Poisson would have to predict zero."""
+def loss(y, w, criterion="squared_error", quantile=0.5, power=1.5):
+    """The least loss of one constant; infinite where a deviance would have to predict zero."""
     if criterion in ("absolute_error", "quantile"):
         order = np.argsort(y)
         value = y[order][np.searchsorted(np.cumsum(w[order]), quantile * w.sum() * (1 - 1e-14))]
@@ -15,7 +15,13 @@ def loss(y, w, criterion="squared_error", quantile=0.5):
     mean = w @ y / w.sum()
     if criterion == "squared_error":
         return float(w @ (y - mean) ** 2)
-    return 2 * float(w[y > 0] @ (y[y > 0] * np.log(y[y > 0] / mean))) if mean else np.inf
+    if not mean:
+        return np.inf
+    if criterion == "gamma":
+        return 2 * float(w @ np.log(mean / y))
+    if criterion == "tweedie":
+        return 2 * float(w @ (y ** (2 - power) - mean ** (2 - power))) / ((1 - power) * (2 - power))
+    return 2 * float(w[y > 0] @ (y[y > 0] * np.log(y[y > 0] / mean)))
 
 
 def partitions(x, categorical, one_level=False):
@@ -34,8 +40,8 @@ def least_split_loss(X, y, w, categorical, min_rows=1, one_level=False, **criter
     """The lowest loss that any one split reaches; infinite where there is none."""
     best = np.inf
     for x, by_set in zip(X.T, categorical, strict=True):
-        if len(y) > 200 and not by_set and criterion.get("criterion", "squared_error") in ("squared_error", "poisson"):
-            sides = [_best_threshold(x, y, w, min_rows, criterion.get("criterion"), gap) for gap in (-np.inf, np.inf)]
+        if len(y) > 200 and not by_set and criterion.get("criterion") not in ("absolute_error", "quantile"):
+            sides = [_best_threshold(x, y, w, min_rows, gap, **criterion) for gap in (-np.inf, np.inf)]
         else:
             sides = partitions(x, by_set, one_level)
         for side in sides:
@@ -44,17 +50,21 @@ def least_split_loss(X, y, w, categorical, min_rows=1, one_level=False, **criter
     return best
 
 
-def _best_threshold(x, y, w, min_rows, criterion, gap):
+def _best_threshold(x, y, w, min_rows, gap, criterion="squared_error", power=1.5):
     """The best of all thresholds by a full sort and running sums, with gaps sorted to one end."""
     x = np.where(np.isnan(x), gap, x)
     order = np.argsort(x)
-    y = y[order].astype(np.longdouble) - (0 if criterion == "poisson" else y.mean())
+    y = y[order].astype(np.longdouble) - (y.mean() if criterion == "squared_error" else 0)
     w = w[order].astype(np.longdouble)
     weights, totals = ([np.cumsum(a)[:-1], np.cumsum(a[::-1])[::-1][1:]] for a in (w, w * y))
+    term = {
+        "squared_error": lambda c, s: s * s / c,
+        "poisson": lambda c, s: s * np.log(s / c),
+        "gamma": lambda c, s: -c * np.log(s / c),
+        "tweedie": lambda c, s: np.where(s > 0, -c * (s / c) ** (2 - power), np.nan),
+    }[criterion]
     with np.errstate(all="ignore"):
-        terms = [
-            s * np.log(s / c) if criterion == "poisson" else s * s / c for c, s in zip(weights, totals, strict=True)
-        ]
+        terms = list(map(term, weights, totals))
     score, counts = terms[0] + terms[1], np.arange(1, len(y))
     allowed = (x[order][1:] > x[order][:-1]) & (counts >= min_rows) & (len(y) - counts >= min_rows) & ~np.isnan(score)
     return x >= x[order][1 + np.argmax(np.where(allowed, score, -np.inf))]
@@ -64,6 +74,8 @@ def threshold(low, high):
     """The decimal of fewest digits in (midpoint, high], nearest the midpoint, in exact fractions."""
     top = Fraction(repr(high))
     middle = (Fraction(repr(low)) + top) / 2
+    if low + 1 == high and low == int(low):
+        return high
     if middle < 0 <= top:
         return 0.0
     near = int(np.floor(np.log10(abs(float(middle)) or high)))
@@ -76,3 +88,10 @@ def threshold(low, high):
         if found:
             return float(min(found)) if float(min(found)) > low else high
     return high
+
+
+def steps_in(x, step):
+    """How many whole steps each value holds as it prints, in exact fractions."""
+    return np.array(
+        [value if value != value else Fraction(repr(value)) // Fraction(repr(step)) for value in x.tolist()]
+    )

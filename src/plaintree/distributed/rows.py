@@ -89,7 +89,9 @@ class PartitionedRows:
 
     def are_small(self, plan: Plan, nodes: np.ndarray) -> np.ndarray:
         leaves = np.minimum(np.exp2(plan.max_depth - depths(nodes["number"])), plan.max_leaves)
-        return (nodes["count"] <= _TINY) | ((nodes["count"] * len(self.columns) <= _BUNDLE_CELLS) & (leaves > _MANY_LEAVES))
+        return (nodes["count"] <= _TINY) | (
+            (nodes["count"] * len(self.columns) <= _BUNDLE_CELLS) & (leaves > _MANY_LEAVES)
+        )
 
     def finish(self, plan: Callable[[], Plan], nodes: np.ndarray, deliver: Callable[[Grown], None]) -> None:
         bundle_of = (nodes["count"].cumsum() - 1) * len(self.columns) // _BUNDLE_CELLS

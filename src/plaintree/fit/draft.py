@@ -20,7 +20,7 @@ from plaintree.model.tree import Tree
 
 
 def grow_draft(rows: Rows, plan: Plan, progress: Progress | None = None) -> "Draft":
-    finder = LinearFinder(rows, rows.columns, plan.max_terms, plan.term_price) if plan.max_terms else None
+    finder = LinearFinder(rows) if plan.max_terms else None
     grown = search(rows.in_memory(), plan) if plan.searched else grow(rows, plan, finder, progress)
     splits = grown.nodes["split"]
     tree = assemble(grown, rows.columns, plan.units)

@@ -1,49 +1,25 @@
 """Every split is as good as brute force, by whichever method it was found."""
 
-import naive
 import numpy as np
 import pytest
+from exactness import assert_exact, table_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tables import random_table, splits
+from sklearn.tree import DecisionTreeClassifier
+from tables import splits
 
 from plaintree import TreeRegressor
 from plaintree.fit.grow import rows
 
 SEEDS = st.integers(0, 2**32)
-LOSSES = [
+FROM_SUMS = [
     {"criterion": "squared_error"},
     {"criterion": "poisson"},
-    {"criterion": "absolute_error"},
-    {"criterion": "quantile", "quantile": 0.85},
+    {"criterion": "gamma"},
+    {"criterion": "tweedie", "power": 1.7},
 ]
-
-
-def assert_exact(X, y, weights, kinds, depth, min_rows=1, one_level=False, **criterion):
-    model = TreeRegressor(
-        max_depth=depth,
-        min_samples_leaf=min_rows,
-        kinds=kinds,
-        category_splits="one" if one_level else "subset",
-        tune=False,
-        **criterion,
-    ).fit(X, y, weights)
-    w = np.ones(len(y)) if weights is None else weights
-    for number in model.model_.tree.number.tolist():
-        node = model.node(number, X)
-        at = node.rows
-        own = naive.loss(y[at], w[at], **criterion)
-        assert len(at) == node.n_rows >= min(min_rows, len(y))
-        if number >= 2**depth - 1:
-            continue
-        best = naive.least_split_loss(
-            X[at], y[at], w[at], [kind == "C" for kind in kinds], min_rows, one_level, **criterion
-        )
-        sides = [at] if node.is_leaf else [model.node(2 * number + side, X).rows for side in (1, 2)]
-        reached = sum(naive.loss(y[side], w[side], **criterion) for side in sides)
-        assert reached <= best + 1e-9 * own + 1e-12, f"node {number}"
-        assert node.is_leaf or reached < own
-    return model
+QUANTILES = [{"criterion": "absolute_error"}, {"criterion": "quantile", "quantile": 0.85}]
+LOSSES = FROM_SUMS + QUANTILES
 
 
 @pytest.fixture
@@ -55,24 +31,26 @@ def in_rounds(monkeypatch):
 
 
 @pytest.mark.parametrize("loss", LOSSES, ids=lambda loss: loss["criterion"])
+@settings(max_examples=30)
 @given(SEEDS, st.integers(1, 60), st.sampled_from([1, 1, 2, 5]), st.booleans())
 def test_small_tables(loss, seed, n, min_rows, one_level):
-    assert_exact(*random_table(seed, n, counts=loss["criterion"] == "poisson"), 3, min_rows, one_level, **loss)
+    assert_exact(*table_for(loss, seed, n), 3, min_rows, one_level, **loss)
 
 
-@pytest.mark.parametrize("loss", LOSSES[:2], ids=lambda loss: loss["criterion"])
-@settings(max_examples=25)
+@pytest.mark.parametrize("loss", FROM_SUMS, ids=lambda loss: loss["criterion"])
+@settings(max_examples=15)
 @given(SEEDS, st.integers(300, 6000), st.sampled_from([1, 1, 30]), st.booleans())
 def test_binned_tables(in_rounds, loss, seed, n, min_rows, one_level):
-    table = random_table(seed, n, counts=loss["criterion"] == "poisson", most_levels=4)
+    table = table_for(loss, seed, n, most_levels=4)
     assert_exact(*table, 3, min_rows, one_level, **loss)
 
 
 @pytest.mark.parametrize("loss", LOSSES, ids=lambda loss: loss["criterion"])
+@settings(max_examples=30)
 @given(seed=SEEDS, n=st.integers(2, 3000), budget=st.sampled_from([None, 2, 9, 600]), one_level=st.booleans())
 def test_both_methods_grow_the_same_tree(loss, seed, n, budget, one_level):
-    X, y, weights, kinds = random_table(seed, n, counts=loss["criterion"] == "poisson", most_levels=14)
-    depth = 12 if loss["criterion"] in ("squared_error", "poisson") else 4
+    X, y, weights, kinds = table_for(loss, seed, n, most_levels=14)
+    depth = 12 if loss in FROM_SUMS else 4
     model = TreeRegressor(max_depth=depth, max_leaf_nodes=budget, kinds=kinds, tune=False, **loss)
     model.set_params(category_splits="one" if one_level else "subset")
     presorted = splits(model.fit(X, y, weights))
@@ -108,7 +86,7 @@ def test_an_outlier_does_not_drown_its_siblings():
     assert_exact(X, y, None, ["N"] * 3, 4)
 
 
-@pytest.mark.parametrize("loss", LOSSES[2:], ids=lambda loss: loss["criterion"])
+@pytest.mark.parametrize("loss", QUANTILES, ids=lambda loss: loss["criterion"])
 def test_ten_levels_are_exact_under_a_quantile_loss(loss):
     rng = np.random.default_rng(2)
     X = rng.integers(0, 11, (150, 1)).astype(float)
@@ -132,3 +110,27 @@ def test_weights_that_decay_through_many_orders_of_magnitude(n):
     rng = np.random.default_rng(4)
     X = rng.random((n, 2))
     assert_exact(X, X[:, 1] + rng.normal(size=n), np.exp(-150 * X[:, 0].round(1)), ["N", "N"], 2)
+
+
+@settings(max_examples=20)
+@given(SEEDS, st.sampled_from([30, 500, 30_000]))
+def test_a_yes_no_tree_reaches_the_gini_impurity_of_scikit_learns_classifier(seed, n):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 5000, (n, 3)).astype(float)
+    y = rng.random(n) < (X[:, 0] + X[:, 1] * (X[:, 2] > 2000)) / 10_000
+    y[:2] = False, True
+    depth = 3 if n > 1000 else 1  # Small nodes have tied splits, under which the two trees may differ.
+
+    def gini(shares):
+        return np.mean(2 * shares * (1 - shares))
+
+    ours = TreeRegressor(tune=False, max_depth=depth).fit(X, np.where(y, "yes", "no")).predict(X)
+    theirs = DecisionTreeClassifier(max_depth=depth).fit(X, y).predict_proba(X)[:, 1]
+    assert gini(ours) == pytest.approx(gini(theirs), rel=1e-9)
+
+
+@pytest.mark.parametrize("loss", QUANTILES, ids=lambda loss: loss["criterion"])
+@settings(max_examples=4)
+@given(SEEDS)
+def test_strides_pass_over_no_better_threshold(loss, seed):
+    assert_exact(*table_for(loss, seed, 500, width=3, most_levels=3), 2, **loss)

@@ -41,7 +41,8 @@ def in_order(pieces: list[Grown], plan: Plan) -> Grown:
     if len(order) > 2 * plan.max_leaves - 1:
         order = order[_best_first(left, scores[order], nodes["priority"][order], plan.max_leaves - 1)]
         left = _left_children(numbers[order])
-    if (scores <= NEUTRAL)[order][left >= 0].any():
+    # A subtree keeps its neutral splits for now: they count against the budget of the whole tree.
+    if numbers[order[0]] == 0 and (scores <= NEUTRAL)[order][left >= 0].any():
         order = order[_leading_to_gains(left, scores[order])]
         left = _left_children(numbers[order])
     nodes = nodes.take(order)

@@ -33,7 +33,6 @@ _COPIED = [
     ("weighted", "i8"),
     ("one_level", "i8"),
     ("zeros_barred", "i8"),
-    ("neutral", "i8"),
     ("min_rows", "i8"),
     ("last_parent", "i8"),
     ("max_leaves", "i8"),
@@ -68,7 +67,6 @@ class Plan:
     level_penalty: float = 0.0  # the share of a set's gain by chance that is taken off its score
     small_side_penalty: float = 0.0  # in rows: see `gains.discount`
     evidence_per_weight: float = 0.0  # how many rows a unit of weight counts as in that discount; 0 to count rows
-    neutral: bool = False
     zero_sides: bool = False  # whether a loss with a log link may part off only zeros, and so predict zero
     max_terms: int = 0  # in a leaf's formula; 0 for constant leaves
     term_price: float = 0.0

@@ -36,7 +36,7 @@ def scan_column(
         _scan_thresholds(params, node, column, groups, scratch.keys[0], best)
     else:
         _scan_ranked_thresholds(params, node, column, groups, best, ranks)
-    if best.score == 0.0 and params.neutral:
+    if best.score == 0.0:
         _offer_neutral(params, node, column, scratch, count, best, ranks)
 
 

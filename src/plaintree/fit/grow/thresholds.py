@@ -21,13 +21,14 @@ _CANCELLED = 100
 def number_thresholds(below: np.ndarray, above: np.ndarray) -> np.ndarray:
     """The decimal of fewest digits that is past the midpoint and at most `above`; of those, the lowest.
 
-    Zero has no digits. The midpoint is that of the values as they print.
+    Zero has no digits. The midpoint is that of the values as they print. Between whole numbers it is whole too.
     """
     thresholds = np.empty(len(below))
     _shortest_all(below, above, _POWERS, thresholds)
     for i in np.flatnonzero(np.isnan(thresholds)).tolist():
         thresholds[i] = _shortest_decimal(below.item(i), above.item(i))
-    return thresholds
+    whole = (np.floor(below) == below) & (np.floor(above) == above)
+    return np.where(whole, np.ceil(thresholds), thresholds)
 
 
 def date_thresholds(below: np.ndarray, above: np.ndarray) -> np.ndarray:
