@@ -28,7 +28,10 @@ from plaintree.table.outcomes import exposure_of
 from plaintree.table.predictions import Predictions, encode_rows, predict
 
 if TYPE_CHECKING:
+    import polars as pl
     from matplotlib.figure import Figure
+
+    from plaintree.explain.what_if import WhatIf
 
 
 class Regressor(RegressorMixin, BaseEstimator):
@@ -51,6 +54,18 @@ class Regressor(RegressorMixin, BaseEstimator):
             warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 2)
         fit = on_dask("fit").fit_partitioned if is_dask(X) else fit_model
         return self._adopt(fit(X, Given(y, sample_weight, exposure, groups, time), settings))
+
+    def refit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
+        """A new estimator with the same splits or lines, and values, counts and intervals from this data."""
+        from plaintree.fit.refit import kept_text, refit
+
+        refitted = on_dask("refit").refit_partitioned if is_dask(X) else refit
+        model = refitted(self._model, X, Given(y, sample_weight, exposure, groups, time))
+        if kept := kept_text(model):
+            warnings.warn(kept, stacklevel=2)
+        return self._of(model)
 
     def predict(self, X: Any) -> Any:
         """A prediction for each row of `X`, which may also be one row as a dict. On Dask it is a lazy series."""
@@ -75,6 +90,21 @@ class Regressor(RegressorMixin, BaseEstimator):
         """R², as in scikit-learn. For a model of rates, that of the rates, weighted by exposure."""
         return self._scores(X, Given(y, sample_weight, exposure), 0.0)["r2"]
 
+    def segments(self, X: Any, y: Any = None, sample_weight: Any = None, *, exposure: Any = None) -> "pl.DataFrame":
+        """A row for each leaf or line: its share of `X` against training, and given `y`, actual against predicted."""
+        from plaintree.explain.segments import segments
+
+        given = Given(y, sample_weight, exposure)
+        if is_dask(X):
+            return on_dask("refit").segments_partitioned(self._model, X, given).to_frame()
+        return segments(self._model, X, given, thread_count(self.n_jobs)).to_frame()
+
+    def what_if(self, row: Any) -> "WhatIf":
+        """For each column, the nearest values that change this row's prediction."""
+        from plaintree.explain.what_if import what_if
+
+        return what_if(self._model, row)
+
     def contributions(self, X: Any) -> np.ndarray:
         """What each column adds to each prediction: (n, columns + 1), with the base value last."""
         from plaintree.explain.shap import contributions
@@ -91,6 +121,11 @@ class Regressor(RegressorMixin, BaseEstimator):
     def tuning_(self) -> Tuning | None:
         """What validation chose, with the size-against-error table; None where nothing was validated."""
         return self._model.tuning
+
+    @property
+    def kept_(self) -> tuple[int, ...]:
+        """After `refit`: the leaves, or the lines counting from 1, that had too few rows and kept their values."""
+        return self._model.kept
 
     def to_html(self, X: Any = None, y: Any = None) -> str:
         """A self-contained report. Given data, it also shows predicted against actual."""
@@ -120,6 +155,12 @@ class Regressor(RegressorMixin, BaseEstimator):
         from plaintree.export.onnx import to_onnx
 
         return to_onnx(self._model)
+
+    def to_excel(self, path: str | os.PathLike[str], X: Any = None) -> None:
+        """Write a workbook with the model on one sheet, and live formulas that predict the rows of `X` on another."""
+        from plaintree.export.excel import to_excel
+
+        to_excel(self._model, path, X)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as versioned JSON, for `load`."""
