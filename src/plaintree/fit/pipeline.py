@@ -140,7 +140,7 @@ def _attempt(source: Source, settings: Settings, progress: Progress | None, plan
         return Fitted(draft.constrained(draft.estimated(None)))
     targets = source.summed(partial(Targets.of, plan.units))
     family = _family(plan, targets, settings, source.in_memory)
-    validation = validation_of(source, family.plan, targets, settings.random_state, family.most_repeats)
+    validation = validation_of(source, family.plan, targets, settings.random_state, family.effort)
     if validation is None:
         path = family.grow(source.rows(Selection()), 1.0, 0, None)
         return Fitted(path.cut(path.smallest, 0.0))

@@ -7,6 +7,7 @@ import numpy as np
 from plaintree.fit.grow.grower import Progress
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.rows import Rows
+from plaintree.fit.tune.folds import Effort
 from plaintree.fit.tune.held import HeldRows
 from plaintree.model.fitted import Predictor
 
@@ -37,7 +38,9 @@ class Path(Protocol):
 
 class Family(Protocol):
     unit: ClassVar[Literal["leaf", "line"]]
-    most_repeats: ClassVar[int]  # of the folds, on a small table
+    effort: ClassVar[Effort]
+    #: Whether growth takes one thread, so that the final model had better grow beside the folds than after them.
+    is_serial: ClassVar[bool]
 
     @property
     def plan(self) -> Plan: ...

@@ -17,8 +17,6 @@ from plaintree.fit.tune.keys import Unit, lots_of
 from plaintree.fit.tune.targets import Targets
 
 PARTS = 5
-#: Folds are run until about this many units have been held out.
-_ENOUGH_HELD = 4_000
 #: No fold holds out more rows than this, nor more cells than the next, since they are copied to one place.
 _MOST_HELD, _MOST_HELD_CELLS = 100_000, 2**23
 #: Up to this many distinct keys are counted exactly, and dealt to the folds evenly.
@@ -26,6 +24,12 @@ _MOST_KEYS = 4096
 #: Under `time`, the shares of the rows at which the scored stretches start. The latest is last.
 _STARTS = (0.4, 0.6, 0.8)
 _EVERY_LOT = (0.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Effort:
+    enough_held: int  # folds are run until about this many units have been held out
+    most_repeats: int  # of the folds, on a small table
 
 
 @dataclass(frozen=True)
@@ -67,27 +71,25 @@ class Validation:
         return Validation(self.folds + _folds(source, plan, self.spare), self.parts)
 
 
-def validation_of(
-    source: Source, plan: Plan, targets: Targets, seed: int | None, most_repeats: int
-) -> Validation | None:
+def validation_of(source: Source, plan: Plan, targets: Targets, seed: int | None, effort: Effort) -> Validation | None:
     """None where the rows are too few to hold any out."""
-    seeds = np.random.default_rng(seed).integers(2**62, size=most_repeats).tolist()
+    seeds = np.random.default_rng(seed).integers(2**62, size=effort.most_repeats).tolist()
     unit: Unit = "group" if targets.has_groups else "row"
     if unit == "row" and not targets.has_time and source.summed(Records.of).are_copied():
         unit = "record"
     keys = _Keys.first(targets.n_rows) if unit == "row" else source.summed(partial(_Keys.of, unit))
     if unit == "group" and keys.count < 2:
         raise PlaintreeError("groups has only one value, so no group can be held out. Give two or more, or no groups.")
-    most_held = min(_MOST_HELD, max(_MOST_HELD_CELLS // len(plan.columns), _ENOUGH_HELD))
+    most_held = min(_MOST_HELD, max(_MOST_HELD_CELLS // len(plan.columns), effort.enough_held))
     if targets.has_time:
         return _by_time(source, plan, unit, seeds[0], keys, most_held)
     if keys.count < 2:
         return None
 
     parts = min(keys.count, max(PARTS, math.ceil(targets.n_rows / most_held)))
-    used = min(parts, math.ceil(_ENOUGH_HELD * PARTS / keys.count), PARTS)
+    used = min(parts, math.ceil(effort.enough_held * PARTS / keys.count), PARTS)
     # Repeats steady the figures of a small table, but would be slow where its few units are large.
-    repeats = 1 if keys.count <= PARTS else min(most_repeats, max(_ENOUGH_HELD // 2 // targets.n_rows, 1))
+    repeats = 1 if keys.count <= PARTS else min(effort.most_repeats, max(effort.enough_held // 2 // targets.n_rows, 1))
     dealt = [[HoldOut(unit, seed, lots) for lots in keys.ranges(seed, parts)[:PARTS]] for seed in seeds[:repeats]]
     folds = [fold for repeat, each in enumerate(dealt) for fold in _folds(source, plan, each[:used], repeat)]
     return Validation(folds, parts, dealt[0][used:])

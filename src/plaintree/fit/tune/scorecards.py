@@ -11,6 +11,7 @@ from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.rows import Rows
 from plaintree.fit.scorecard.path import LinePath, grow_lines
 from plaintree.fit.scorecard.refit import refit_lines
+from plaintree.fit.tune.folds import Effort
 from plaintree.fit.tune.held import HeldRows
 from plaintree.model.fitted import Predictor
 from plaintree.model.scorecard import Scorecard
@@ -25,7 +26,9 @@ class Scorecards:
     plan: Plan  # its `max_leaves` is the most lines
     settings: Settings
     unit: ClassVar[Literal["leaf", "line"]] = "line"
-    most_repeats: ClassVar[int] = 1
+    # The loss changes little with the number of lines near the best, so fewer rows settle it than for a tree.
+    effort: ClassVar[Effort] = Effort(enough_held=2_000, most_repeats=1)
+    is_serial: ClassVar[bool] = True
     shrinkages: ClassVar[np.ndarray] = np.zeros(1)  # The ridge is not tuned.
     finishing_matters: ClassVar[bool] = False
 

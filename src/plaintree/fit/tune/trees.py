@@ -15,6 +15,7 @@ from plaintree.fit.pruning import first_splits
 from plaintree.fit.restate import restated
 from plaintree.fit.rounding import rounded_values
 from plaintree.fit.shrinkage import balanced, near_own_means, shrunk_values
+from plaintree.fit.tune.folds import Effort
 from plaintree.fit.tune.held import HeldRows
 from plaintree.fit.tune.targets import Targets
 from plaintree.model.fitted import Predictor
@@ -39,7 +40,8 @@ class Trees:
     plan: Plan
     can_search: bool
     unit: ClassVar[Literal["leaf", "line"]] = "leaf"
-    most_repeats: ClassVar[int] = 3
+    effort: ClassVar[Effort] = Effort(enough_held=4_000, most_repeats=3)
+    is_serial: ClassVar[bool] = False
 
     @staticmethod
     def of(plain: Plan, targets: Targets, settings: Settings, in_memory: bool) -> "Trees":

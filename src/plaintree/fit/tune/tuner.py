@@ -1,5 +1,6 @@
 """Choose a size by validation, fit that size to all the rows, and see that the figures describe the result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -75,6 +76,7 @@ class Tuner:
     as_good: float
     stages: Stages
     capping: bool = True
+    final_path: Path | None = None  # where it was grown beside the folds
 
     def fitted(self) -> Fitted:
         choice, why_constant = self._chosen()
@@ -102,18 +104,31 @@ class Tuner:
 
     @property
     def _threads(self) -> int:
-        """One or two folds do better with every thread each."""
-        return self.source.threads if len(self.validation.folds) > 2 else 1
+        """One or two folds do better with every thread each, if they can use them."""
+        return self.source.threads if len(self.validation.folds) > 2 or self.family.is_serial else 1
 
-    def _grown(self, family: Family, folds: list[Fold], size: int | None = None) -> list[Trial]:
-        def grown(fold: Fold) -> Trial:
-            rows = self.source.rows(Selection(fold.hold_out, self._caps), alone=threads == 1)
+    def _paths(self, family: Family, folds: Sequence[Fold | None], size: int | None) -> list[Path]:
+        """Grown without each fold's rows; for None, on all the rows."""
+
+        def grown(fold: Fold | None) -> Path:
+            rows = self.source.rows(Selection(fold and fold.hold_out, self._caps), alone=threads == 1)
+            share = fold.held.n_grown / self.targets.n_rows if fold else 1.0
             with self.stages.next() as progress:
-                return Trial(fold, family.grow(rows, fold.held.n_grown / self.targets.n_rows, size, progress))
+                return family.grow(rows, share, size, progress)
 
         threads = self._threads if len(folds) > 1 else 1
-        self.stages.expect(len(folds))
+        self.stages.expect(sum(fold is not None for fold in folds))
         return each(grown, folds, threads)
+
+    def _grown(self, family: Family, folds: list[Fold], size: int | None = None) -> list[Trial]:
+        return list(map(Trial, folds, self._paths(family, folds, size)))
+
+    def _first_trials(self) -> list[Trial]:
+        folds = self.validation.folds
+        if not self.family.is_serial:
+            return self._grown(self.family, folds)
+        self.final_path, *paths = self._paths(self.family, [None, *folds], None)
+        return list(map(Trial, folds, paths))
 
     def _choice(self, trials: list[Trial], curve: Curve, place: int | None = None) -> _Choice:
         place = curve.choice(self.as_good) if place is None else place
@@ -127,7 +142,7 @@ class Tuner:
 
     def _chosen(self) -> tuple[_Choice, str | None]:
         """The choice, and why if it is a constant."""
-        trials = self._grown(self.family, self.validation.folds)
+        trials = self._first_trials()
         curve = self._curve(trials)
         if thorough := self.family.thorough(int(curve.sizes[curve.choice(0.0)])):
             other_trials = self._grown(thorough, self.validation.folds)
@@ -202,8 +217,7 @@ class Tuner:
         def loss(predictor: Predictor) -> float:
             return sum(held.loss(held.predictions(predictor)) for held in helds)
 
-        with self.stages.next() as progress:
-            predictor = cut(self.family.grow(self.source.rows(every_row), 1.0, choice.size, progress))
+        predictor = cut(self.final_path or self._paths(self.family, [None], choice.size)[0])
         validated = sum(held.loss(own) for held, own in zip(helds, choice.predictions, strict=False))
         constant = sum(held.loss(held.own_constant) for held in helds)
         if choice.place and loss(predictor) > validated + _MOST_SHORTFALL * constant:
