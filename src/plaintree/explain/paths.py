@@ -42,7 +42,7 @@ class Step:
 
     def cells(self) -> list[str]:
         gap = self.value is None
-        met = condition_text(self.condition, MOST_LISTED, gap)
+        met = condition_text(self.condition, MOST_LISTED, {self.column: "missing"} if gap else {})
         return [str(self.node), printable(self.column), self.kind, self.value_text, met, self.side]
 
     def __str__(self) -> str:
@@ -73,13 +73,13 @@ class Explanation:
         self._leaves = router.leaves(self._table)
         self._leaf: int = self._leaves.item()
         self._values = self._table.first_row()
-        self._gaps = {tree.columns[index].name for index in tree.used if math.isnan(self._values[index])}
+        self._gaps = {tree.columns[index].name: "missing" for index in tree.used if math.isnan(self._values[index])}
         indexes = tree.path(self._leaf)
         self.prediction: float = router.predictions(self._table, self._leaves).item()
         self.path: list[int] = tree.number[indexes].tolist()
         self.steps = [self._step(index, child % 2 == 0) for index, child in pairwise(indexes)]
-        self._rule: Rule = rule_of(tree, self._leaf, [step.condition for step in self.steps])
-        self.rule: str = self._rule.text(gaps=self._gaps)
+        self._rule: Rule = rule_of(model, self._leaf)
+        self.rule: str = self._rule.text(unusual=self._gaps)
         self.n_rows: int = self._rule.n_rows
         #: The mean (or quantile) of the leaf's training rows, before shrinkage and constraints.
         self.plain: float = tree.plain.item(self._leaf)

@@ -1,0 +1,234 @@
+"""Conditions on one column, and how each reads.
+
+A condition's text holds for the values that training saw. It adds "or missing" where a gap meets it and
+training had gaps, and "or other" where an unseen level meets it and training had rare ones. It also does so
+for the row at hand, if that has a gap or an unseen level.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass, replace
+from itertools import islice
+from types import MappingProxyType
+from typing import Literal, NamedTuple
+
+from plaintree.model import level_sets
+from plaintree.model.amounts import name_text, value_text
+from plaintree.model.columns import Column, Level
+from plaintree.model.tree import Tree
+
+#: By column name, where the row at hand has a gap or a level that training did not keep.
+Unusual = Mapping[str, Literal["missing", "other"]]
+USUAL: Unusual = MappingProxyType({})
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    """`low <= x < high` on numbers, dates or an ordered column's codes; met by a gap if `missing`."""
+
+    column: Column
+    low: float
+    high: float
+    missing: bool
+
+    @property
+    def unseen(self) -> bool:
+        """Whether an unseen level meets it. In an ordered column, that counts as a gap."""
+        return self.column.ordered and self.missing
+
+    @property
+    def only_missing(self) -> bool:
+        return self.low >= self.high
+
+    @property
+    def all_present(self) -> bool:
+        return self.low == -math.inf and self.high == math.inf
+
+    def __and__(self, other: "Range") -> "Range":
+        low, high = max(self.low, other.low), min(self.high, other.high)
+        return Range(self.column, low, high, self.missing and other.missing)
+
+    def __str__(self) -> str:
+        return condition_text(self)
+
+
+@dataclass(frozen=True, slots=True)
+class Levels:
+    """`x in codes`, or if `negated` `x not in codes`, which unseen levels meet; met by a gap if `missing`."""
+
+    column: Column
+    codes: Set[int]
+    negated: bool
+    missing: bool
+
+    @property
+    def unseen(self) -> bool:
+        """Whether an unseen or rare level meets it."""
+        return self.negated
+
+    @property
+    def levels(self) -> list[Level]:
+        """Those that `codes` stand for."""
+        return [self.column.levels[code] for code in level_sets.ascending(self.codes)]
+
+    @property
+    def n_met(self) -> int:
+        """How many of the column's levels meet it."""
+        return len(self.column.levels) - len(self.codes) if self.negated else len(self.codes)
+
+    def met(self, most: int | None = None) -> list[int]:
+        """The first codes that meet it."""
+        codes = level_sets.complement(self.codes, len(self.column.levels)) if self.negated else self.codes
+        return list(islice(level_sets.ascending(codes), most))
+
+    @property
+    def only_missing(self) -> bool:
+        return not self.codes and not self.negated
+
+    @property
+    def all_present(self) -> bool:
+        return not self.codes and self.negated
+
+    def __and__(self, other: "Levels") -> "Levels":
+        if self.negated and other.negated:
+            codes = level_sets.union(self.codes, other.codes)
+        elif self.negated or other.negated:
+            included, excluded = (other, self) if self.negated else (self, other)
+            codes = level_sets.difference(included.codes, excluded.codes)
+        else:
+            codes = level_sets.intersection(self.codes, other.codes)
+        return Levels(self.column, codes, self.negated and other.negated, self.missing and other.missing)
+
+    def __invert__(self) -> "Levels":
+        return Levels(self.column, self.codes, not self.negated, not self.missing)
+
+    def __str__(self) -> str:
+        return condition_text(self)
+
+
+Condition = Range | Levels
+
+
+def branch(tree: Tree, index: int, right: bool) -> Condition:
+    """What it takes to go to one side of the split at `index`."""
+    column, threshold = tree.columns[tree.column.item(index)], tree.threshold.item(index)
+    missing = tree.missing_right.item(index) == right
+    if column.splits_by_set:
+        return Levels(column, frozenset(tree.level_set(index).tolist()), not right, missing)
+    return Range(column, threshold, math.inf, missing) if right else Range(column, -math.inf, threshold, missing)
+
+
+def merged(conditions: Mapping[str, Condition], new: Condition) -> dict[str, Condition]:
+    """`conditions`, by column name, with one more."""
+    old = conditions.get(new.column.name)
+    return {**conditions, new.column.name: new if old is None else old & new}  # type: ignore[operator]
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    """One side of a split, for the rows that reach the split."""
+
+    test: Condition  # the split's own
+    met: Condition  # merged with what the path above asks of that column
+    sibling: Condition  # likewise for the other side
+
+    @staticmethod
+    def pair(tree: Tree, index: int, above: Mapping[str, Condition]) -> tuple["Branch", "Branch"]:
+        """The left and right branches of the split at `index`, to which the conditions `above` lead."""
+        tests = [branch(tree, index, right) for right in (False, True)]
+        left, right = (merged(above, test)[test.column.name] for test in tests)
+        return Branch(tests[0], left, right), Branch(tests[1], right, left)
+
+    def phrase(self, most_levels: int | None = None, unusual: Unusual = USUAL) -> "Phrase":
+        """It leaves out the levels and gaps that cannot get this far."""
+        if isinstance(self.met, Levels) and isinstance(self.sibling, Levels):
+            return _set_phrase(self.met, self.sibling, most_levels, unusual)
+        return phrase(replace(self.test, missing=self.met.missing), most_levels, unusual)
+
+    def text(self, most_levels: int | None = None, unusual: Unusual = USUAL) -> str:
+        return self.phrase(most_levels, unusual).text()
+
+
+class Phrase(NamedTuple):
+    """A condition in words."""
+
+    comparison: str
+    alternatives: tuple[str, ...] = ()  # "other" and "missing", where they meet it too and that is worth saying
+
+    def text(self, among_others: bool = False) -> str:
+        text = " or ".join((self.comparison, *self.alternatives))
+        return f"({text})" if among_others and self.alternatives else text
+
+
+def phrase(condition: Condition, most_levels: int | None = None, unusual: Unusual = USUAL) -> Phrase:
+    """A set lists up to `most_levels`, and counts the rest."""
+    if isinstance(condition, Levels):
+        return _set_phrase(condition, ~condition, most_levels, unusual)
+    return _range_phrase(condition, unusual)
+
+
+def condition_text(condition: Condition, most_levels: int | None = None, unusual: Unusual = USUAL) -> str:
+    return phrase(condition, most_levels, unusual).text()
+
+
+def premise_text(conditions: Iterable[Condition], most_levels: int | None = None, unusual: Unusual = USUAL) -> str:
+    """Conditions that must all be met."""
+    phrases = [phrase(condition, most_levels, unusual) for condition in conditions]
+    return " AND ".join(each.text(among_others=len(phrases) > 1) for each in phrases) or "always"
+
+
+def _alternatives(condition: Condition, unusual: Unusual) -> tuple[str, ...]:
+    column, at_hand = condition.column, unusual.get(condition.column.name)
+    other = condition.unseen and (column.has_other or at_hand == "other")
+    missing = condition.missing and (column.has_gaps or at_hand == "missing")
+    return ("other",) * other + ("missing",) * missing
+
+
+def _range_phrase(condition: Range, unusual: Unusual) -> Phrase:
+    column, low, high = condition.column, condition.low, condition.high
+    name, alternatives = name_text(column), _alternatives(condition, unusual)
+    if condition.only_missing:
+        return Phrase(f"{name} is missing", ("other",) * ("other" in alternatives))
+    if condition.all_present:
+        return Phrase(f"{name} is not missing", alternatives)
+    if low == -math.inf:
+        return Phrase(f"{name} < {value_text(column, high)}", alternatives)
+    if high == math.inf:
+        return Phrase(f"{name} >= {value_text(column, low)}", alternatives)
+    if column.ordered and high == low + 1:
+        return Phrase(f"{name} = {value_text(column, low)}", alternatives)
+    return Phrase(f"{value_text(column, low)} <= {name} < {value_text(column, high)}", alternatives)
+
+
+def _set_phrase(condition: Levels, rest: Levels, most_levels: int | None, unusual: Unusual) -> Phrase:
+    """By the levels that meet `condition`, unless it is shorter to exclude those that meet `rest`."""
+    column = condition.column
+    name, alternatives = name_text(column), _alternatives(condition, unusual)
+    if not condition.n_met:
+        first, *others = alternatives or ("missing" if condition.missing or not condition.unseen else "other",)
+        return Phrase(f"{name} is {first}", tuple(others))
+    if condition.n_met <= rest.n_met:
+        return Phrase(_membership(name, _listed(condition, most_levels), negated=False), alternatives)
+    # A rare level is not among those listed either, so it is named where it does not meet the condition.
+    without_other = rest.unseen and column.has_other
+    if not rest.n_met:
+        is_gap_alone = rest.missing and not without_other and (condition.unseen or column.has_gaps or not rest.unseen)
+        if is_gap_alone:
+            return Phrase(f"{name} is not missing")
+        return Phrase(f"{name} is not other", alternatives)
+    excluded = _listed(rest, most_levels) + ["other"] * without_other
+    return Phrase(_membership(name, excluded, negated=True), alternatives)
+
+
+def _listed(condition: Levels, most_levels: int | None) -> list[str]:
+    """A count never stands in for a single level."""
+    count = condition.n_met
+    if most_levels is None or count <= most_levels + 1:
+        return list(map(condition.column.show, condition.met()))
+    return [*map(condition.column.show, condition.met(most_levels)), f"... {count - most_levels:,} more"]
+
+
+def _membership(name: str, levels: list[str], negated: bool) -> str:
+    if len(levels) == 1:
+        return f"{name} {'!=' if negated else '='} {levels[0]}"
+    return f"{name} {'not in' if negated else 'in'} {{{', '.join(levels)}}}"
