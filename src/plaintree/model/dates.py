@@ -6,6 +6,7 @@ time is rounded down, which keeps it on its own side of every threshold.
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import cache, lru_cache
 from typing import Any, Literal
@@ -152,20 +153,27 @@ def _by_day(part: PartName) -> np.ndarray:
     return np.tile(np.arange(12, dtype=np.int8), 400).repeat(np.diff(firsts))
 
 
-def _offsets(seconds: np.ndarray, zone: tzinfo) -> np.ndarray | int:
-    """How many seconds the zone's clocks are ahead of UTC. The zone is asked about each day, not about each row."""
-    if isinstance(zone, timezone):
-        return _offset(0, zone)
+def clock_changes(midnights: Iterable[int], zone: tzinfo) -> tuple[list[int], list[int]]:
+    """Over these ascending UTC days, the start of each stretch that has one offset, and that offset; all in seconds."""
     day = DAY // SECOND
-    starts: list[int] = []  # of the stretches that have one offset
+    starts: list[int] = []
     offsets: list[int] = []
-    for midnight in (distinct(seconds // day) * day).tolist():
+    for midnight in midnights:
         if [offset := _offset(midnight, zone)] != offsets[-1:]:
             starts.append(midnight)
             offsets.append(offset)
         if (later := _offset(midnight + day, zone)) != offset:
             starts.append(_first_second_with(later, range(midnight, midnight + day), zone))
             offsets.append(later)
+    return starts, offsets
+
+
+def _offsets(seconds: np.ndarray, zone: tzinfo) -> np.ndarray | int:
+    """How many seconds the zone's clocks are ahead of UTC. The zone is asked about each day, not about each row."""
+    if isinstance(zone, timezone):
+        return _offset(0, zone)
+    day = DAY // SECOND
+    starts, offsets = clock_changes((distinct(seconds // day) * day).tolist(), zone)
     return np.array(offsets, np.int64)[np.searchsorted(starts, seconds, "right") - 1]
 
 
