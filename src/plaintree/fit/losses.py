@@ -147,6 +147,7 @@ class Gamma(Tweedie):
 class LogLoss(Deviance):
     """For a scorecard of a yes/no target. A tree of one uses squared error, which is the Gini impurity."""
 
+    code = SQUARED  # Kernels only summarise its rows, which they do as for squared error.
     metric = "log loss"
     link = "logit"
     floor = 0.0
