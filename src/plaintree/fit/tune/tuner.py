@@ -267,7 +267,10 @@ class Tuner:
         listed = curve.at(is_listed)
         if self.targets.caps and len(listed.sizes):
             listed = listed.rescored(choice.trials, None, self._threads, family.finishing_matters)
-        yardstick = Yardstick.of(self.validation.folds, plan, [trial.path.constant for trial in choice.trials])
+        constants = [trial.path.constant for trial in choice.trials]
+        if not predictor.used:  # Its own rounding is not to score for it or against it.
+            constants = [own.item(0) for own in choice.predictions]
+        yardstick = Yardstick.of(self.validation.folds, plan, constants)
         chosen = yardstick.size(family.size_of(predictor), _loss(choice))
         sizes = {
             size: yardstick.size(size, loss) for size, loss in zip(listed.sizes.tolist(), listed.losses, strict=True)
