@@ -1,5 +1,6 @@
 """What the tuner needs of a kind of model. `trees` and `scorecards` each provide it."""
 
+import math
 from typing import ClassVar, Literal, Protocol, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from plaintree.fit.grow.rows import Rows
 from plaintree.fit.tune.folds import Effort
 from plaintree.fit.tune.held import HeldRows
 from plaintree.model.fitted import Predictor
+from plaintree.model.settings import FEWEST_ROWS
 
 
 class Path(Protocol):
@@ -62,3 +64,10 @@ class Family(Protocol):
 
     def described_by(self, predictor: Predictor, rows: Rows) -> Predictor:
         """A model that was fitted to capped targets, with the statistics of the true ones in these rows."""
+
+
+def plan_for_share(plan: Plan, share: float) -> Plan:
+    """For growth on a share of the training rows. A large fewest rows stays the same share of them."""
+    if share == 1:
+        return plan
+    return plan.but(in_fold=True, min_rows=max(min(plan.min_rows, FEWEST_ROWS), math.floor(plan.min_rows * share)))

@@ -1,6 +1,5 @@
 """Trees, as the tuner sees them."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
@@ -15,11 +14,12 @@ from plaintree.fit.pruning import first_splits
 from plaintree.fit.restate import restated
 from plaintree.fit.rounding import rounded_values
 from plaintree.fit.shrinkage import balanced, near_own_means, shrunk_values
+from plaintree.fit.tune.family import plan_for_share
 from plaintree.fit.tune.folds import Effort
 from plaintree.fit.tune.held import HeldRows
 from plaintree.fit.tune.targets import Targets
 from plaintree.model.fitted import Predictor
-from plaintree.model.settings import FEWEST_ROWS, Settings
+from plaintree.model.settings import Settings
 from plaintree.model.tree import Tree
 from plaintree.table.routing import Router, evaluate
 
@@ -69,12 +69,10 @@ class Trees:
         return bool(self.plan.directions.any())
 
     def grow(self, rows: Rows, share: float, size: int | None, progress: Progress | None) -> "TreePath":
-        plan = self.plan
+        plan = plan_for_share(self.plan, share)
         if size is not None:
             overgrown = 32 + size * (_LINEAR_OVERGROWTH if plan.max_terms else _OVERGROWTH)
             plan = plan.but(max_leaves=min(plan.max_leaves, overgrown))
-        if plan.min_rows > FEWEST_ROWS:  # A fold's leaves are to be as large a share of its rows.
-            plan = plan.but(min_rows=max(FEWEST_ROWS, math.floor(plan.min_rows * share)))
         return TreePath(grow_draft(rows, plan, progress), self.plan)
 
     def thorough(self, best_size: int) -> "Trees | None":
@@ -105,8 +103,7 @@ class TreePath:
 
     @property
     def smallest(self) -> int:
-        tree = self.draft.tree
-        return 1 + len(tree.given.intersection(tree.number[~tree.is_leaf].tolist()))
+        return self.draft.least_leaves
 
     @property
     def largest(self) -> int:
@@ -138,6 +135,7 @@ class TreePath:
         tree = self.draft.tree
         allowed = np.ones(len(tree), bool)
         allowed[tree.parent[1:][tree.n_rows[1:] < self.draft.plan.min_rows]] = False
+        allowed[self.draft.order[: self.smallest - 1]] = True  # The user's own are never pruned.
         if not allowed.all():
             for layer in tree.layers[1:]:
                 allowed[layer] &= allowed[tree.parent[layer]]

@@ -168,12 +168,19 @@ class Tuner:
         gains = []
         for trial, predictions in zip(choice.trials, choice.predictions, strict=True):
             held, path = trial.fold.held.within(self.targets.caps), trial.path
-            least = np.full(len(held.y), path.constant) if path.smallest < 2 else trial.predictions(path.smallest, 0.0)
+            least = (
+                np.full(len(held.y), path.constant)
+                if self._is_constant(path.smallest)
+                else trial.predictions(path.smallest, 0.0)
+            )
             gains.append(held.row_losses(least) - held.row_losses(predictions))
         return certainty([trial.fold for trial in choice.trials], gains)
 
+    def _is_constant(self, size: int) -> bool:
+        return size == (1 if self.family.unit == "leaf" else 0)
+
     def _why_constant(self, rejected: _Choice) -> str | None:
-        if rejected.curve.sizes[0] > 1:  # The user's own splits stand.
+        if not self._is_constant(rejected.curve.sizes[0]):  # The user's own splits stand.
             return None
         part = "split" if self.family.unit == "leaf" else "line"
         if self.targets.lowest[0] == self.targets.highest[0]:
@@ -193,7 +200,7 @@ class Tuner:
             return choice, False
         trials = [replace(trial, path=self._uncapped(trial.path, trial.fold.hold_out)) for trial in choice.trials]
         uncapped = self._choice(trials, choice.curve, choice.place)
-        must_add_up = self.family.plan.loss.link == "log" or self.targets.has_exposure or not choice.place
+        must_add_up = self.family.plan.loss.link == "log" or self.targets.has_exposure or self._is_constant(choice.size)
         if must_add_up or _loss(uncapped) < (1 - _EXTREMES_PAY) * _loss(choice):
             return uncapped, True
         return choice, False
@@ -217,11 +224,14 @@ class Tuner:
         def loss(predictor: Predictor) -> float:
             return sum(held.loss(held.predictions(predictor)) for held in helds)
 
-        predictor = cut(self.final_path or self._paths(self.family, [None], choice.size)[0])
+        final = self.final_path or self._paths(self.family, [None], choice.size)[0]
+        predictor = cut(final)
         validated = sum(held.loss(own) for held, own in zip(helds, choice.predictions, strict=False))
         constant = sum(held.loss(held.own_constant) for held in helds)
         if choice.place and loss(predictor) > validated + _MOST_SHORTFALL * constant:
-            paths = (trial.path.restated(self.source.rows(every_row)) for trial in choice.trials[: len(helds)])
+            # A fold may have had too few rows for a split that the user gave.
+            complete = (trial.path for trial in choice.trials[: len(helds)] if trial.path.smallest == final.smallest)
+            paths = (path.restated(self.source.rows(every_row)) for path in complete)
             predictor = min([predictor, *map(cut, paths)], key=loss)
         if self._caps and not believed:
             return self.family.described_by(predictor, self.source.rows(Selection()))
