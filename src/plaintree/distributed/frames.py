@@ -38,7 +38,8 @@ def joined_with(X: Any, given: Given) -> tuple[Any, "partial[tuple[Any, Given]]"
         series[role] = column
     names = {role: column.name for role, column in series.items()}
     joined = X.assign(**{_label(role): column for role, column in series.items()}) if series else X
-    return joined, partial(_split, replace(given, **dict.fromkeys(series)), names)
+    emptied: dict[str, Any] = dict.fromkeys(series)
+    return joined, partial(_split, replace(given, **emptied), names)
 
 
 def _label(role: str) -> str:

@@ -35,7 +35,7 @@ _MOST_SAMPLED_CELLS = 2**23
 Reader = Callable[[Frame, Given], Examples]
 
 
-@dataclass(frozen=True)
+@dataclass
 class PartitionedSource:
     in_memory: ClassVar[bool] = False
     cluster: Cluster
@@ -123,7 +123,7 @@ def _common(loaded: Loaded) -> tuple[Examples, bool]:
 
 def _in_order(homes: list[list[int]], found: list[list[Any]]) -> list[Any]:
     """What each thread found for its partitions, as one list in the order of the partitions' numbers."""
-    by_number = {}
+    by_number: dict[int, Any] = {}
     for numbers, results in zip(homes, found, strict=True):
         by_number.update(zip(numbers, results, strict=True))
     return [by_number[number] for number in sorted(by_number)]

@@ -100,8 +100,8 @@ def read_examples(frame: Frame, given: Given, settings: Settings, threads: int) 
         table = Table(list(map(spelt, table.columns)), table.encoded, table.n_rows)
     return replace(
         _examples(table, spelt(target_column), outcomes, frame, given),
-        exposure_column=exposure and spelt(_role_column(exposure, "exposure", frame)),
-        weights_column=weights and spelt(_role_column(weights, "weight", frame)),
+        exposure_column=spelt(_role_column(exposure, "exposure", frame)) if exposure else None,
+        weights_column=spelt(_role_column(weights, "weight", frame)) if weights else None,
     )
 
 
@@ -129,7 +129,7 @@ def examples_for(
         examples,
         y=examples.y[:0] if given.y is None else examples.y,
         exposure_column=model.exposure,
-        weights_column=weights and _role_column(weights, "weight", frame),
+        weights_column=_role_column(weights, "weight", frame) if weights else None,
     )
 
 
@@ -147,8 +147,8 @@ def _examples(table: Table, target: Column, outcomes: Outcomes, frame: Frame, gi
         of_kept(outcomes.weights),
         target,
         exposure=of_kept(outcomes.exposure),
-        groups=of_kept(groups and groups.digests()),
-        time=of_kept(time and time.times()),
+        groups=of_kept(groups.digests()) if groups else None,
+        time=of_kept(time.times()) if time else None,
         positions=kept,
     )
 

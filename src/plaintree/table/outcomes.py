@@ -22,7 +22,7 @@ class Outcomes:
     @staticmethod
     def of(target: Role, totals: np.ndarray, weights: Role | None, exposure: Role | None) -> "Outcomes":
         """Read and check the weights and exposure that go with these `totals`."""
-        outcomes = Outcomes(totals, weights and weights.amounts(), exposure and exposure.amounts())
+        outcomes = Outcomes(totals, _amounts(weights), _amounts(exposure))
         if exposure and outcomes.weights is not None:
             if (impossible := (outcomes.exposure == 0) & (totals != 0)).any():
                 fault = f"is 0, but the target is {totals[impossible][0]:g},"
@@ -79,7 +79,7 @@ def read_outcomes(model: Model, X: Any, y: Any, sample_weight: Any = None, expos
 def read_weights(model: Model, frame: Frame, sample_weight: Any, exposure: Any) -> Outcomes:
     """For rows without a target, whose totals are left at 0. Their exposure may be absent."""
     weights = Role.if_given("sample_weight", sample_weight, frame)
-    return Outcomes(np.zeros(frame.n_rows), weights and weights.amounts(), exposure_of(model, frame, exposure))
+    return Outcomes(np.zeros(frame.n_rows), _amounts(weights), exposure_of(model, frame, exposure))
 
 
 def exposure_of(model: Model, X: Any, exposure: Any = None) -> np.ndarray | None:
@@ -88,8 +88,11 @@ def exposure_of(model: Model, X: Any, exposure: Any = None) -> np.ndarray | None
         return None
     frame = as_frame(X)
     check_indexes(frame, {"exposure": exposure})
-    exposed = _exposure_role(model, frame, exposure)
-    return exposed and exposed.amounts()
+    return _amounts(_exposure_role(model, frame, exposure))
+
+
+def _amounts(role: Role | None) -> np.ndarray | None:
+    return role.amounts() if role else None
 
 
 def _exposure_role(model: Model, frame: Frame, exposure: Any) -> Role | None:

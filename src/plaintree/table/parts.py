@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from plaintree.model import dates
-from plaintree.model.columns import Column, Part
+from plaintree.model.columns import Column, Kind, Part
 from plaintree.table.encoded import Encoded
 
 #: After how many hours each part comes round again.
@@ -38,7 +38,7 @@ def part_columns(columns: Sequence[Column], hours: Mapping[int, np.ndarray]) -> 
                 name = f"{part} of {source.name} ({attempt})"
             taken.add(name.casefold())
             levels = _LEVELS.get(part, ())
-            kind = "categorical" if levels else "numeric"
+            kind: Kind = "categorical" if levels else "numeric"
             parts.append(Column(name, kind, levels, has_gaps=source.has_gaps, whole=not levels, part=Part(place, part)))
     return parts
 

@@ -19,7 +19,7 @@ def as_printed(singles: np.ndarray) -> np.ndarray:
     if len(singles) <= _FEW or singles.dtype != np.float32:
         return _through_text(singles)
     doubles = np.empty(len(singles))
-    if _shortest(np.require(singles, requirements="CW"), _scales(), doubles):
+    if _shortest(np.require(singles, requirements=["C", "W"]), _scales(), doubles):
         undecided = np.isnan(doubles)
         doubles[undecided] = _through_text(singles[undecided])
     return doubles
