@@ -11,6 +11,7 @@ the product down and its sum over leaves back up, at those points, for a batch o
 """
 
 from functools import cache
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,36 +22,71 @@ from plaintree.runtime.threads import spans
 from plaintree.table.encoded import Table, gather
 from plaintree.table.routing import goes_right, router_of, term_inputs
 
-Arrays = tuple[np.ndarray, ...]
-
 _BATCH = 256
 _centred: WeakKeyDictionary[Tree, tuple[float, np.ndarray]] = WeakKeyDictionary()
 
 
-def contributions(tree: Tree, table: Table, threads: int = 1) -> np.ndarray:
+class _Nodes(NamedTuple):
+    steps: np.ndarray  # the router's, as are the `sets`
+    sets: np.ndarray
+    share: np.ndarray  # of the parent's weight
+    value: np.ndarray  # less the base value
+
+
+class _Quadrature(NamedTuple):
+    points: np.ndarray
+    weights: np.ndarray
+
+
+class _Path(NamedTuple):
+    """The way from the root to the current node. Each array has one entry a depth, and is 1 or 0 at the root."""
+
+    node: np.ndarray
+    earlier: np.ndarray  # the depth of the last earlier branch on the same column, or 0
+    cover: np.ndarray  # that column's z so far
+    passes: np.ndarray  # (depth, rows): its o so far
+    down: np.ndarray  # (depth, points, rows): the product of all f
+    up: np.ndarray  # likewise: the sum of value times product, over the leaves below
+
+
+class _Batch(NamedTuple):
+    rows: np.ndarray  # 0, 1, 2, ...
+    columns: np.ndarray  # the places of those that the tree uses
+    inputs: np.ndarray  # (columns, rows)
+    shares: np.ndarray  # (columns, rows): the Shapley values so far
+
+
+def shap_values(tree: Tree, table: Table, threads: int = 1) -> np.ndarray:
     """An (n, columns + 1) array whose rows add up to the predictions. The base value is last."""
     router = router_of(tree)
     leaves = router.leaves(table, threads)  # This also refuses infinite values.
     base, values = _centre(tree)
     result = np.zeros((table.n_rows, len(tree.columns) + 1))
     result[:, -1] = base
-    depth = tree.depth + 1
-    points, _ = rule = _quadrature(min(depth - 1, len(router.used)))
+    depths, quadrature = tree.depth + 1, _quadrature(min(tree.depth, len(router.used)))
+    # After a refit, no row may have reached a split. Its two sides then count alike.
+    above = tree.weight[tree.parent]
+    share = np.divide(tree.weight, above, out=np.full(len(tree), 0.5), where=above > 0)
+    nodes = _Nodes(router.steps, router.sets, share, values)
 
     def job(start: int, stop: int) -> None:
-        batch = min(_BATCH, stop - start)
-        inputs, shares = np.zeros((2, len(router.used), batch))
-        down, up = np.ones((2, depth, len(points), batch))
-        walk = (np.zeros((depth, 2), np.int64), np.ones(depth), np.ones((depth, batch)), down, up)
-        nodes, rows = (router.steps, router.sets, tree.weight, values), np.arange(batch, dtype=np.int32)
-        _batches(table.layout, router.used, start, stop, rows, nodes, rule, walk, inputs, shares, result)
+        size = min(_BATCH, stop - start)
+        inputs, shares = np.zeros((2, len(router.used), size))
+        node, earlier = np.zeros((2, depths), np.int64)
+        down, up = np.ones((2, depths, len(quadrature.points), size))
+        path = _Path(node, earlier, np.ones(depths), np.ones((depths, size)), down, up)
+        batch = _Batch(np.arange(size, dtype=np.int32), router.used, inputs, shares)
+        _batches(table.layout, start, nodes, quadrature, path, batch, result[start:stop])
 
-    if len(tree) > 1:
+    if len(tree) > 1 and table.n_rows:
         spans(job, table.n_rows, table.n_rows * len(tree), threads)
     if tree.formulas is not None:
         beyond = router.predictions(table, leaves) - tree.value[leaves]
         _add_formulas(tree.formulas, table, leaves, beyond, result)
     return result
+
+
+contributions = shap_values
 
 
 def _centre(tree: Tree) -> tuple[float, np.ndarray]:
@@ -63,10 +99,10 @@ def _centre(tree: Tree) -> tuple[float, np.ndarray]:
 
 
 @cache
-def _quadrature(n_columns: int) -> tuple[np.ndarray, np.ndarray]:
+def _quadrature(n_columns: int) -> _Quadrature:
     """Points and weights on [0, 1] that are exact for paths that test this many columns."""
     points, weights = np.polynomial.legendre.leggauss(max(1, (n_columns + 1) // 2))
-    return (points + 1) / 2, weights / 2
+    return _Quadrature((points + 1) / 2, weights / 2)
 
 
 def _add_formulas(formulas: Formulas, table: Table, leaves: np.ndarray, beyond: np.ndarray, result: np.ndarray) -> None:
@@ -84,62 +120,51 @@ def _add_formulas(formulas: Formulas, table: Table, leaves: np.ndarray, beyond: 
 
 @kernel
 def _batches(
-    layout: np.ndarray,
-    used: np.ndarray,
-    start: int,
-    stop: int,
-    rows: np.ndarray,
-    nodes: Arrays,
-    rule: Arrays,
-    walk: Arrays,
-    inputs: np.ndarray,
-    shares: np.ndarray,
-    result: np.ndarray,
+    layout: np.ndarray, start: int, nodes: _Nodes, rule: _Quadrature, path: _Path, batch: _Batch, result: np.ndarray
 ) -> None:
-    for first in range(start, stop, len(rows)):
-        count = len(rows) if stop - first > len(rows) else stop - first
-        for slot in range(len(used)):
-            gather(layout, used[slot], first, rows[:count], inputs[slot])
-        _walk(nodes, rule, walk, count, inputs, shares)
+    """Fill `result`, whose first row is the table's row `start`."""
+    size = len(batch.rows)
+    for first in range(0, len(result), size):
+        count = size if len(result) - first > size else len(result) - first
+        for slot in range(len(batch.columns)):
+            gather(layout, batch.columns[slot], start + first, batch.rows[:count], batch.inputs[slot])
+        _walk(nodes, rule, path, batch, count)
         for i in range(count):
-            for slot in range(len(used)):
-                result[first + i, used[slot]], shares[slot, i] = shares[slot, i], 0.0
+            for slot in range(len(batch.columns)):
+                result[first + i, batch.columns[slot]] = batch.shares[slot, i]
+                batch.shares[slot, i] = 0.0
 
 
 @routine
-def _walk(nodes: Arrays, rule: Arrays, walk: Arrays, count: int, inputs: np.ndarray, shares: np.ndarray) -> None:
-    """Add to `shares` the values for the first `count` rows of `inputs`; both are (used columns, rows).
-
-    The arrays in `walk` have one entry a depth of the current path. `path` holds the node and the depth of
-    the last earlier branch on the same column, or 0. `cover` and `passes` are that column's z and o so far,
-    `down` is the product, all three 1 at the root, and `up` is the sum over the leaves below.
-    """
-    steps, sets, weight, value = nodes
+def _walk(nodes: _Nodes, rule: _Quadrature, path: _Path, batch: _Batch, count: int) -> None:
+    """Add to the batch's `shares` the values for its first `count` rows, entering and leaving each node once."""
+    steps, sets, share, value = nodes
     points, weights = rule
-    path, cover, passes, down, up = walk
+    visited, earlier_depth, cover, passes, down, up = path
+    inputs, shares = batch.inputs, batch.shares
     depth, node, entering = 1, as_int(steps[0].left), True
     while depth:
-        parent = path[depth - 1, 0]
+        parent = visited[depth - 1]
         step = steps[parent]
         if entering:
             before = depth - 1
-            while before and steps[path[before - 1, 0]].slot != step.slot:
+            while before and steps[visited[before - 1]].slot != step.slot:
                 before -= 1
-            path[depth, 0], path[depth, 1] = node, before
-            cover[depth] = cover[before] * (weight[node] / weight[parent])
+            visited[depth], earlier_depth[depth] = node, before
+            cover[depth] = cover[before] * share[node]
             for i in range(count):
                 if node == step.left:
                     passes[depth, i] = passes[before, i] * (1 - goes_right(step, inputs[step.slot, i], sets))
                 else:
                     passes[depth, i] = passes[before, i] - passes[depth, i]
-        before, is_leaf = path[depth, 1], steps[node].left == node
+        before, is_leaf = earlier_depth[depth], steps[node].left == node
         for q in range(len(points)):
             t = points[q]
             now, earlier = cover[depth] * (1 - t) + t, cover[before] * (1 - t) + t
             # A row passed this column's splits up to here, or up to the one before, or failed earlier.
             if entering:
                 passed, failed = now / earlier, cover[depth] * (1 - t) / earlier
-                fallen, own = weight[node] / weight[parent], value[node] if is_leaf else 0.0
+                fallen, own = share[node], value[node] if is_leaf else 0.0
                 for i in range(count):
                     factor = failed if passes[before, i] else fallen
                     product = down[depth - 1, q, i] * (passed if passes[depth, i] else factor)

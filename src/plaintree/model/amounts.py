@@ -21,8 +21,8 @@ _PLAIN_POWERS = range(-7, 16)
 _LEAST_MARKED = 10_000
 #: Significant digits of an amount that was not rounded when it was fitted, and of such a probability.
 _DIGITS, _PROBABILITY_DIGITS = 5, 3
-#: A number of this many digits was rounded on purpose. Beyond them lies the noise of arithmetic.
-_STORED_DIGITS = 12
+#: A number of this many digits, give or take this share of noise from arithmetic, was rounded on purpose.
+_STORED_DIGITS, _ARITHMETIC_NOISE = 10, 1e-14
 _PERIODS = (("day", dates.DAY), ("hour", 3600 * dates.SECOND), ("minute", 60 * dates.SECOND))
 
 
@@ -140,8 +140,9 @@ class Amounts:
         return self.exact(self.as_printed(value))
 
     def as_printed(self, value: float) -> float:
-        if self.stored_as_printed and to_digits(value, _STORED_DIGITS, value) == value:
-            return value
+        short = to_digits(value, _STORED_DIGITS, value)
+        if self.stored_as_printed and math.isclose(short, value, rel_tol=_ARITHMETIC_NOISE):
+            return short
         return self.rounded(value)
 
     def rounded(self, value: float) -> float:

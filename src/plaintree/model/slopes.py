@@ -14,11 +14,15 @@ from plaintree.text import aligned
 _NARROWEST, _WIDEST = 2, 10_000
 
 
+def step_text(column: Column, per: float, pivot: float) -> str:
+    """As in `for each 10 above 30`."""
+    beyond = "after" if column.kind == "date" else "above"
+    return f"for each {distance_text(column, per)} {beyond} {value_text(column, pivot)}"
+
+
 def count_text(column: Column, per: float, pivot: float, low: float, high: float, unusual: Unusual = USUAL) -> str:
     """How often a row takes a slope's number, as in `for each 10 above 30, counted from 0 to 90`."""
-    beyond = "after" if column.kind == "date" else "above"
-    text = f"for each {distance_text(column, per)} {beyond} {value_text(column, pivot)}"
-    text += f", counted from {value_text(column, low)} to {value_text(column, high)}"
+    text = f"{step_text(column, per, pivot)}, counted from {value_text(column, low)} to {value_text(column, high)}"
     return f"{text}, none if missing" if column.has_gaps or column.name in unusual else text
 
 
@@ -32,13 +36,27 @@ class Term:
     high: float
     fill: float
 
+    @property
+    def per(self) -> float:
+        """The step of the column for which the slope is given."""
+        return shifted(1, self._power)
+
+    @property
+    def number(self) -> float:
+        """What each such step adds."""
+        return shifted(self.slope, self._power)
+
+    @property
+    def _power(self) -> int:
+        span = self.high - self.low
+        if span > _WIDEST or (0 < span < _NARROWEST and not self.column.whole):
+            return math.floor(math.log10(span / _NARROWEST))
+        return 0
+
     def effect(self, amounts: Amounts, unusual: Unusual = USUAL) -> str:
         """What it adds to the formula's typical value."""
-        span, power = self.high - self.low, 0
-        if span > _WIDEST or (0 < span < _NARROWEST and not self.column.whole):
-            power = math.floor(math.log10(span / _NARROWEST))
-        count = count_text(self.column, shifted(1, power), self.fill, self.low, self.high, unusual)
-        return f"{amounts.change(shifted(self.slope, power))} {count}"
+        count = count_text(self.column, self.per, self.fill, self.low, self.high, unusual)
+        return f"{amounts.change(self.number)} {count}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,10 +1,12 @@
 """What the plot and the report share: branch labels and the colour scale."""
 
+import heapq
 from dataclasses import replace
 
 import numpy as np
 
 from plaintree.model.rules import Condition, Levels, branch, condition_text
+from plaintree.model.settings import DEEPEST
 from plaintree.model.tree import Tree
 from plaintree.text import printable
 
@@ -37,6 +39,20 @@ def _shortened(label: str, condition: Condition) -> str:
     """A very long name loses its middle, so that the comparison after it stays in sight."""
     name, ends = printable(condition.column.name), _LONGEST_NAME // 2
     return label.replace(name, f"{name[:ends]}…{name[1 - ends :]}", 1) if len(name) > _LONGEST_NAME else label
+
+
+def strongest_splits(tree: Tree, most_leaves: int, deepest: int = DEEPEST) -> set[int]:
+    """The indexes of the splits to show: the user's own, then greedily those with the most gain at or below them."""
+    below = tree.summed_up(tree.gain + np.isin(tree.number, list(tree.given)))
+    opened: set[int] = set()
+    waiting = [(0.0, 0, 0)]
+    while waiting and len(opened) < most_leaves - 1:
+        _, index, depth = heapq.heappop(waiting)
+        if (left := tree.left.item(index)) >= 0 and depth < deepest:
+            opened.add(index)
+            for child in (left, left + 1):
+                heapq.heappush(waiting, (-below.item(child), child, depth + 1))
+    return opened
 
 
 def colour_range(tree: Tree, nodes: np.ndarray) -> tuple[float, float]:

@@ -1,0 +1,147 @@
+"""What the explanation of a tree's prediction and that of a scorecard's have in common."""
+
+import textwrap
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from plaintree.explain.row import Row
+from plaintree.model.amounts import Amounts, name_text, number_text, target_text, to_digits, value_text
+from plaintree.model.columns import Column
+from plaintree.model.fitted import Model
+from plaintree.table.outcomes import exposure_of
+from plaintree.table.predictions import Predictions, predict_encoded
+from plaintree.text import SCREEN_WIDTH, aligned, wrapped
+
+#: Digits of a product or a running total, so that a calculator gives the same prediction.
+WORKING_DIGITS = 7
+#: Characters of a reason before it wraps.
+_REASON_WIDTH = 72
+
+
+class Move(NamedTuple):
+    """One row of the printed working."""
+
+    reason: str
+    change: str
+    running: str
+
+
+class Explanation(ABC):
+    """Why one row gets its prediction. Printing it tells the story."""
+
+    def __init__(self, model: Model, row: Any, coverage: float) -> None:
+        self._model, self._coverage, self._row = model, coverage, Row(model, row)
+        values, leaves = predict_encoded(model.predictor, self._row.table)
+        self._predictions = Predictions(model, self._row.table, values, leaves)
+        self.prediction: float = values.item()
+
+    @cached_property
+    def interval(self) -> tuple[float, float] | None:
+        """None where too few rows were held out. For a rate it is on the total over the row's exposure."""
+        if not (self._model.calibration and self._model.calibration.reaches(self._coverage)):
+            return None
+        low, high = self._predictions.interval(self._coverage, self._exposure)[0].tolist()
+        return low, high
+
+    @cached_property
+    def contributions(self) -> dict[str, float]:
+        """By input column, those that are not zero, largest first."""
+        from plaintree.explain.contributions import encoded_contributions
+
+        values = encoded_contributions(self._model, self._row.table)[0, :-1]
+        order = np.argsort(-abs(values), kind="stable")
+        return {self._model.columns[place].name: values.item(place) for place in order if values[place]}
+
+    def text(self, trace: bool = False, contributions: bool = False) -> str:
+        """`trace` adds each test that the row met or failed, and `contributions` what each column adds."""
+        parts = [textwrap.fill(self._opening(), SCREEN_WIDTH), _moves_text(self._moves()), self._closing()]
+        if trace:
+            parts.append(self._trace())
+        if contributions:
+            parts.append(self._contributions_text())
+        return "\n\n".join(filter(None, parts))
+
+    def as_dict(self) -> dict[str, Any]:
+        """For JSON."""
+        facts = {"prediction": self.prediction, "interval": self.interval}
+        return facts | self._facts() | {"contributions": self.contributions}
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    @abstractmethod
+    def _moves(self) -> list[Move]:
+        """From where every row starts to this row's prediction."""
+
+    @abstractmethod
+    def _support(self) -> str:
+        """What stands behind the prediction, as the end of a sentence."""
+
+    @abstractmethod
+    def _closing(self) -> str: ...
+
+    @abstractmethod
+    def _trace(self) -> str: ...
+
+    @abstractmethod
+    def _facts(self) -> dict[str, Any]: ...
+
+    @cached_property
+    def _amounts(self) -> Amounts:
+        return Amounts.of(self._model)
+
+    @cached_property
+    def _exposure(self) -> np.ndarray | None:
+        if self._model.exposure is None:
+            return None
+        return exposure_of(self._model, self._row.given)
+
+    def _opening(self) -> str:
+        model, amounts = self._model, self._amounts
+        subject = target_text(model) if amounts.probability else f"predicted {target_text(model)}"
+        opening = f"{subject[0].upper()}{subject[1:]}" if amounts.probability else f"The {subject}"
+        opening += f" is {amounts.value(self.prediction)}"
+        if self.interval is None or amounts.probability:  # The outcome is yes or no, whatever its interval.
+            return f"{opening}, {self._support()}."
+        interval = f"{100 * self._coverage:g}% interval of {amounts.span(*self.interval)}"
+        if model.exposure is None:
+            opening += f", with a {interval}, {self._support()}."
+        else:
+            exposure = 1.0 if self._exposure is None else self._exposure.item()
+            opening += f", {self._support()}. For an exposure of {number_text(exposure)}, the expected total is "
+            opening += f"{amounts.value(self.prediction * exposure)}, with a {interval}."
+        future = self._predictions.future
+        return opening + " The row is dated after training." * (future is not None and bool(future.any()))
+
+    def _slope_reason(self, column: Column, counted_as: float, slope: str, count: float) -> str:
+        """As in `area is 4,000, counted as 3,100: +55 for each 1 above 1,500, 1,600 times`."""
+        reason = f"{name_text(column)} is {self._row.text(column)}"
+        if column.name in self._row.unusual:
+            return reason
+        if counted_as != self._row.encoded[column.name]:
+            reason += f", counted as {value_text(column, counted_as)}"
+        return f"{reason}: {slope}, {'once' if count == 1 else f'{number_text(working(count))} times'}"
+
+    def _contributions_text(self) -> str:
+        amounts = self._amounts
+        base = self.prediction - sum(self.contributions.values())
+        names = {column.name: name_text(column) for column in self._model.inputs}
+        rows = [["", names[name], amounts.change(amounts.rounded(x))] for name, x in self.contributions.items()]
+        heading = f"Contributions, from a base of {amounts.exact(amounts.rounded(base))}:"
+        return "\n".join([heading, *aligned(rows, "<<>")]) if rows else "No column contributes."
+
+
+def working(number: float, scale: float = 0.0) -> float:
+    """A step of a calculation, to the digits worth copying: its own, or those of `scale` where that is smaller."""
+    return to_digits(number, WORKING_DIGITS, min(abs(number), scale or abs(number), 10.0 ** (WORKING_DIGITS - 1)))
+
+
+def _moves_text(moves: list[Move]) -> str:
+    rows = []
+    for move in moves:
+        *first, last = wrapped(move.reason, _REASON_WIDTH, "  ", "      ")
+        rows += [*([line, "", ""] for line in first), [last, move.change, move.running]]
+    return "\n".join(aligned(rows, "<>>")) if len(rows) > 1 else ""
