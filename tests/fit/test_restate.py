@@ -6,9 +6,7 @@ from hypothesis import strategies as st
 from tables import random_table
 
 from plaintree.fit.draft import grow_draft
-from plaintree.fit.grow.rows import Training
-from plaintree.fit.grow.units import Units
-from plaintree.fit.pipeline import plain_plan
+from plaintree.fit.pipeline import local_source
 from plaintree.fit.restate import restated
 from plaintree.model.settings import Settings
 from plaintree.table.examples import Given, learn_examples
@@ -22,9 +20,8 @@ def training_of(seed, n, parameters):
     X, y, weights, kinds = random_table(seed, n, counts=parameters.get("criterion") == "poisson")
     asked = Settings(tune=False, kinds=kinds, max_depth=4, **parameters)
     examples = learn_examples(as_frame(X), Given(y, weights), asked, 1)
-    units = Units.of(y, weights)
-    plan = plain_plan(examples.table.columns, units, asked)
-    return Training(examples.table, y, units.scale_weights(weights), units.y, plan), plan, weights
+    source, plan = local_source(examples, asked, 1)
+    return source.training, plan, weights
 
 
 @pytest.mark.parametrize("parameters", PARAMETERS, ids=str)

@@ -5,7 +5,7 @@ the new values were not fitted on, with groups, time and copies treated as in an
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -130,7 +130,7 @@ def _validated(model: Model, source: Source, plan: Plan, progress: Progress | No
 
         grown = Scorecards.of(plan, settings)
     family: Any = _OneShape(grown, model.predictor)
-    validation = validation_of(source, family.plan, targets, settings.random_state, family.most_repeats)
+    validation = validation_of(source, family.plan, targets, settings.random_state, family.effort)
     if validation is None:
         return Fitted(family.grow(source.rows(Selection()), 1.0, None, None).cut(0, 0.0))
     return Tuner(source, targets, family, validation, AS_GOOD, Stages(progress)).fitted()
@@ -143,6 +143,7 @@ class _OneShape:
     grown: Family
     old: Predictor
     finishing_matters = False  # There is no size to choose.
+    is_serial = True
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.grown, name)
@@ -150,7 +151,7 @@ class _OneShape:
     def grow(self, rows: Rows, share: float, size: int | None, progress: Progress | None) -> Path:
         if isinstance(self.old, Tree):
             return RefittedTree.of(self.old, rows, self.grown.plan, tuned=True)
-        return _RefittedLines(self.old, rows, self.grown.plan)
+        return _RefittedLines.of(self.old, rows, self.grown.plan)
 
     def thorough(self, best_size: int) -> None:
         return None
@@ -161,14 +162,14 @@ class _RefittedLines:
     """A `Path` of one scorecard."""
 
     old: Scorecard
-    rows: Rows
+    scorecard: Scorecard
     plan: Plan
 
-    @cached_property
-    def scorecard(self) -> Scorecard:
+    @staticmethod
+    def of(old: Scorecard, rows: Rows, plan: Plan) -> "_RefittedLines":
         from plaintree.fit.scorecard.refit import refit_lines
 
-        return refit_lines(self.old, self.rows, self.plan)
+        return _RefittedLines(old, refit_lines(old, rows, plan), plan)
 
     @property
     def largest(self) -> int:
@@ -187,4 +188,4 @@ class _RefittedLines:
         return self.scorecard
 
     def restated(self, rows: Rows) -> "_RefittedLines":
-        return replace(self, rows=rows)
+        return _RefittedLines.of(self.old, rows, self.plan)

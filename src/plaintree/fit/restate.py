@@ -29,7 +29,6 @@ def restated(tree: Tree, rows: Rows, plan: Plan) -> Draft:
         losses = nodes["loss"]
     gains = _gains_from_means(tree, nodes, plan) if losses is None else _gains_from_losses(tree, losses)
     nodes["split"]["gain"] = gains
-    nodes["split"]["cut"] = np.inf  # The thresholds are the tree's own, and need no placing.
     stated = assemble(Grown(nodes, tree.set_codes), rows.columns, plan.units)
     stated = replace(stated, threshold=tree.threshold, missing_right=tree.missing_right, given=tree.given)
     empty = stated.n_rows == 0

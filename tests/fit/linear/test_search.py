@@ -38,3 +38,16 @@ def test_the_split_is_the_best_of_all_where_every_value_has_a_bucket(seed, one_l
     sides = [side for place, x in enumerate(X.T) for side in naive.partitions(x, place > 1, one_level)]
     least = min(loss(side) for side in sides if min_rows <= side.sum() <= n - min_rows)
     assert loss(model.apply(X) == 2) == pytest.approx(least, rel=1e-6)
+
+
+@pytest.mark.parametrize("step", [0.3, 5])
+def test_a_rounded_threshold_is_the_best_multiple(step):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 40, 3000)
+    y = np.where(x < 17.2, x, 60 - 2 * x) + rng.normal(size=3000)
+    model = TreeRegressor(leaf_model="linear", tune=False, max_depth=1, round_to={"x": step}).fit({"x": x}, y)
+
+    def loss(threshold):
+        return sum(squares_left(x[rows], y[rows], np.ones(rows.sum())) for rows in (x < threshold, x >= threshold))
+
+    assert model.node(0).split.threshold == min(np.arange(step, 39, step).round(1), key=loss)

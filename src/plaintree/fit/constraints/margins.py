@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.fit.grow.records import Record
 from plaintree.model.tree import Tree
-from plaintree.runtime.jit import routine
+from plaintree.runtime.jit import Record, routine
 
 _TERM = np.dtype([("column", "i8"), ("slope", "f8"), ("low", "f8"), ("high", "f8"), ("fill", "f8")])
 #: Adding up a formula rounds by less than this share of its largest part.

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree.fit.grow.divide import Permutation
-from plaintree.fit.grow.records import Record
+from plaintree.fit.grow.multiples import rounded_down
 from plaintree.fit.grow.rows import Totals
 from plaintree.fit.linear.moments import Scales, weights_of
-from plaintree.runtime.jit import as_int, kernel, routine
+from plaintree.runtime.jit import Record, as_int, in_python, kernel, routine, unsigned
 from plaintree.table.encoded import Table
 
 #: Buckets of values. One more, the last, holds the gaps.
@@ -32,12 +32,15 @@ BUCKETING = np.dtype(
         ("method", "i8"),
         ("centre", "f8"),
         ("scale", "f8"),
+        ("step", "f8"),  # if above 0, values are first rounded down to it, so that only its multiples part them
         ("level_start", "i8"),  # where the column's levels start in `BucketSums.level_buckets`
         ("penalty", "f8"),  # taken from the gain of any split found this way
     ]
 )
 #: Just over 1, which keeps round values off the boundaries, where rounding would decide their bucket.
 _OFFSET = 1.0093
+#: The even buckets between two ends. The first and the last bucket are left to the values beyond those.
+_BUCKETS_BETWEEN = BUCKETS - 2.5
 #: Rows whose products are worked out at a time, and stay in cache while every bucketing adds them up.
 _CHUNK = 128
 
@@ -56,9 +59,12 @@ class BucketSums:
         entries = np.ones((len(part.y), n_entries))
         entries[:, 1:-1] = self.terms.standard(table, part.rows).T
         entries[:, -1] = part.y - self.mean
-        rows = _Entries(entries, weights_of(part), table.matrix(part.rows, self.bucketings["column"]))
+        values, steps = table.matrix(part.rows, self.bucketings["column"]), self.bucketings["step"]
+        for place in np.flatnonzero(steps).tolist():
+            values[place] = rounded_down(values[place], steps.item(place))
+        rows = _Entries(entries, weights_of(part), values)
 
-        n_sums = product_place.py_func(n_entries, 0)  # type: ignore[attr-defined]
+        n_sums = in_python(product_place)(n_entries, 0)
         sums = np.zeros((len(self.bucketings), BUCKETS + 1, n_sums))
         minima = np.full((len(self.bucketings), BUCKETS + 1, 2), np.inf)
         _add_rows(rows, self.bucketings, self.level_buckets, np.empty((_CHUNK, n_sums)), sums, minima)
@@ -71,9 +77,10 @@ class _Entries(NamedTuple):
     values: np.ndarray  # (bucketings, rows)
 
 
-def even_bucketing(column: int, low: float, high: float) -> np.ndarray:
-    """Even buckets from `low` to `high`. The first and the last are left to the values beyond."""
-    return np.array([(column, EVEN, low, (high / 2 - low / 2) * 2 / (BUCKETS - 2.5), 0, 0.0)], BUCKETING)
+def even_bucketing(wider: np.void, low: float, high: float) -> np.ndarray:
+    """For the column of a `wider` bucketing, even buckets from `low` to `high`."""
+    width = (high / 2 - low / 2) * 2 / _BUCKETS_BETWEEN
+    return np.array([(wider["column"], EVEN, low, width, wider["step"], 0, 0.0)], BUCKETING)
 
 
 @routine
@@ -100,7 +107,7 @@ def _multiply_out(entries: np.ndarray, weight: float, sums: np.ndarray) -> None:
     for a in range(len(entries)):
         start = product_place(a, as_int(0))
         for b in range(a + 1):
-            sums[np.uint64(start + b)] = weight * entries[a] * entries[b]
+            sums[unsigned(start + b)] = weight * entries[a] * entries[b]
 
 
 @kernel

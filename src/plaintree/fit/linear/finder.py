@@ -20,7 +20,7 @@ _NODES_AT_ONCE = 64
 class LinearFinder(Unbatched):
     """In judging a split, each term costs `plan.term_price` times the node's residual variance."""
 
-    def __init__(self, rows: Rows, *_: Any) -> None:
+    def __init__(self, rows: Rows) -> None:
         self.rows = rows
         self.moments = Measurer(rows).moments
 

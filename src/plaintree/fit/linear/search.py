@@ -30,6 +30,7 @@ from plaintree.fit.linear.buckets import (
 from plaintree.fit.linear.levels import UNTRIED, LevelSums, ranked_levels, single_buckets, subset_buckets
 from plaintree.fit.linear.moments import Moments
 from plaintree.fit.linear.select import best_terms, least_squares
+from plaintree.runtime.jit import in_python
 
 #: The sides choose their terms from the node's own and this many more.
 _EXTRA_TERMS = 7
@@ -83,7 +84,7 @@ class NodeSearch:
         lookups, start = [], 0
         for column, own in zip(question.columns.tolist(), question.by_column(answer), strict=True):
             n_present, n_codes = np.count_nonzero(own.weight), len(own.weight)
-            penalty = plan.level_penalty * chance_gain.py_func(n_present, plan.one_level, self.noise)  # type: ignore[attr-defined]
+            penalty = plan.level_penalty * in_python(chance_gain)(n_present, plan.one_level, self.noise)
             twice = n_present >= _RANKED_TWICE and not plan.one_level
             for totals in (own.residual, own.target) if twice else (own.residual,):
                 ranked = ranked_levels(own.weight, totals, spread)
@@ -91,7 +92,7 @@ class NodeSearch:
                     lookups.append(single_buckets(ranked, n_codes, plan.columns["other"][column]))
                 else:
                     lookups.append(subset_buckets(ranked, n_codes))
-                self.bucketings.append((column, BY_LEVEL, 0.0, 0.0, start, penalty))
+                self.bucketings.append((column, BY_LEVEL, 0.0, 0.0, 0.0, start, penalty))
                 start += n_codes
         self.level_buckets = np.concatenate(lookups)
 
@@ -117,7 +118,7 @@ class NodeSearch:
         lowest, highest = beside[:, LOWEST], -beside[:, NEGATED_HIGHEST]
         if (lowest == highest).all():
             return None
-        return self._question(even_bucketing(best.bucketing["column"], lowest[0], highest[1]))
+        return self._question(even_bucketing(best.bucketing, lowest[0], highest[1]))
 
     def take_zoom(self, question: BucketSums, answer: Totals) -> None:
         closer = self._best_boundary(question, answer)
@@ -146,11 +147,12 @@ class NodeSearch:
         split["score"] = np.float32(best.score / loss) * loss  # Scores that differ only by rounding then tie.
         return codes
 
-    def _ordered_bucketings(self) -> list[tuple[int, int, float, float, int, float]]:
+    def _ordered_bucketings(self) -> list[tuple[float, ...]]:
         scales, deviation = self.moments.scales, self.moments.deviation
         spreads = np.where(deviation > 0, deviation * scales.width, 1.0)
-        offered = np.flatnonzero(self.plan.columns["offered"][scales.columns])
-        return [(scales.columns[k], BELL, scales.centre[k], spreads[k], 0, 0.0) for k in offered.tolist()]
+        about = self.plan.columns[scales.columns]
+        offered = np.flatnonzero(about["offered"]).tolist()
+        return [(scales.columns[k], BELL, scales.centre[k], spreads[k], about["step"][k], 0, 0.0) for k in offered]
 
     def _question(self, bucketings: np.ndarray) -> BucketSums:
         return BucketSums(self.moments.scales.take(self.pool), self.node["mean"], bucketings, self.level_buckets)
@@ -177,7 +179,7 @@ class NodeSearch:
         inside, is_other = side[buckets[present]], present == about["other"]
         weights = best.sums[side, WEIGHT].sum(), best.sums[~side, WEIGHT].sum()
         others = (is_other & inside).any(), (is_other & ~inside).any()
-        if not self.plan.one_level and is_the_set.py_func(*weights, *others, inside[-1]):  # type: ignore[attr-defined]
+        if not self.plan.one_level and in_python(is_the_set)(*weights, *others, inside[-1]):
             return side, present[inside]
         return ~side, present[~inside]
 
