@@ -1,14 +1,19 @@
-"""One node: its rule, its split and the rows that reach it."""
+"""One node: its rule, its split, the rows that reach it, and the other splits that it could have."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from plaintree.errors import PlaintreeError
+from plaintree.model.amounts import share_text
+from plaintree.model.conditions import Condition, branch, condition_text
 from plaintree.model.fitted import Model
-from plaintree.model.rules import Condition, Rule, branch, condition_text, rule_of
-from plaintree.text import MOST_LISTED, counted, exact_text
+from plaintree.model.rules import Rule, rule_of, visits_to
+from plaintree.model.tree import Tree
+from plaintree.text import MOST_LISTED, aligned, counted, exact_text
+
+_MOST_ROWS_LISTED = 100
 
 
 @dataclass(frozen=True)
@@ -22,10 +27,14 @@ class Split:
     missing_side: str
     left: Condition
     right: Condition
+    gain: float | None = None  # given targets: the share of the loss of the node's rows that it removes
 
 
 def split_of(model: Model, index: int) -> Split:
-    tree = model.tree
+    return _split(model.tree, index)
+
+
+def _split(tree: Tree, index: int, gain: float | None = None) -> Split:
     column, threshold = tree.columns[tree.column.item(index)], tree.threshold.item(index)
     return Split(
         column.name,
@@ -35,6 +44,7 @@ def split_of(model: Model, index: int) -> Split:
         "right" if tree.missing_right[index] else "left",
         branch(tree, index, False),
         branch(tree, index, True),
+        gain,
     )
 
 
@@ -45,43 +55,77 @@ class Node:
     n_rows: int
     rule: Rule
     split: Split | None  # None in a leaf
+    branches: tuple[str, ...] = ()  # the two sides of the split, in words
+    is_given: bool = False  # whether the user set its split, or made it a leaf
     rows: np.ndarray | None = None  # given data: the positions of the rows that reach the node
     targets: np.ndarray | None = None
+    other_splits: tuple[Split, ...] = ()  # given targets: the best split of each of the best few columns
 
     @property
     def is_leaf(self) -> bool:
         return self.split is None
 
     def __repr__(self) -> str:
-        lines = [f"Node {self.number}{' (leaf)' if self.is_leaf else ''}: {self.rule.text(MOST_LISTED)}"]
-        if self.split:
-            lines.append(f"  left, to node {2 * self.number + 1}: {condition_text(self.split.left, MOST_LISTED)}")
-            lines.append(f"  right, to node {2 * self.number + 2}: {condition_text(self.split.right, MOST_LISTED)}")
+        notes = ", ".join(["leaf"] * self.is_leaf + ["given"] * self.is_given)
+        lines = [f"Node {self.number}{f' ({notes})' if notes else ''}: {self.rule.text(MOST_LISTED)}"]
+        for child, (side, text) in enumerate(zip(("left", "right"), self.branches, strict=False), 2 * self.number + 1):
+            lines.append(f"  {side}, to node {child}: {text}")
+        if self.other_splits:
+            lines += ["Splits, by the share of these rows' loss that each removes:", *self._compared()]
         if self.rows is not None:
             lines.append(f"Source rows ({counted(len(self.rows), 'row')}, counting from 0): {_listed(self.rows)}")
         if self.targets is not None:
             lines.append(f"Targets: {_listed(self.targets)}")
         return "\n".join(lines)
 
+    def _compared(self) -> list[str]:
+        own = [self.split] if self.split and self.split.gain is not None else []
+        table = [
+            [share_text(split.gain or 0.0), condition_text(split.right, MOST_LISTED) + " (its own)" * (split in own)]
+            for split in sorted([*own, *self.other_splits], key=lambda split: -(split.gain or 0.0))
+        ]
+        return [f"  {line}" for line in aligned(table, "><")]
 
-def describe_node(model: Model, number: int, X: Any = None, y: Any = None) -> Node:
-    tree, rows, targets = model.tree, None, None
+
+def describe_node(
+    model: Model, number: int, X: Any = None, y: Any = None, sample_weight: Any = None, exposure: Any = None
+) -> Node:
+    tree = model.tree
     index = tree.index(number)
-    if X is not None:
-        from plaintree.table.predictions import predict
-        from plaintree.table.target import as_target
+    children = visits_to(tree, index)[-1].children(tree)
+    node = Node(
+        int(number),
+        tree.value.item(index),
+        tree.n_rows.item(index),
+        rule_of(model, index),
+        None if tree.is_leaf[index] else split_of(model, index),
+        tuple(child.branch.text(MOST_LISTED) for child in children if child.branch),
+        is_given=number in tree.given,
+    )
+    if X is None:
+        if y is not None:
+            raise PlaintreeError("To find a node's targets, give X as well as y.")
+        return node
 
-        leaves = predict(model, X).leaves
-        rows = np.flatnonzero(tree.under(index)[leaves])
-        targets = None if y is None else as_target(y, len(leaves))[rows]
-    elif y is not None:
-        raise PlaintreeError("To find a node's targets, give X as well as y.")
-    split = None if tree.is_leaf[index] else split_of(model, index)
-    return Node(
-        int(number), tree.value.item(index), tree.n_rows.item(index), rule_of(tree, index), split, rows, targets
+    # These load the compiler, which a node without data does not need.
+    from plaintree.explain.other_splits import compared_splits
+    from plaintree.table.examples import Given
+    from plaintree.table.outcomes import read_outcomes
+    from plaintree.table.predictions import predict
+
+    rows = np.flatnonzero(tree.under(index)[predict(model, X).leaves])
+    if y is None:
+        return replace(node, rows=rows)
+    gain, others = compared_splits(model, index, X, Given(y, sample_weight, exposure))
+    return replace(
+        node,
+        split=node.split and replace(node.split, gain=gain),
+        rows=rows,
+        targets=read_outcomes(model, X, y, sample_weight, exposure).totals[rows],
+        other_splits=tuple(_split(stump.tree, 0, stump.gain) for stump in others),
     )
 
 
 def _listed(values: np.ndarray) -> str:
-    more = f", ... {len(values) - 100:,} more" if len(values) > 100 else ""
-    return ", ".join(map(exact_text, values[:100].tolist())) + more
+    hidden = len(values) - _MOST_ROWS_LISTED
+    return ", ".join(map(exact_text, values[:_MOST_ROWS_LISTED].tolist())) + f", ... {hidden:,} more" * (hidden > 0)

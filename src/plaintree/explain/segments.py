@@ -1,0 +1,175 @@
+"""New rows against training, a leaf or a line at a time: their share, and actual against predicted."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from plaintree.errors import PlaintreeError
+from plaintree.explain.drift import Drift
+from plaintree.explain.segment_sums import SegmentSums, has_intervals, segment_sums
+from plaintree.model.amounts import Amounts, name_text, share_text
+from plaintree.model.fitted import Model
+from plaintree.model.lines import lines_of
+from plaintree.model.rules import rules_of
+from plaintree.model.tree import Tree
+from plaintree.table.examples import Given
+from plaintree.text import MOST_PRINTED, aligned, counted, plural
+
+if TYPE_CHECKING:
+    import polars as pl
+
+__all__ = ["Segment", "Segments", "segment_sums", "segments", "segments_of"]
+
+#: The text lists this many segments: those that moved, and then the largest.
+_MOST_SHOWN = 40
+#: Characters of a rule in that table.
+_LONGEST_RULE = 200
+_NEED_TARGET = ("actual", "low", "high", "coverage", "value_moved")
+
+
+class Segment(NamedTuple):
+    """A figure is None where there are no rows to tell it from, or no target."""
+
+    node: int  # a leaf's number, or a line's
+    rule: str
+    rows: int
+    share: float
+    training_share: float
+    predicted: float | None
+    actual: float | None  # the weighted mean, or the quantile that the model predicts
+    low: float | None  # the 95% confidence bounds of `actual`
+    high: float | None
+    coverage: float | None  # the share of the rows that are within their 90% interval
+    psi: float  # a leaf's part of the population stability index, or a line's own index
+    share_moved: bool  # beyond chance, as is the next
+    value_moved: bool | None
+
+
+@dataclass(frozen=True, repr=False)
+class Segments:
+    model: Model
+    rows: list[Segment]  # in the order of the rules, or of the lines
+    overall: Segment  # all the rows as one
+    has_target: bool
+
+    @property
+    def stability(self) -> float:
+        """The population stability index. Lines overlap, so a scorecard's is that of its least stable line."""
+        parts = [segment.psi for segment in self.rows]
+        return math.fsum(parts) if self._unit == "leaf" else max(parts, default=0.0)
+
+    def to_frame(self) -> "pl.DataFrame":
+        import polars as pl
+
+        types: dict[str, Any] = dict.fromkeys(Segment._fields, pl.Float64)
+        types |= {"node": pl.Int64, "rule": pl.String, "rows": pl.Int64}
+        types |= {"share_moved": pl.Boolean, "value_moved": pl.Boolean}
+        columns = {name: [row[place] for row in self.rows] for place, name in enumerate(types)}
+        frame = pl.DataFrame(columns, types)
+        return frame if self.has_target else frame.drop(_NEED_TARGET)
+
+    def summary(self) -> list[str]:
+        """What moved, in sentences."""
+        amounts, overall, total = Amounts.of(self.model), self.overall, counted(len(self.rows), self._unit)
+
+        def verdict(count: int, what: str) -> str:
+            return f"{what} beyond chance in {f'{count:,}' if count else 'none'} of {total}."
+
+        index = "The population stability index" + (" of the least stable line" if self._unit == "line" else "")
+        sentences = [
+            verdict(sum(segment.share_moved for segment in self.rows), "The share of the rows has changed"),
+            f"{index} is {self.stability:.3f}.",
+        ]
+        if overall.actual is not None and overall.predicted is not None:
+            sentences.append(verdict(sum(bool(row.value_moved) for row in self.rows), "Actual is off predicted"))
+            if self.model.settings.criterion not in ("quantile", "absolute_error"):
+                actual, predicted = (
+                    amounts.about(value, self._scale(overall)) for value in (overall.actual, overall.predicted)
+                )
+                sentences.append(
+                    f"Over all {counted(overall.rows, 'row')}, actual is {actual} and predicted {predicted}."
+                )
+        return sentences
+
+    def text(self) -> str:
+        """The summary, and a table in which `*` marks a difference beyond chance."""
+        ranked = sorted(self.rows, key=lambda row: (not (row.share_moved or row.value_moved), -row.share))
+        shown = {segment.node for segment in ranked[:_MOST_SHOWN]}
+        header = ["node" if self._unit == "leaf" else "line", "rows", "share", "", "training", "predicted"]
+        header += ["actual", "", "95% range", "covered"] * self.has_target
+        table = [[*header, "rule"], *(self._cells(segment) for segment in self.rows if segment.node in shown)]
+        lines = [*self.summary(), "", *aligned(table, ">>><>>" + "><>>" * self.has_target + "<")]
+        if hidden := len(self.rows) - len(shown):
+            lines.append(f"... {hidden:,} more {self._unit if hidden == 1 else plural(self._unit)}")
+        if ranked and (ranked[0].share_moved or ranked[0].value_moved):
+            lines.append("* beyond chance")
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    @property
+    def _unit(self) -> str:
+        return "leaf" if isinstance(self.model.predictor, Tree) else "line"
+
+    def _scale(self, segment: Segment) -> float | None:
+        """An amount is shown to the digits that tell something at this size."""
+        if segment.low is None or segment.high is None or not math.isfinite(segment.high - segment.low):
+            return None
+        return min(max(10 * (segment.high - segment.low), 0.0), abs(segment.actual or 0.0) or math.inf)
+
+    def _cells(self, segment: Segment) -> list[str]:
+        amounts, scale = Amounts.of(self.model), self._scale(segment)
+
+        def amount(value: float | None) -> str:
+            return "" if value is None else amounts.about(value, scale) if math.isfinite(value) else "any"
+
+        is_stored = self._unit == "leaf" and self.model.tree.formulas is None and segment.predicted is not None
+        cells = [str(segment.node), f"{segment.rows:,}", share_text(segment.share), "*" * segment.share_moved]
+        cells.append(share_text(segment.training_share))
+        cells.append(amounts.value(segment.predicted or 0.0) if is_stored else amount(segment.predicted))
+        if self.has_target:
+            span = "" if segment.actual is None else f"{amount(segment.low)} to {amount(segment.high)}"
+            covered = "" if segment.coverage is None else share_text(segment.coverage)
+            cells += [amount(segment.actual), "*" * bool(segment.value_moved), span, covered]
+        return [*cells, segment.rule if len(segment.rule) <= _LONGEST_RULE else f"{segment.rule[:_LONGEST_RULE]} ..."]
+
+
+def segments(model: Model, X: Any, given: Given | None = None, threads: int = 1) -> Segments:
+    return segments_of(model, segment_sums(model, X, given, threads))
+
+
+def segments_of(model: Model, sums: SegmentSums) -> Segments:
+    figures = sums.figures
+    if not figures.rows[0]:
+        raise PlaintreeError("There are no rows to compare with training. Give at least one of positive weight.")
+    drift, unknown = Drift(model, sums), np.full(len(figures.rows), np.nan)
+    with np.errstate(all="ignore"):
+        outcomes = [unknown] * 4
+        if sums.has_target:
+            outcomes = [
+                drift.actual,
+                *drift.bounds,
+                figures.covered / figures.cases if has_intervals(model) else unknown,
+            ]
+        columns = [figures.rows.astype(np.int64), drift.share, drift.training_share, drift.predicted, *outcomes]
+        columns += [drift.stability, drift.share_moved, drift.value_moved if sums.has_target else unknown]
+    by_segment = list(zip(*(np.where(np.isnan(each), None, each).tolist() for each in columns), strict=True))  # type: ignore[call-overload]
+    rows = [Segment(number, rule, *by_segment[index]) for index, number, rule in _labels(model)]
+    return Segments(model, rows, Segment(0, "always", *by_segment[0]), sums.has_target)
+
+
+def _labels(model: Model) -> list[tuple[int, int, str]]:
+    """Each listed segment's index, number and rule."""
+    if isinstance(model.predictor, Tree):
+        rules = rules_of(model)
+        indexes = model.predictor.number.searchsorted([rule.node for rule in rules]).tolist()
+        return [(index, rule.node, rule.premise(MOST_PRINTED)) for index, rule in zip(indexes, rules, strict=True)]
+    labels = []
+    for line in lines_of(model):
+        parts = [line.premise(MOST_PRINTED)] if line.conditions or not line.ramp else []
+        parts += [f"slope on {name_text(line.ramp.column)}"] if line.ramp else []
+        labels.append((line.place, line.place, ": ".join(parts)))
+    return labels

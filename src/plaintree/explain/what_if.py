@@ -1,0 +1,153 @@
+"""For each column of a row, the nearest values that would change its prediction."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, Literal
+
+import numpy as np
+
+from plaintree.explain.landmarks import Landmarks, deciding_inputs
+from plaintree.explain.row import one_row
+from plaintree.model.amounts import Amounts, name_text, value_text
+from plaintree.model.columns import Column
+from plaintree.model.fitted import Model, Predictor
+from plaintree.table.encoded import Encoded, Table
+from plaintree.table.parts import inputs_behind, with_parts
+from plaintree.table.predictions import predict_encoded
+from plaintree.text import MOST_LISTED, aligned
+
+Side = Literal["above", "below", "other"]
+#: The predictions for a row, with each of some encoded values in one of its columns.
+Probe = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Change:
+    column: str
+    value: Any  # a number, a datetime or a level
+    prediction: float
+    side: Side  # of the row's own value; "other" for a level without order, or in place of a gap
+    wording: str  # for example "age < 30", where `value` is the last number below 30
+
+
+class WhatIf(list[Change]):
+    """The changes to one row, column by column. It prints as a table."""
+
+    def __init__(self, model: Model, prediction: float, changes: Iterable[Change]) -> None:
+        super().__init__(changes)
+        self.prediction, self._model = prediction, model
+
+    def text(self) -> str:
+        amounts = Amounts.of(self._model)
+        now = amounts.value(self.prediction)
+        if not self:
+            return f"No change to a single column moves the prediction from {now}."
+        table = []
+        for _, changes in groupby(self, lambda change: change.column):
+            lines = self._merged(list(changes))
+            table += [[wording, amounts.value(prediction)] for wording, prediction in lines[:MOST_LISTED]]
+            if len(lines) > MOST_LISTED:
+                table.append([f"... {len(lines) - MOST_LISTED:,} more", ""])
+        heading = f"The nearest changes to one column that move the prediction from {now}:"
+        return "\n".join([heading, *(f"  {line}" for line in aligned(table, "<>"))])
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _merged(self, changes: list[Change]) -> list[tuple[str, float]]:
+        """One column's wordings and predictions, with the levels that predict alike in one set."""
+        column = next(column for column in self._model.inputs if column.name == changes[0].column)
+        if not column.splits_by_set:
+            return [(change.wording, change.prediction) for change in changes]
+        alike: dict[float, list[Change]] = {}
+        for change in changes:
+            alike.setdefault(change.prediction, []).append(change)
+        return [(_set_wording(column, group), prediction) for prediction, group in alike.items()]
+
+
+def what_if(model: Model, row: Any) -> WhatIf:
+    table = one_row(model, row)
+    predictor, values = model.predictor, table.first_row()
+    (prediction,), leaves = predict_encoded(predictor, table)
+    changes = []
+    for place in deciding_inputs(predictor, leaves):
+        column, probe = model.columns[place], _probe(predictor, values, place)
+        if column.splits_by_set:
+            changes += _other_levels(column, probe, prediction)
+        else:
+            changes += _other_values(Landmarks(predictor, place, values[place]), probe, prediction)
+    return WhatIf(model, float(prediction), changes)
+
+
+def _probe(predictor: Predictor, values: list[float], place: int) -> Probe:
+    columns, row = predictor.columns, np.array(values)
+    needed = inputs_behind(columns, predictor.used)
+
+    def predictions(trials: np.ndarray) -> np.ndarray:
+        encoded: list[Encoded | None] = [None] * len(columns)
+        for index in needed:
+            encoded[index] = Encoded(trials if index == place else np.broadcast_to(row[index], len(trials)))
+        return predict_encoded(predictor, Table(columns, with_parts(columns, encoded, predictor.used), len(trials)))[0]
+
+    return predictions
+
+
+def _other_levels(column: Column, probe: Probe, now: float) -> list[Change]:
+    """Without an order, every level is as near as any other."""
+    predictions = probe(np.arange(len(column.levels), dtype=float))
+    return [_exactly(column, code, predictions.item(code), "other") for code in np.flatnonzero(predictions != now)]
+
+
+def _other_values(landmarks: Landmarks, probe: Probe, now: float) -> list[Change]:
+    if not math.isnan(landmarks.x):
+        nearest = (_nearest(landmarks, probe, now, side) for side in ("below", "above"))
+        return [change for change in nearest if change]
+    # Nothing is near a gap, so each prediction that can be had gets one value.
+    trials = landmarks.one_in_each_stretch()
+    predictions = probe(trials)
+    firsts = np.sort(np.unique(predictions, return_index=True)[1])
+    found = zip(trials[firsts].tolist(), predictions[firsts].tolist(), strict=True)
+    return [_exactly(landmarks.column, value, prediction, "other") for value, prediction in found if prediction != now]
+
+
+def _nearest(landmarks: Landmarks, probe: Probe, now: float, side: Side) -> Change | None:
+    trials = landmarks.outward(side == "above")
+    differs = probe(trials) != now
+    if not differs.any():
+        return None
+    first = int(differs.argmax())
+    value = trials.item(first)
+    if landmarks.unit:
+        value = _bisected(probe, now, trials.item(first - 1) if first else landmarks.x, value, landmarks.unit)
+    column, prediction = landmarks.column, probe(np.array([value])).item()
+    if landmarks.unit or not landmarks.is_edge(value, side == "above"):
+        return _exactly(column, value, prediction, side)
+    sign, threshold = (">=", value) if side == "above" else ("<", math.nextafter(value, math.inf))
+    return Change(column.name, value, prediction, side, f"{name_text(column)} {sign} {value_text(column, threshold)}")
+
+
+def _bisected(probe: Probe, now: float, same: float, changed: float, unit: int) -> float:
+    """The first multiple of `unit`, on the way from `same` to `changed`, at which the prediction is not `now`."""
+    near, far = int(same) // unit, int(changed) // unit
+    while abs(far - near) > 1:
+        middle = (near + far) // 2
+        near, far = (middle, far) if probe(np.array([float(middle * unit)]))[0] == now else (near, middle)
+    return float(far * unit)
+
+
+def _exactly(column: Column, encoded: float, prediction: float, side: Side) -> Change:
+    value = column.decode(encoded)
+    if column.kind == "numeric" and column.whole and value.is_integer():
+        value = int(value)
+    return Change(column.name, value, prediction, side, f"{name_text(column)} = {value_text(column, encoded)}")
+
+
+def _set_wording(column: Column, changes: list[Change]) -> str:
+    if len(changes) == 1:
+        return changes[0].wording
+    levels = [column.show(column.codes[change.value]) for change in changes[:MOST_LISTED]]
+    if len(changes) > MOST_LISTED:
+        levels.append(f"... {len(changes) - MOST_LISTED:,} more")
+    return f"{name_text(column)} in {{{', '.join(levels)}}}"
