@@ -20,7 +20,7 @@ def test_json(command, people):
 
 def test_gaps_unseen_levels_and_equals_signs(command, fitted):
     fitted("a=b,y\nx=1,0\nx=1,0\nx=2,9\n")
-    assert "Prediction: 9" in command("explain", "model.json", "a=b=x=2").out
+    assert "THEN 9" in command("explain", "model.json", "a=b=x=2").out
     assert "zz (unseen" in command("explain", "model.json", "a=b=zz").out
     assert "or missing" in command("explain", "model.json", "a=b=").out
 

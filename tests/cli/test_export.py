@@ -1,8 +1,9 @@
 from pathlib import Path
 
+import polars as pl
 import pytest
 
-from plaintree import load
+from plaintree import load, read_table
 
 
 def test_exports_are_the_librarys(command, people):
@@ -25,3 +26,17 @@ def test_a_damaged_model_and_an_output_over_the_model(command, fitted):
     fitted("x,y\n1,0\n2,1\n")
     assert "is an input" in command("export", "model.json", "--to", "sql", "--out", "model.json", status=1).err
     assert "not a plaintree model" in command("export", "train.csv", "--to", "sql", status=1).err
+
+
+def test_a_query_with_nodes_and_bounds(command, people):
+    command("fit", people.train, "--target", "income", "--out", "model.json")
+    flags = ("--dialect", "spark", "--node", "--coverage", 0.8)
+    expected = load("model.json").to_sql("data", "spark", node=True, coverage=0.8)
+    assert command("export", "model.json", "--to", "sql", *flags).out.strip() == expected.strip()
+    assert "for SQL" in command("export", "model.json", "--to", "python", *flags, status=1).err
+
+
+def test_a_workbook_with_rows(command, people):
+    command("export", "model.json", "--to", "xlsx", "--data", people.test, "--out", "model.xlsx")
+    written = pl.read_excel("model.xlsx", sheet_name="Predict")["prediction"].head(40).cast(float)
+    assert written.to_list() == pytest.approx(load("model.json").predict(read_table(people.test)))

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 from dataclasses import fields
 from pathlib import Path
 
@@ -34,9 +35,10 @@ def test_the_published_people_tree(command):
     for name in files:
         rows = csv.DictReader(command("predict", "m", name).out.splitlines())
         assert [float(row["prediction"]) for row in rows] == pytest.approx(expected[f"{name}_predictions"])
-    why = command("explain", "m", "0=0", "1=0.34", "2=2", "4=1").out
+    why = command("explain", "m", "0=0", "1=0.34", "2=2", "4=1", "--trace").out
     assert "Path: 0, 1, 4, 9, 19, 40" in why
     assert "THEN 0.40227 (11 rows)" in why
+    assert "column 1 <" in why
     node = command("show", "m", "--node", 30, "--data", "train").out
     for key in ("source_rows", "targets"):
         assert ", ".join(map(str, expected["node_30"][key])) in node
@@ -44,8 +46,8 @@ def test_the_published_people_tree(command):
 
 def test_the_summary(fitted):
     out = fitted(SMALL, "--test", "train.csv", "--within", 0.2).out
-    assert all(part in out for part in ("categorical", "[0] all rows: 8.5", "within 20%", "RMSE", "MAE", "R²"))
-    assert [line.split()[:3] for line in out.splitlines()[-2:]] == [[part, "4", "1.0000"] for part in ("train", "test")]
+    assert all(part in out for part in ("[0] all rows: 8.5", "within 20%", "RMSE", "MAE", "R²"))
+    assert re.search(r"^train +4 +1.0000.*\ntest +4 +1.0000", out, re.MULTILINE)
 
 
 def test_rows_without_a_target_are_left_out_and_counted(fitted):
@@ -109,9 +111,24 @@ def test_users_text_stays_text(fitted):
 @pytest.mark.parametrize(
     ("text", "flags", "message"),
     [
-        (SMALL, "--target yy", "Did you mean 'y'?"),
-        (SMALL, "--target g", "line 2: column 'g' has 'a', which is not a number"),
-        (SMALL + "5,a,3 million\n", "--target y", "line 6: column 'y'"),
+        (SMALL, "--target yy", "Did you mean 'y'"),
+        (SMALL, "--target x --on-stray gap --max-lines 3", "--max-lines belongs to a scorecard"),
+        (SMALL, "--target y --model scorecard --no-tune", "--no-tune belongs to a tree"),
+        (SMALL, "--target y --model scorecard --max-terms 5", "--max-terms belongs to a tree"),
+        (SMALL, "--target y --min-samples-leaf 1.5", "or a fraction"),
+        (SMALL, "--target y --round-to x=five", "--round-to has 'five'"),
+        (SMALL, "--target y --groups y", "both the target and the group"),
+        (SMALL, "--target y --time g", "line 2: column 'g' has 'a', but a time"),
+        (SMALL + "5,,1\n", "--target y --groups g", "line 6: column 'g' has no value"),
+        (SMALL + "5,c,1\n", "--target g", "line 6: column 'g' has 'c', a third label .* classification"),
+        (SMALL, "--target y --kinds y=C", "classification"),
+        (SMALL, "--target g --positive z", "not a label"),
+        ("x,y\n\n1,4\n2,0\n", "--target y --criterion gamma", "line 4: column 'y' has '0'"),
+        ("x,y\n1,4\n2,-1\n", "--target y --criterion poisson", "line 3: column 'y' has '-1'"),
+        ("x,e,y\n1,1,4\n2,-1,1\n", "--target y --exposure e", "line 3: column 'e' has '-1'"),
+        ("x,e,y\n1,1,4\n2,,1\n", "--target y --exposure e", "line 3: column 'e' has no value"),
+        ("x,e,y\n1,0,0\n2,0,1\n", "--target y --exposure e", "line 3: column 'e' has '0'"),
+        (SMALL + "5,a,3 or 4\n", "--target y", "line 6: column 'y'"),
         (SMALL, "--target y --kinds N", "1 entries for 2 columns"),
         (SMALL, "--target y --kinds Q,N", "--kinds has 'Q'"),
         (SMALL, "--target y --kinds g=N", "column 'g' has 'a'"),
@@ -129,7 +146,7 @@ def test_users_text_stays_text(fitted):
 )
 def test_refusals(command, text, flags, message):
     run = command("fit", "data", *flags.split(), files={"data": text}, status=1)
-    assert message in run.err
+    assert re.search(message, run.err)
     assert (run.out, os.listdir()) == ("", ["data"])
 
 

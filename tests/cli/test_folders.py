@@ -8,6 +8,8 @@ import polars as pl
 import pytest
 from distributed import LocalCluster
 
+from plaintree.model.file import load_model
+
 
 @pytest.fixture
 def sales(command):
@@ -28,8 +30,15 @@ def sales(command):
 FIT = ("--target", "PRICE", "--no-tune", "--max-depth", "4", "--json", "--out", "model.json")
 
 
+@pytest.fixture
+def in_parts(monkeypatch):
+    """Makes every folder count as too large for memory."""
+    monkeypatch.setattr("plaintree.cli.sources.MOST_IN_MEMORY", 0)
+    monkeypatch.setattr("plaintree.files.formats.folder.PART_CELLS", 10_000)
+
+
 @pytest.mark.parametrize("source", ["parts", "parts/*.parquet"])
-def test_a_folder_gives_what_one_file_gives(command, sales, source):
+def test_a_folder_in_parts_gives_what_one_file_gives(command, sales, in_parts, source):
     results = []
     for name in ("whole.parquet", source):
         fitted = json.loads(command("fit", name, "--test", name, *FIT).out)
@@ -44,6 +53,46 @@ def test_a_folder_gives_what_one_file_gives(command, sales, source):
     whole, parts = results
     assert (whole[2]["rows"], whole[2]["rows_used"], whole[2]["columns"]["id"]) == (6000, 5998, "ignore")
     assert parts == (pytest.approx(whole[0]), [pytest.approx(each) for each in whole[1]], *whole[2:])
+
+
+def test_refit_and_segments_in_parts(command, sales, in_parts):
+    command("fit", "whole.parquet", *FIT)
+    results = []
+    for name in ("whole.parquet", "parts"):
+        command("refit", "model.json", name, "--out", "new.json")
+        segments = json.loads(command("evaluate", "model.json", name, "--segments", "--json").out)["segments"]
+        results.append((load_model("new.json").tree.value, [each["actual"] for each in segments]))
+    for whole, parts in zip(*results, strict=True):
+        assert parts == pytest.approx(whole)
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_text_dates_and_keys_are_typed_as_in_one_file(command, request, large):
+    if large:
+        request.getfixturevalue("in_parts")
+    frame = pl.DataFrame({"day": [f"0{day}/02/2024" for day in range(1, 10)], "year": range(2015, 2024)})
+    frame = frame.with_columns(y=pl.col("year"))
+    frame.write_parquet("whole.parquet")
+    for year, part in frame.partition_by("year", as_dict=True, include_key=False).items():
+        (folder := Path(f"parts/year={year[0]}")).mkdir(parents=True)
+        part.write_parquet(folder / "0.parquet")
+    for kinds, row in (("day=ignore", "year=2024"), ("year=ignore", "day=10/02/2024")):
+        shown = []
+        for name in ("whole.parquet", "parts"):
+            command("fit", name, "--target", "y", "--no-tune", "--kinds", kinds, "--date-order", "dmy", "--out", "m")
+            assert json.loads(command("explain", "m", row, "--json").out)["prediction"] == 2023
+            shown.append(command("show", "m").out)
+        assert shown[0] == shown[1]
+
+
+def test_a_row_of_a_folder_is_named_by_its_file(command, in_parts):
+    Path("parts").mkdir()
+    for number in range(3):
+        y = [None, *(n % 7 for n in range(199))]
+        y[40] = 1e6 if number == 1 else 1
+        pl.DataFrame({"x": [n % 7 for n in range(200)], "y": y}, strict=False).write_parquet(f"parts/{number}.parquet")
+    facts = json.loads(command("fit", "parts", "--target", "y", "--json").out)
+    assert facts["extreme_row"] == f"{Path('parts/1.parquet')}, row 41"
 
 
 def test_on_a_running_cluster_and_on_workers_of_its_own(command, sales):

@@ -61,10 +61,10 @@ def test_one_row_is_read_as_the_training_file_was(fitted, predictions, low, high
     [
         ("1", "2", "abc", "line 2: column 'x' has 'abc'"),
         ("1", "2", "1,234", "--decimal"),
-        ("$1", "$2", "€2", "is in '$'"),
+        ("$1", "$2", "€2", "not a number in '$'"),
         ("0.1", "0.2", "15%", "had no '%'"),
-        ("1", "2", "3 million", "had no 'million'"),
-        ("1", "2", "1\n3 million", "line 3"),
+        ("1", "2", "3 kg", "had no 'kg'"),
+        ("1", "2", "1\n3 kg", "line 3"),
         ("13/01/2024", "14/01/2024", "01/02/2024\n01/31/2024", "--date-order"),
         ("2024-01-13", "2024-01-14", "453", "not a date"),
     ],
@@ -78,6 +78,41 @@ def test_numbers_in_a_sheet_do_not_take_the_training_files_decimal_comma(command
     fitted("x;y\n2,5;0\n900,5;10\n")
     pl.DataFrame({"x": [1.234]}).write_excel("new.xlsx")
     assert command("predict", "model.json", "new.xlsx").out == "x,prediction\n1.234,0.0\n"
+
+
+def percent_sheet(*fractions):
+    pl.DataFrame({"x": fractions}).write_excel("new.xlsx", column_formats={"x": "0%"})
+    return "new.xlsx"
+
+
+@pytest.mark.parametrize("train", ["x,y\n5%,0\n11%,3\n13%,7\n20%,9\n", "x,y\n0.05,0\n0.11,3\n0.13,7\n0.2,9\n"])
+def test_a_cell_shown_as_a_percentage_is_on_the_training_files_scale(command, fitted, train):
+    fitted(train)
+    table = pl.read_csv(command("predict", "model.json", percent_sheet(0.11, 0.13)).raw)
+    assert table.rows() == [("11%", 3), ("13%", 7)]
+
+
+@pytest.mark.parametrize("rows", [",\n1,a\n2,b\n", "1,a\n,\n\n2,b\n", "1,a\n2,b\n,\n", "1,a\n,\n2,b\n,\n,\n"])
+def test_a_row_of_empty_cells_gets_a_prediction(fitted, predictions, rows):
+    fitted("x,g,y\n1,a,0\n2,a,10\n,a,4\n")
+    expected = [{"1,a": 0, "2,b": 10, ",": 4}[row] for row in rows.split()]
+    assert predictions("x,g\n" + rows) == expected[:3]
+
+
+@pytest.mark.parametrize("trained", [["", "a", None, "a "], ["b", "b", None, "a"]])
+def test_empty_text_in_parquet_is_what_it_is_to_the_library(command, trained):
+    pl.DataFrame({"g": trained, "y": [1, 2, 30, 4]}).write_parquet("train.parquet")
+    (new := pl.DataFrame({"g": ["", "a", None]})).write_parquet("new.parquet")
+    command("fit", "train.parquet", "--target", "y", "--no-tune", "--out", "model.json")
+    expected = TreeRegressor(tune=False).fit({"g": trained}, [1, 2, 30, 4]).predict(new).tolist()
+    assert pl.read_csv(command("predict", "model.json", "new.parquet").raw)["prediction"].to_list() == expected
+
+
+def test_the_node_and_its_rule(command, people):
+    table, model = pl.read_csv(command("predict", "model.json", people.test, "--rule").raw), load("model.json")
+    premises = {rule.node: rule.premise() for rule in model.rules()}
+    assert table.columns[-3:] == ["prediction", "node", "rule"]
+    assert table[:, -2:].rows() == [(node, premises[node]) for node in model.apply(table)]
 
 
 def test_unseen_levels_are_counted(command, fitted):

@@ -25,7 +25,7 @@ def test_only_what_is_needed_is_imported():
     assert not imported("--help") & {"numba", "sklearn", "polars", "numpy"}
     modules = imported(*FIT)
     assert "numba" in modules
-    assert not modules & {"sklearn", "pandas", "pyarrow", "duckdb", "matplotlib", "ftfy", "rich"}
+    assert not modules & {"sklearn", "pandas", "pyarrow", "duckdb", "matplotlib", "chardet", "rich"}
 
 
 def test_a_failure_has_a_status_and_no_traceback():
@@ -58,12 +58,38 @@ def test_ctrl_c_during_a_compile(tmp_path):
 
 
 @posix
-def test_ctrl_c_removes_a_draft_and_restores_the_cursor(tmp_path):
+def test_a_closed_output_is_an_error(fitted):
+    fitted(SMALL)
+    run = subprocess.run([*PLAINTREE, "show", "model.json"], stderr=subprocess.PIPE, preexec_fn=lambda: os.close(1))
+    assert (run.returncode, run.stderr.decode()[:33]) == (1, "Error: standard output is closed.")
+
+
+@posix
+@pytest.mark.parametrize("name", ["out.parquet", "out.csv", "out.xlsx"])
+def test_a_full_disk_is_an_error_and_leaves_no_draft(command, fitted, name):
+    import resource
+
+    fitted("x,y\n" + "".join(f"{n / 7},{n % 2}\n" for n in range(900)), "--max-depth", 1)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    command("predict", "model.json", "train.csv")
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+    try:
+        run = command("predict", "model.json", "train.csv", "--out", name, status=1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "Free some space" in run.err
+    assert sorted(os.listdir()) == ["model.json", "train.csv"]
+
+
+@posix
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_removes_a_draft_and_restores_the_cursor(tmp_path, stop):
     import pty
 
     program = """if True:
         import threading
-        from plaintree.runtime import atomic, cli
+        from plaintree import cli
+        from plaintree.runtime import atomic
         from plaintree.cli import app, terminal
         def endless(_):
             with atomic.replacing("result"), terminal.progress_bar("Working") as progress:
@@ -80,9 +106,9 @@ def test_ctrl_c_removes_a_draft_and_restores_the_cursor(tmp_path):
         while b"50%" not in seen:
             seen += os.read(screen, 4096)
         assert len(os.listdir(tmp_path)) == 1
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
         while b"Stopped." not in seen:
             seen += os.read(screen, 4096)
     os.close(screen)
-    assert (process.returncode, os.listdir(tmp_path)) == (130, [])
+    assert (process.returncode, os.listdir(tmp_path)) == (128 + stop, [])
     assert seen.rindex(b"\x1b[?25h") > seen.rindex(b"\x1b[?25l")

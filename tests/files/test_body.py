@@ -20,6 +20,7 @@ TABLE = "town,area,price\nLeeds,70.5,200\nYork,40,150\nLeeds,80,310\nHull,50,90\
         "\nPrices are in thousands\n",
         ",,\nPrices are in thousands,,\n",
         "(6 rows)\n",
+        "Overall,365.5,1400\n",
         "# the end\n",
         "# checked, signed, and filed\n",
         "town,area,price\n",
@@ -50,6 +51,40 @@ def test_a_label_that_other_rows_have_is_no_total(read):
 def test_skipped_lines_are_reported(read, caplog):
     read("Prices\n" + TABLE.replace("Hull", "# sold twice\nHull") + "Total,365.5,1400\n")
     assert all(part in caplog.text for part in ("line 1 (above", "line 6 (comment", "line 10 (totals"))
+
+
+NORTH, SOUTH = "North,8,59\nNorth,3,25\nNorth,4,63\n", "South,9,71\nSouth,6,33\n"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        f"Overall,30,251\n{NORTH}{SOUTH}",
+        f"{NORTH}North Total,15,147\n{SOUTH}South Total,15,104\nGrand Total,30,251\n",
+        f"{NORTH}Total,,147\n{SOUTH}Total,,104\nTotal,,251\n",
+        f"All regions,30,251\nSubtotal,15,147\n{NORTH}Subtotal,15,104\n{SOUTH}",
+        f"{NORTH}Zwischensumme,15,147\n{SOUTH}",
+        f"{NORTH}{SOUTH},,\nKey to the table,,\n",
+    ],
+)
+def test_totals_are_skipped_wherever_they_stand(read, caplog, rows):
+    assert read(f"region,units,y\n{rows}").equals(read(f"region,units,y\n{NORTH}{SOUTH}"))
+    assert "skipped line" in caplog.text
+
+
+def test_a_subtotal_of_one_row_in_a_column_of_numbers(read):
+    rows = "2023,5\n2023,7\n2023 Total,12\n2024,4\n2024 Total,4\n2025,1\n2025,2\n2025 Total,3\n"
+    assert read("year,y\n" + rows)["y"].to_list() == [5, 7, 4, 1, 2]
+
+
+def test_a_total_needs_both_its_label_and_its_sums(read, caplog):
+    assert read(f"region,units,y\n{NORTH}East,15,147\nTotal Recall,2,9\n{SOUTH}").height == 7
+    assert "kept line 6 as data" in caplog.text
+    assert read("sex,y\nm,1\nf,1\nAll,2\nm,4\nf,5\nAll,3\nm,2\nf,9\nAll,7\n").height == 9
+
+
+def test_a_key_below_the_table(read):
+    assert read("a,b,c,d\n" + "x,1,2,3\n" * 5 + ",,,\nReading this table,,,\na,x = a code,,\n").height == 5
 
 
 def test_only_columns_without_name_or_value_are_dropped(read):

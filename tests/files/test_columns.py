@@ -26,7 +26,9 @@ def test_markers_are_gaps_among_numbers(column, gap):
         ["18.00.00", "19.00.00"],
         ["10:30", "11:45"],
         ["12345678901234567", "12345678901234568"],
-        MANY + [f"PC {n}" for n in range(20)],
+        ["1Fam"] * 20 + ["Duplex", "2fmCon"],
+        ["1st", "2nd", "3rd"],
+        ["12A", "12B", "14C", "3B"],
     ],
     ids=lambda labels: labels[-1],
 )
@@ -58,6 +60,42 @@ def test_a_stray_cell_is_named(column, cells, typo):
 def test_a_phrase_repeated_among_many_numbers_does_not_make_categories(column):
     with pytest.raises(PlaintreeError, match="'<5'"):
         column(*MANY, *["<5"] * 30)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1", "2", "3+"],
+        ["1", "2", "X"] * 4,
+        [*MANY, "007"],
+        MANY + [f"PC {n}" for n in range(20)],
+        [f"{n} {unit}" for n in MANY for unit in ("kg", "lb", "st")],
+    ],
+    ids=lambda cells: cells[-1],
+)
+def test_mostly_numbers_become_labels_only_with_a_notice(column, caplog, cells):
+    assert column(*cells) == cells
+    assert "'x' is read as labels" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("cells", "strays"),
+    [
+        (MANY, ["900 - 1100"]),
+        (MANY, [f"{n} - {n + 5}" for n in range(20)]),
+        (MANY, ["Sem info", "Incluso", "по запросу", "要相談", "auf Anfrage", "à débattre", "ask", "see notes"]),
+        (MANY, ["Price on request"] * 90),
+        (["1", "2", "3", "4"] * 10, ["keine Angabe"] * 3),
+        ([f"{n} km/l" for n in MANY], ["21.5 km/kg", "22 km/kg"]),
+        ([f"2024-01-{day}" for day in range(10, 30)], ["soon"]),
+    ],
+    ids=lambda cells: cells[0],
+)
+def test_strays_are_refused_or_else_counted_as_gaps(column, caplog, cells, strays):
+    with pytest.raises(PlaintreeError, match=f"line {len(cells) + 2}: column 'x' has '{strays[0]}'.*--on-stray gap"):
+        column(*cells, *strays)
+    assert column(*cells, *strays, on_stray="gap") == column(*cells) + [None] * len(strays)
+    assert f"read {len(strays)} stray cell" in caplog.text
 
 
 def test_infinity_is_refused_however_often_it_occurs(column):

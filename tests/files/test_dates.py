@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plaintree import PlaintreeError
-from plaintree.files.conventions import typed_table
-from plaintree.files.delimited import delimited_cells
-from plaintree.files.options import Options
+from plaintree.files.formats.content import Content
+from plaintree.files.formats.delimited import delimited_cells
+from plaintree.files.options import Needs, Options
+from plaintree.files.values.conventions import typed_table
 
 DAYS = [
     "2024-01-31", "2024/1/31", "2024.01.31", "31/01/2024", "1/31/2024", "31.01.2024", "31-01-24", "1/31/24",
@@ -74,7 +75,7 @@ def test_mixed_orders_and_zones_are_refused(column, cells):
 def test_round_trip(moments, day, time):
     texts = [moment.strftime(day + time) for moment in (*moments, datetime(2024, 1, 31, 1, 1, 1))]
     data = ("x;k\n" + "".join(f"{text};a\n" for text in texts)).encode()
-    table = typed_table(delimited_cells("f", data, Options(), (), False), {"x": None}, Options())[0]
+    table = typed_table(delimited_cells("f", Content(data), Options(), Needs()), {"x": None}, Options())[0]
     expected = [datetime.strptime(text, day + time.replace("+0530", "%z")) for text in texts]
     if "%y" in day:  # strptime turns the century at 69.
         expected = [each.replace(year=each.year - 100 * (each.year > 2049)) for each in expected]

@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 
 from plaintree import PlaintreeError
 from plaintree.files import read_table
-from plaintree.files.bulk import HEAD_LINES, bulk_cells
-from plaintree.files.delimited import cells_by_record
-from plaintree.files.dialect import find_layout
+from plaintree.files.formats.bulk import HEAD_LINES, bulk_cells
+from plaintree.files.formats.content import Content
+from plaintree.files.formats.delimited import cells_by_record
+from plaintree.files.formats.dialect import find_layout
 from plaintree.files.limits import LONGEST_CELL
-from plaintree.files.options import Options
+from plaintree.files.options import Needs, Options
 
 ROWS = [["town", "area", "note"], ["Zürich", "73.4", "5 €"], ["Málaga", "46", "n"]]
 TABLE = {"town": ["Zürich", "Málaga"], "area": [73.4, 46], "note": ["5 €", "n"]}
@@ -23,7 +24,7 @@ def test_separators_and_line_ends(read, separator, end):
     assert read(end.join(map(separator.join, ROWS))).to_dict(as_series=False) == TABLE
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
 @pytest.mark.parametrize("copies", [1, 600])
 def test_encodings(read, encoding, copies):
     text = "\r\n".join(map(",".join, ROWS[:1] + ROWS[1:] * copies))
@@ -93,6 +94,40 @@ def test_a_late_accent_in_windows_1252(read):
     assert read(("a,b\n" + "1,x\n" * 1500 + "2,café\n").encode("cp1252"))["b"][-1] == "café"
 
 
+def test_windows_1252_with_carriage_returns_gets_a_notice(read, caplog):
+    assert read("town,y\rZürich,1\rMálaga,2\r".encode("cp1252"))["town"].to_list() == ["Zürich", "Málaga"]
+    assert "read as Windows-1252" in caplog.text
+
+
+@pytest.mark.parametrize(("encoding", "town"), [("windows-1251", "Москва"), ("shift_jis", "東京都")])
+def test_other_encodings_are_named(read, caplog, encoding, town):
+    assert read(f"town,y\n{town},1\n".encode(encoding), encoding=encoding)["town"][0] == town
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("a,y\nZürich,1\n".encode() + b"caf\xe9,2\n" + "Zürich,3\n".encode(), {}, "line 3 .* not utf-8.*--encoding"),
+        ("a,y\nZürich,1\nBern,2".encode("utf-16")[:-1], {}, "line 3 is cut short"),
+        (b"a,y\n\x81\xe9,1\n", {}, "line 2 .*--encoding"),
+        (b"a,y\ncaf\xe9,1\n", {"encoding": "utf-8"}, "line 2 "),
+        (b"a,y\n1,1\n", {"encoding": "klingon"}, "encoding must be"),
+        (b"a,y\n1,1\n", {"encoding": "hex"}, "encoding must be"),
+    ],
+)
+def test_bytes_that_do_not_fit_the_encoding(read, content, options, message):
+    with pytest.raises(PlaintreeError, match=message):
+        read(content, **options)
+
+
+@pytest.mark.parametrize("rows", [1500, 80_000])
+@pytest.mark.parametrize("header", ["x^2,y", "square,y"])
+def test_a_long_file_may_start_like_a_zlib_stream(read, header, rows):
+    text = f"{header}\n" + "".join(f"{n * n},{n}\n" for n in range(rows)) + "1,\n"
+    assert read(text).tail(2).rows() == [((rows - 1) ** 2, rows - 1), (1, None)]
+
+
 cells = st.text('ab ,;"\n#é-', max_size=4).map(str.lstrip)
 
 
@@ -102,8 +137,8 @@ def test_a_long_file_reads_as_its_records_do(rows, windows):
     rows = [("n", "s", "t"), *[(5, "x", "y")] * HEAD_LINES, *rows, (6, "x", "y")]
     csv.writer(stream, lineterminator="\r\n" if windows else "\n").writerows(rows)
     data = stream.getvalue().encode()
-    fast = bulk_cells("f", data, Options(), (), True)
-    slow = cells_by_record("f", data, *find_layout("f", data, Options(), ()))
+    fast = bulk_cells("f", Content(data), Options(), Needs(as_written=True))
+    slow = cells_by_record("f", data, *find_layout("f", data, Options(), ()), Needs())
     assert fast.lines.to_list() == slow.lines.to_list()
     for one, other in zip(fast.frame, slow.frame, strict=True):
         assert one.fill_null("").str.strip_chars().equals(other.str.strip_chars())

@@ -68,6 +68,28 @@ def test_header_or_none(read, text, names, rows):
     assert (table.columns, table.height) == (names, rows)
 
 
+@pytest.mark.parametrize(
+    ("above", "names"),
+    [
+        ("Item,Use,,price\nkind,day,night,\n", ["Item kind", "Use day", "Use night", "price"]),
+        (",2023,2024,Result\ntown,rate,rate,price\n", ["town", "2023 rate", "2024 rate", "price"]),
+        ("Sales by town\ntown,Sales,,\n,Q1,Q2,Q3\n", ["town", "Sales Q1", "Sales Q2", "Sales Q3"]),
+        ("town,A,,B\n,x,,x\n,low,high,low\n", ["town", "A x low", "A x high", "B x low"]),
+        ("town,heat,heat,price\n,°C,°F,\n", ["town", "heat °C", "heat °F", "price"]),
+        ("Place,Sizes,,Money\ntown,area,rooms,price\n", ["town", "area", "rooms", "price"]),
+        ("House prices,,,\n,area,rooms,price\n", ["unnamed 0", "area", "rooms", "price"]),
+    ],
+)
+def test_names_over_several_rows_are_joined_where_one_row_will_not_do(read, above, names):
+    table = read(above + "Leeds,73.4,3,200\nYork,46.5,2,150\nLeeds,80,4,310\nHull,50,2,90\n")
+    assert (table.columns, table.height) == (names, 4)
+
+
+def test_a_short_row_of_units(read):
+    table = read("A station\n year  mm  heat  rain\n           degC    mm\n" + " 2000   1  10.5  22.4\n" * 5)
+    assert (table.columns, table.height) == (["year", "mm", "heat", "rain"], 5)
+
+
 def test_options_overrule_the_guess(read):
     assert read("1,2\n3,4\n", header=True).to_dict(as_series=False) == {"1": [3], "2": [4]}
     assert read("a,b\nc,d\n", header=False).rows() == [("a", "b"), ("c", "d")]

@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plaintree import PlaintreeError
-from plaintree.files.conventions import typed_table
-from plaintree.files.delimited import delimited_cells
-from plaintree.files.options import Options
+from plaintree.files.formats.content import Content
+from plaintree.files.formats.delimited import delimited_cells
+from plaintree.files.options import Needs, Options
+from plaintree.files.values.conventions import typed_table
 
 
 @pytest.mark.parametrize(
@@ -28,6 +29,19 @@ from plaintree.files.options import Options
         (["12%", "0.5 %", "0"], [12, 0.5, 0]),
         (["−3", "(4)", "5-", "７３．４"], [-3, -4, -5, 73.4]),
         ([f"{n}.5 kg" for n in range(5)], [n + 0.5 for n in range(5)]),
+        (["60.5 hp", "0", "72 hp", "80"], [60.5, 0, 72, 80]),
+        (["0", "0", "0", "2.5 mm"], [0, 0, 0, 2.5]),
+        (["1 year", "2 years", "3 Years"], [1, 2, 3]),
+        (["1.37kg", "2kg"], [1.37, 2]),
+        (["1,00,000 kms", "0,000 kms", "5,000 kms"], [100_000, 0, 5000]),
+        (["29.86K", "1.2M", "3B", "950"], [29_860, 1_200_000, 3e9, 950]),
+        (["$1.1m", "$3 million", "$5bn"], [1_100_000, 3e6, 5e9]),
+        (["500k", "1.2m"], [500_000, 1_200_000]),
+        (["1.8m", "1.65m"], [1.8, 1.65]),
+        (["5.5 Lakh", "85000"], [550_000, 85_000]),
+        (["1,2 Mio. €", "950 €"], [1_200_000, 950]),
+        (["$ 1.50", "$ -", "$-", " $   -   ", "$     2.00", "-"], [1.5, 0, 0, 0, 2, None]),
+        (["1,50 €", "- €"], [1.5, 0]),
         (["1e300", "2e-300"], [1e300, 2e-300]),
         (["007.5", "012.0"], [7.5, 12]),
     ],
@@ -45,17 +59,33 @@ def test_an_ambiguous_comma_is_settled_by_another_column_or_an_option(read):
     assert read("a;b\n1,234;5,5\n")["a"][0] == 1.234
 
 
-def test_a_lone_dot_beside_decimal_commas_is_a_point_with_a_notice(read, caplog):
-    assert read("a;b\n1.234;5,5\n")["a"][0] == 1.234
-    assert "--decimal" in caplog.text
-    assert read("a;b\n1.234;5,5\n", decimal=",")["a"][0] == 1234
-
-
 @pytest.mark.parametrize("copies", [1, 1500])
-def test_dots_that_could_mark_thousands_between_semicolons_get_a_notice(read, caplog, copies):
-    assert read("a;b\n" + "29.500;1.234\n950;0.5\n" * copies).row(0) == (29.5, 1.234)
-    assert "dots in 'a'" in caplog.text
-    assert "dots in 'b'" not in caplog.text
+@pytest.mark.parametrize(
+    ("text", "options", "value"),
+    [
+        ("950;7\n29.500;1\n0.5;1\n", {"decimal": ","}, 29.5),  # Another cell comes first,
+        ("950;7\n29.500;1\n1.250,5;1\n", {}, 29_500),
+        ("950;7,5\n29.500;1\n", {"decimal": "."}, 29.5),  # then the option,
+        ("950;7\n29.500;1\n", {"decimal": ","}, 29_500),
+        ("950;7,5\n29.500;1\n", {}, 29_500),  # then the other columns.
+        ("950;7.5\n29.500;1\n", {}, 29.5),
+        ("950\t7\n29.500\t1\n", {}, 29.5),
+        ("1.250,7\n29.500,1\n", {}, 29.5),
+        ("1.250,7.5\n29.500,1\n", {}, 29.5),
+        ("950;7\n29.500;1\n", {}, None),
+        ("1.250;7\n29.500;1\n", {}, None),
+        ("950 €\t7\n29.500 €\t1\n", {}, None),
+    ],
+)
+def test_a_lone_dot_is_settled_on_the_whole_column(read, copies, text, options, value):
+    first, rest = text.split("\n", 1)
+    separator = next(mark for mark in ";\t," if mark in first)
+    content = f"a{separator}b\n" + f"{first}\n" * copies + rest
+    if value is None:
+        with pytest.raises(PlaintreeError, match=r"column 'a' .* two ways.*--decimal"):
+            read(content, **options)
+    else:
+        assert read(content, **options)["a"][copies] == value
 
 
 @given(
@@ -71,6 +101,6 @@ def test_round_trip(cents, marks, unit, negative):
 
     cents = [*cents, 150]
     text = "x;k\n" + "".join(f"{'NA' if amount is None else written(amount)};a\n" for amount in cents)
-    table = typed_table(delimited_cells("f", text.encode(), Options(), (), False), {"x": None}, Options())[0]
+    table = typed_table(delimited_cells("f", Content(text.encode()), Options(), Needs()), {"x": None}, Options())[0]
     assert table["x"].dtype == pl.Float64
     assert table["x"].to_list() == [None if amount is None else amount / 100 for amount in cents]

@@ -1,3 +1,4 @@
+import codecs
 import csv
 from datetime import UTC, date, datetime, timedelta
 
@@ -16,6 +17,14 @@ def test_csv_marks_what_would_run_as_text(tmp_path):
     write_tables([pl.DataFrame({"=name": RISKY + HARMLESS})], tmp_path / "out.csv")
     cells = [row[0] for row in csv.reader((tmp_path / "out.csv").read_text().splitlines())]
     assert cells == ["'=name", *(f"'{text}" for text in RISKY), *HARMLESS]
+
+
+def test_csv_with_accents_is_marked_as_utf8_for_excel(tmp_path):
+    plain, accented = pl.DataFrame({"town": ["Bern"]}), pl.DataFrame({"town": ["Zürich"]})
+    write_tables([plain, accented, accented], tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == codecs.BOM_UTF8 + "town\nBern\nZürich\nZürich\n".encode()
+    write_tables([plain], tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == b"town\nBern\n"
 
 
 def test_a_sheet_holds_text_as_text(tmp_path):

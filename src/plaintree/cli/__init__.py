@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import shutil
+import signal
 import sys
 import threading
 from contextlib import suppress
@@ -11,7 +12,7 @@ from typing import NoReturn
 
 
 def main() -> NoReturn:
-    """Run the command on a thread, so that this one answers Ctrl-C even during a kernel or a compile."""
+    """Run the command on a thread, so that this one answers Ctrl-C and SIGTERM even during a kernel or a compile."""
     status = [1]
 
     def work() -> None:
@@ -27,23 +28,21 @@ def main() -> NoReturn:
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     threading.stack_size(16 * 2**20)  # The compiler recurses, and some systems give a thread very little.
     worker = threading.Thread(target=work, daemon=True)
-    try:
-        worker.start()
-        while worker.is_alive():
-            worker.join(0.1)
-    except KeyboardInterrupt:
-        _abandon()
-    with suppress(OSError):
-        sys.stdout.flush()
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:  # as by nohup
+            signal.signal(number, _abandon)
+    worker.start()
+    while worker.is_alive():
+        worker.join(0.1)
     if "distributed" in sys.modules:  # A cluster cleans up at exit.
         sys.exit(status[0])
     os._exit(status[0])  # Unloading the compiler and the data would take longer than a small fit.
 
 
-def _abandon() -> NoReturn:
+def _abandon(signal_number: int, frame: object) -> NoReturn:
     """Exit without waiting for the work, or for a lock that it may hold."""
     for draft in list(getattr(sys.modules.get("plaintree.runtime.atomic"), "drafts", ())):
         shutil.rmtree(draft, ignore_errors=True) if draft.is_dir() else draft.unlink(missing_ok=True)
     with suppress(OSError):
         os.write(2, b"\r\x1b[2K\x1b[?25hStopped.\n" if os.isatty(2) else b"Stopped.\n")
-    os._exit(130)
+    os._exit(128 + signal_number)

@@ -10,6 +10,7 @@ from plaintree.cli.explain import explain
 from plaintree.cli.export import export
 from plaintree.cli.fit import fit
 from plaintree.cli.predict import predict
+from plaintree.cli.refit import refit
 from plaintree.cli.show import show
 from plaintree.cli.terminal import notify
 from plaintree.errors import PlaintreeError
@@ -20,13 +21,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (fit, predict, explain, show, evaluate, export):
+for _command in (fit, predict, explain, show, evaluate, refit, export):
     app.command()(_command)
 
 
 @app.callback(invoke_without_command=True)
 def _plaintree(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
-    """Fit one regression tree to a table, and explain each prediction as a rule."""
+    """Fit one regression tree or scorecard to a table, and explain each prediction."""
     if version:
         from importlib import metadata
 
@@ -36,6 +37,9 @@ def _plaintree(version: Annotated[bool, typer.Option("--version", help="Print th
 
 def run(arguments: list[str]) -> int:
     """Run a command, and return its exit status."""
+    if sys.stdout is None:
+        notify("Error: standard output is closed. To discard it, send it to /dev/null.")
+        return 1
     try:
         try:
             app(arguments, prog_name="plaintree")

@@ -1,40 +1,72 @@
 """`plaintree evaluate`."""
 
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
 from plaintree.cli import flags
-from plaintree.cli.data import print_json, read_for, scores_of, scores_text, tally, with_targets
-from plaintree.cli.folders import Folder, on_cluster
+from plaintree.cli.outputs import print_json
+
+if TYPE_CHECKING:
+    from plaintree.cli.scoring import Labelled
+    from plaintree.explain.segments import Segments
+    from plaintree.files.options import Options
+    from plaintree.model.fitted import Model
 
 
+@flags.grouped(options=flags.reading, cluster=flags.Cluster)
 def evaluate(
+    *,
     model_file: flags.ModelFile,
     file: flags.DataFile,
+    segments: Annotated[
+        bool, typer.Option("--segments", help="Also compare each leaf or line with training. Needs no target.")
+    ] = False,
     within: flags.Within = 0.10,
-    target: flags.Target = None,
     json: flags.Json = False,
-    scheduler: flags.Scheduler = None,
-    workers: flags.Workers = None,
-    separator: flags.Separator = None,
-    header: flags.Header = None,
-    skip: flags.Skip = 0,
-    sheet: flags.Sheet = None,
-    decimal: flags.Decimal = None,
-    date_order: flags.DateOrder = None,
+    target: flags.Target = None,
+    weights: flags.Weights = None,
+    exposure: flags.Exposure = None,
+    options: "Options",
+    cluster: flags.Cluster,
 ) -> None:
     """Score a model on a file that has the target."""
-    options = flags.reading_options(locals())
+    from plaintree.cli.scoring import Labelled, scores_text
+    from plaintree.cli.sources import Source, working_on
     from plaintree.explain.scores import check_within
+    from plaintree.files.matching import ModelReader
+    from plaintree.files.rows import Roles
     from plaintree.model.file import load_model
 
     check_within(within)
-    model = load_model(model_file)
-    if folder := Folder.of(file, bool(scheduler or workers)):
-        with on_cluster(scheduler, workers):
-            found, n_rows = folder.tally(model, options, within, target)
-    else:
-        cells, data = read_for(model, file, options, True, target)
-        found, n_rows = tally(model, *with_targets(cells, data), within), cells.frame.height
-    scores = scores_of(found)
+    model, source = load_model(model_file), Source(file, options, cluster)
+    roles = Roles(target, weights, exposure)
+    labelled = Labelled.of(
+        source, ModelReader(model, options, roles, "optional" if segments else "required", "optional")
+    )
+    facts: dict[str, Any] = {"rows": source.n_rows}
+    texts = []
+    with working_on(source):
+        if labelled.rows.given.y is not None:
+            scores = labelled.scores(model, within)
+            facts = scores.as_dict() | facts | {"rows_used": scores.n_rows}
+            texts.append(scores_text({"": scores}))
+        if segments:
+            found = _segments(model, labelled)
+            facts |= {"stability": found.stability, "segments": found.to_frame().to_dicts()}
+            texts.append(found.text())
     if json:
-        print_json(scores | {"rows": n_rows, "rows_used": scores["rows"]})
+        print_json(facts)
     else:
-        print(scores_text({"": scores}, within))
+        print("\n\n".join(texts))
+
+
+def _segments(model: "Model", labelled: "Labelled") -> "Segments":
+    if labelled.source.parted:
+        from plaintree.distributed.refit import segment_partitions
+
+        return segment_partitions(model, labelled.source.partitions(labelled.read))
+    from plaintree.explain.segments import segments
+    from plaintree.runtime.threads import thread_count
+
+    return segments(model, labelled.rows.X, labelled.rows.given, thread_count(model.settings.n_jobs))

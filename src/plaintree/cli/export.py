@@ -1,35 +1,67 @@
 """`plaintree export`."""
 
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from plaintree.cli import flags
-from plaintree.cli.outputs import check_outputs, write_file
+from plaintree.cli.outputs import check_outputs, report_of, write_file
 from plaintree.cli.terminal import notify, write_bytes
 from plaintree.errors import PlaintreeError
 
 if TYPE_CHECKING:
+    from plaintree.cli.sources import Source
+    from plaintree.files.options import Options
     from plaintree.model.fitted import Model
 
+_sql = flags.in_panel("SQL")
 
+
+@dataclass(frozen=True)
+class Query:
+    table: Annotated[str, _sql("The table to select from.", show_default=True)] = "data"
+    dialect: Annotated[
+        str, _sql("sqlite, duckdb, postgres, spark, bigquery, snowflake or tsql.", show_default=True)
+    ] = "sqlite"
+    node: Annotated[bool, _sql("Add each row's node.", "--node")] = False
+    coverage: Annotated[
+        float | None, _sql("Add the bounds of an interval with this coverage.", "--coverage", "--interval")
+    ] = None
+    keep: Annotated[str | None, _sql("The table's columns to select, as in id,region.", show_default="all")] = None
+
+
+@flags.grouped(query=Query, options=flags.reading)
 def export(
+    *,
     model_file: flags.ModelFile,
-    to: Annotated[Literal["sql", "python", "onnx", "html", "svg", "png"], typer.Option(help="The format.")],
+    to: Annotated[Literal["sql", "python", "onnx", "xlsx", "html", "svg", "png"], typer.Option(help="The format.")],
     out: Annotated[Path | None, typer.Option(help="Write it here.", show_default="stdout")] = None,
-    table: Annotated[str, typer.Option(help="For SQL: the table to select from.")] = "data",
-    dialect: Annotated[str, typer.Option(help="For SQL: sqlite, duckdb or postgres.")] = "sqlite",
+    data: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Rows to put in the workbook, or to compare in the report.")
+    ] = None,
+    query: Query,
+    options: "Options",
 ) -> None:
-    """Write a model as a query, a function, an ONNX model, a report or a picture."""
+    """Write a model as a query, a function, an ONNX model, a workbook, a report or a picture."""
     from plaintree.model.file import load_model
 
+    if to != "sql" and (query.node or query.coverage is not None or query.keep):
+        raise PlaintreeError(f"--node, --coverage and --keep are for SQL, not {to}. Leave them out.")
+    source = None
+    if data is not None:
+        from plaintree.cli.sources import Source
+
+        if to not in ("xlsx", "html"):
+            raise PlaintreeError(f"--data is for xlsx and html, not {to}. Leave it out.")
+        source = Source(data, options)
     out = None if str(out) == "-" else out
-    check_outputs([out], [model_file])
-    if out is None and to in ("onnx", "png") and sys.stdout.isatty():
+    check_outputs([out], [model_file, *(source.paths if source else ())])
+    if out is None and to in ("onnx", "xlsx", "png") and sys.stdout.isatty():
         raise PlaintreeError(f"{to} is not text. Give --out a file to write it to.")
-    content = _exported(load_model(model_file), to, table, dialect)
+    content = _exported(load_model(model_file), to, query, source)
     if isinstance(content, str):
         content = (content.rstrip("\n") + "\n").encode()
     if out is None:
@@ -38,11 +70,17 @@ def export(
     notify(f"Wrote {out}.")
 
 
-def _exported(model: "Model", to: str, table: str, dialect: str) -> str | bytes:
+def _exported(model: "Model", to: str, query: Query, source: "Source | None") -> str | bytes:
     if to == "sql":
         from plaintree.export.sql import to_sql
 
-        return to_sql(model, table, dialect)
+        columns = None if query.keep is None else [name.strip() for name in query.keep.split(",")]
+        return to_sql(
+            model,
+            query.table,
+            query.dialect,
+            *([query.node, query.coverage, columns] if query.node or query.coverage or columns else []),
+        )
     if to == "python":
         from plaintree.export.python import to_python
 
@@ -51,10 +89,33 @@ def _exported(model: "Model", to: str, table: str, dialect: str) -> str | bytes:
         from plaintree.export.onnx import to_onnx
 
         return to_onnx(model).SerializeToString()
+    if to == "xlsx":
+        return _workbook(model, source)
     if to == "html":
-        from plaintree.views.report import to_html
-
-        return to_html(model)
+        return _report(model, source)
     from plaintree.views.plot import picture
 
     return picture(model, to)
+
+
+def _workbook(model: "Model", source: "Source | None") -> bytes:
+    from plaintree.export.excel import workbook_bytes
+
+    if source is None:
+        return workbook_bytes(model)
+    from plaintree.files.matching import ModelReader
+
+    source.read_for(model)
+    return workbook_bytes(model, source.read(ModelReader(model, source.options).rows).X)
+
+
+def _report(model: "Model", source: "Source | None") -> str:
+    from plaintree.views.report import to_html
+
+    if source is None:
+        return to_html(model)
+    from plaintree.cli.scoring import Labelled
+    from plaintree.files.matching import ModelReader
+
+    reader = ModelReader(model, source.options, target="optional", exposure="optional")
+    return report_of(model, Labelled.of(source, reader), "the given file")

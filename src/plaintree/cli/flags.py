@@ -1,6 +1,9 @@
-"""Arguments that several commands share, and lists such as `--kinds C,N` or `--kinds zip=C`."""
+"""Arguments that several commands share, alone or in groups."""
 
-import re
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -11,57 +14,90 @@ from plaintree.errors import PlaintreeError
 if TYPE_CHECKING:
     from plaintree.files.options import Options
 
+Command = Callable[..., None]
 
-def _reading(*names: str, help: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Reading files", show_default=False)
 
+def in_panel(panel: str) -> Callable[..., Any]:
+    """Makes options that `--help` lists under this title."""
+
+    def option(help: str, *names: str, **more: Any) -> Any:
+        return typer.Option(*names, help=help, rich_help_panel=panel, **{"show_default": False} | more)
+
+    return option
+
+
+_reading, _dask, _role = in_panel("Reading files"), in_panel("Dask"), in_panel("Columns with a role")
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model saved by `fit --out`.")]
 DataFile = Annotated[
     str,
     typer.Argument(
-        metavar="FILE", help="CSV or other text, gzip, xlsx, Parquet, or a folder or glob of it; - is standard input."
+        metavar="FILE",
+        help="A local path: CSV or other text, gzip, xlsx, Parquet, or a folder or glob of it; - is standard input.",
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Within = Annotated[float, typer.Option(help="A prediction is accurate within this fraction of its target.")]
-Target = Annotated[str | None, typer.Option(help="The target's column, if not named as in training.")]
 Jobs = Annotated[int | None, typer.Option(help="Threads.", show_default="every core")]
 
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Use this running Dask cluster.", rich_help_panel="Dask")
+Target = Annotated[str | None, _role("The target, if not named as in training.", metavar="COLUMN")]
+Weights = Annotated[str | None, _role("How much each row counts.", "--weights", "--sample-weight", metavar="COLUMN")]
+Exposure = Annotated[str | None, _role("The exposure, if not named as in training.", metavar="COLUMN")]
+NewExposure = Annotated[
+    str | None, _role("The target is a total over this, and a rate is predicted.", metavar="COLUMN")
 ]
-Workers = Annotated[int | None, typer.Option(min=1, help="Start this many on loopback.", rich_help_panel="Dask")]
+Groups = Annotated[str | None, _role("Rows that share this are held out together.", metavar="COLUMN")]
+Time = Annotated[str | None, _role("Validate on rows that are later by this.", metavar="COLUMN")]
 
-Separator = Annotated[str | None, _reading("--separator", "--sep", help="One character, tab or space.")]
-Header = Annotated[bool | None, _reading("--header/--no-header", help="Whether the table starts with names.")]
-Skip = Annotated[int, _reading(help="Lines to pass over at the top.")]
-Sheet = Annotated[str | None, _reading(help="A workbook's sheet, by name or by number from 1.")]
-Decimal = Annotated[str | None, _reading(help="The decimal mark, . or , for numbers such as 1,234.")]
-DateOrder = Annotated[Literal["dmy", "mdy", "ymd"] | None, _reading(help="For dates such as 01/02/2024.")]
+Decimal = Annotated[str | None, _reading("The decimal mark, . or , for numbers such as 1,234.")]
+DateOrder = Annotated[Literal["dmy", "mdy", "ymd"] | None, _reading("For dates such as 01/02/2024.")]
 
 
-def reading_options(given: dict[str, Any]) -> "Options":
-    """The flags for reading files among a command's arguments."""
+def reading(
+    separator: Annotated[str | None, _reading("One character, tab or space.", "--separator", "--sep")] = None,
+    header: Annotated[bool | None, _reading("Whether the table starts with names.", "--header/--no-header")] = None,
+    skip: Annotated[int, _reading("Lines to pass over at the top.")] = 0,
+    sheet: Annotated[str | None, _reading("A workbook's sheet, by name or by number from 1.")] = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    encoding: Annotated[str | None, _reading("Such as windows-1251, for text that is not Unicode.")] = None,
+    on_stray: Annotated[
+        Literal["error", "gap"], _reading("For a cell that does not fit its column of numbers or dates.")
+    ] = "error",
+) -> "Options":
     from plaintree.files.options import Options
 
-    return Options(**{name: given[name] for name in Options.__dataclass_fields__ if name in given})
+    return Options(separator, header, skip, sheet, decimal, date_order, encoding, on_stray)
 
 
-def by_column(flag: str, given: list[str] | None, words: dict[str, Any]) -> list[Any] | dict[str, Any] | None:
-    """A list with one of `words` a column, or `name=word` pairs. A name may hold commas."""
-    if not given:
-        return None
-    text = ",".join(given).strip().rstrip(",")
+@dataclass(frozen=True)
+class Cluster:
+    scheduler: Annotated[str | None, _dask("Use this running Dask cluster.", metavar="ADDRESS")] = None
+    workers: Annotated[int | None, _dask("Start this many on loopback.", min=1)] = None
 
-    def meaning(word: str) -> Any:
-        if word.strip().lower() not in words:
-            raise PlaintreeError(f"{flag} has {word!r}. Use {', '.join(words)}, in a list or as name=value pairs.")
-        return words[word.strip().lower()]
+    def __post_init__(self) -> None:
+        if self.scheduler and self.workers:
+            raise PlaintreeError("--scheduler uses a running cluster and --workers starts one. Give only one of them.")
 
-    if "=" not in text:
-        return list(map(meaning, text.split(",")))
-    pairs = list(re.finditer(r"(.+?)=([^,=]*)(?:,|$)", text, re.DOTALL))
-    if not pairs or pairs[-1].end() < len(text):
-        raise PlaintreeError(f"{flag} mixes a list with name=value pairs. Give one or the other.")
-    return {pair[1].strip(): meaning(pair[2]) for pair in pairs}
+
+def grouped(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
+    """In place of each named parameter, a command takes the flags of that group, and is given what it makes of them."""
+
+    def decorate(command: Command) -> Command:
+        members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+        parameters = [
+            flag.replace(kind=flag.KEYWORD_ONLY)
+            for name, own in inspect.signature(command).parameters.items()
+            for flag in (members[name].values() if name in groups else [own])
+        ]
+
+        @wraps(command)
+        def with_groups(**given: Any) -> None:
+            made = {name: group(**{flag: given.pop(flag) for flag in members[name]}) for name, group in groups.items()}
+            command(**given, **made)
+
+        with_groups.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_groups.__annotations__ = {flag.name: flag.annotation for flag in parameters}
+        return with_groups
+
+    return decorate

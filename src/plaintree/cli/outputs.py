@@ -1,13 +1,21 @@
-"""Check where results will go, before any long work."""
+"""Where results go, which is checked before any long work."""
 
+import json
+import math
 import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from plaintree.cli.terminal import notify
 from plaintree.errors import PlaintreeError
 from plaintree.runtime.atomic import replacing
+
+if TYPE_CHECKING:
+    from plaintree.cli.scoring import Labelled
+    from plaintree.model.fitted import Model
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
@@ -40,3 +48,33 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | 
 def write_file(path: Path, content: bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content)
+
+
+def print_json(document: dict[str, Any]) -> None:
+    """JSON has no NaN or infinity, so those are null."""
+
+    def finite(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: finite(each) for key, each in value.items()}
+        if isinstance(value, (list, tuple)):
+            return list(map(finite, value))
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    print(json.dumps(finite(document), indent=2, default=str))
+
+
+def write_model(model: "Model", path: Path) -> None:
+    from plaintree.model.file import save_model
+
+    save_model(model, path)
+    notify(f"Saved the model as {path}.")
+
+
+def report_of(model: "Model", labelled: "Labelled", title: str) -> str:
+    """`title` says which rows the page compares the model with."""
+    from plaintree.views.report import to_html
+
+    X, given = labelled.rows.X, labelled.rows.given
+    if labelled.source.cells.frame.height < labelled.source.n_rows:
+        title = f"a sample of {title}"
+    return to_html(model, X, given.y)

@@ -1,59 +1,71 @@
 """`plaintree show`."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from plaintree.cli import flags
-from plaintree.cli.data import read_for
 from plaintree.cli.terminal import prepare_kernels
 from plaintree.errors import PlaintreeError
 
+if TYPE_CHECKING:
+    from plaintree.explain.nodes import Node
+    from plaintree.files.options import Options
+    from plaintree.files.rows import Rows
+    from plaintree.model.fitted import Model
 
+
+@flags.grouped(options=flags.reading)
 def show(
+    *,
     model_file: flags.ModelFile,
     rules: Annotated[bool, typer.Option("--rules", help="Print one rule a leaf, not the tree.")] = False,
     node: Annotated[int | None, typer.Option(help="Describe this node, and print only what is under it.")] = None,
     levels: Annotated[int | None, typer.Option(help="Levels of the tree to print.")] = None,
     data: Annotated[
-        str | None, typer.Option(metavar="FILE", help="List the rows of this file that reach the node.")
+        str | None, typer.Option(metavar="FILE", help="List this file's rows at the node, and its other splits.")
     ] = None,
     target: flags.Target = None,
-    separator: flags.Separator = None,
-    header: flags.Header = None,
-    skip: flags.Skip = 0,
-    sheet: flags.Sheet = None,
-    decimal: flags.Decimal = None,
-    date_order: flags.DateOrder = None,
+    weights: flags.Weights = None,
+    exposure: flags.Exposure = None,
+    options: "Options",
 ) -> None:
-    """Print a model's tree, its rules, or one node with its rows."""
-    given = dict(locals())
+    """Print a model: its tree, rules or lines, or one node with its rows."""
     from plaintree.explain.nodes import describe_node
     from plaintree.model.file import load_model
-    from plaintree.model.rules import rules_of
-    from plaintree.views.text import sizes_text, tree_text
+    from plaintree.views.text import show_text
 
     if rules and levels is not None:
         raise PlaintreeError("--levels folds the tree, which --rules does not print. Give one of them.")
-    model = load_model(model_file)
-    tree, X, y = model.tree, None, None
-    top = tree.index(node or 0)
+    model, described = load_model(model_file), None
     if data is not None:
-        prepare_kernels()
-        rows = read_for(model, data, flags.reading_options(given), None, target)[1]
-        X, y = rows.X, rows.y
-    parts = []
-    if node is not None or data is not None:
-        described = describe_node(model, node or 0, X)
-        if y is not None and described.rows is not None:  # A gap in the target must not shift the rows.
-            described = replace(described, targets=y.to_numpy()[described.rows])
-        parts.append(str(described))
-    if rules:
-        under = set(tree.number[tree.under(top)].tolist())
-        parts.append("\n".join(f"[{rule.node}] {rule}" for rule in rules_of(tree) if rule.node in under))
-    elif not (parts and tree.is_leaf[top]):
-        parts.append(tree_text(tree, node or 0, levels))
-    if model.tuning and not rules and node is None:
-        parts.append(sizes_text(model.tuning))
-    print("\n\n".join(parts))
+        from plaintree.cli.sources import Source
+        from plaintree.files.matching import ModelReader
+        from plaintree.files.rows import Roles
+
+        reader = ModelReader(model, options, Roles(target, weights, exposure), "optional", "optional", every_input=True)
+        source = Source(data, options)
+        source.read_for(model)
+        described = _with_rows(model, node or 0, source.read(reader.rows))
+    elif node is not None:
+        described = describe_node(model, node)
+    print("\n\n".join(map(str, filter(None, [described, show_text(model, node, levels, rules)]))))
+
+
+def _with_rows(model: "Model", number: int, rows: "Rows") -> "Node":
+    """A row without a target is listed in its place, but has no say in the other splits."""
+    import numpy as np
+
+    from plaintree.explain.nodes import describe_node
+
+    prepare_kernels()
+    node, y = describe_node(model, number, rows.X), rows.given.y
+    if y is None or node.rows is None or not y.count():
+        return node
+    scored = rows.with_targets()
+    given = scored.given
+    judged = describe_node(model, number, scored.X, given.y, given.sample_weight, given.exposure)
+    targets = np.full(len(node.rows), np.nan)
+    targets[y.is_not_null().to_numpy()[node.rows]] = judged.targets
+    return replace(judged, rows=node.rows, targets=targets)

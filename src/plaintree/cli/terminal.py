@@ -14,7 +14,7 @@ PATIENCE = 0.7
 
 
 def notify(*notices: str) -> None:
-    for notice in notices:
+    for notice in notices if sys.stderr else ():  # Without one, `print` would write among the results.
         print(printable(notice), file=sys.stderr, flush=True)
 
 
@@ -64,7 +64,7 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
                 bar.update(task, total=None if share is None else 1, completed=min(share or 0, 0.999))
 
     painter = threading.Thread(target=draw, daemon=True)
-    if sys.stderr.isatty():
+    if sys.stderr and sys.stderr.isatty():
         painter.start()
     try:
         yield update

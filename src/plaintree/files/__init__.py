@@ -6,13 +6,17 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from plaintree.files.conventions import typed_table
-from plaintree.files.labels import clean
-from plaintree.files.options import Options
+from plaintree.errors import PlaintreeError
+from plaintree.files.names import find_name
+from plaintree.files.options import Needs, Options
 from plaintree.files.source import read_cells
-from plaintree.files.training import column_names, with_file_names
+from plaintree.files.values.conventions import typed_table
+from plaintree.files.values.labels import clean
 from plaintree.model.settings import Settings
 from plaintree.text import printable
+
+#: The processes that have read a table. A fork inherits the set, but not the threads that Polars then waits for.
+_readers: set[int] = set()
 
 
 def read_table(
@@ -25,8 +29,10 @@ def read_table(
     sheet: str | int | None = None,
     decimal: str | None = None,
     date_order: str | None = None,
+    encoding: str | None = None,
+    on_stray: str = "error",
 ) -> pl.DataFrame:
-    """Read delimited text, gzip, Parquet or xlsx, or standard input for `"-"`, as a typed Polars frame.
+    """Read delimited text, gzip, xlsx, Parquet or a folder of it, or standard input for `"-"`, as a Polars frame.
 
     No keyword is needed unless the file is ambiguous, and then the error names the one that settles it.
     Skipped lines are reported as warnings of the `plaintree` logger.
@@ -40,11 +46,22 @@ def read_table(
     sheet : A workbook's sheet, by name or by number from 1.
     decimal : "." or ",", for numbers such as `1,234`.
     date_order : "dmy", "mdy" or "ymd", for dates such as `01/02/2024`.
+    encoding : Such as "windows-1251", for text that is neither Unicode nor Windows-1252.
+    on_stray : "gap" reads a cell that does not fit its column of numbers or dates as missing, and counts it.
     """
-    options = Options(separator, header, skip, None if sheet is None else str(sheet), decimal, date_order)
-    cells = read_cells(path, options, as_written=bool(kinds or decimal))
-    names = column_names(cells)
-    asked = with_file_names(Settings(kinds=kinds), names, cells.name).column_kinds(names)
+    if _readers - {os.getpid()}:
+        raise PlaintreeError(
+            "read_table would hang in a process forked from one that has read a table, as Polars does. "
+            "Start the processes with multiprocessing.get_context('spawn')."
+        )
+    _readers.add(os.getpid())
+    sheet = None if sheet is None else str(sheet)
+    options = Options(separator, header, skip, sheet, decimal, date_order, encoding, on_stray)
+    cells = read_cells(path, options, Needs(as_written=bool(kinds or decimal)))
+    names = cells.column_names()
+    if isinstance(kinds, Mapping):
+        kinds = {find_name(str(name), names, cells.name): kind for name, kind in kinds.items()}
+    asked = Settings(kinds=kinds).column_kinds(names)
     frame = typed_table(cells, dict(zip(names, asked, strict=True)), options)[0]
     for notice in cells.notices:
         logging.getLogger("plaintree").warning(printable(notice))

@@ -1,93 +1,153 @@
 """A file as the input to a fitted model: its columns, kinds, spellings and levels are the model's."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import polars as pl
 
 from plaintree.errors import PlaintreeError, suggestion
 from plaintree.files.cells import Cells
-from plaintree.files.conventions import typed_table
-from plaintree.files.labels import clean, nearest_levels, spread
-from plaintree.files.names import find_name, match_names
-from plaintree.files.numbers import is_gap
+from plaintree.files.names import match_names
 from plaintree.files.options import Options
-from plaintree.files.training import column_names
+from plaintree.files.rows import Roles, Rows
+from plaintree.files.values.conventions import typed_table
+from plaintree.files.values.labels import clean, nearest_levels, spread
+from plaintree.files.values.numbers import is_gap
 from plaintree.model.columns import UNSEEN, Column, Kind
 from plaintree.model.fitted import Model
+from plaintree.table.parts import inputs_behind
 from plaintree.text import counted
 
-
-@dataclass(frozen=True, eq=False)
-class ModelInput:
-    X: pl.DataFrame  # the columns that the tree uses, under its names
-    y: pl.Series | None  # with its gaps
+Want = Literal["required", "optional", "unused"]
 
 
 def known_names(model: Model) -> list[str]:
     """The names by which to recognise a header. Numbers from a file without one would match its data."""
-    names = [column.name for column in model.tree.columns]
-    return [] if _numbered(model) else [*names, model.target.name]
+    return [] if _numbered(model) else [column.name for column in (*model.inputs, model.target)]
 
 
-def model_input(
-    cells: Cells, model: Model, options: Options, with_target: bool | None = False, target: str | None = None
-) -> ModelInput:
-    """Read `cells` for `model`, with the target too or, for None, if the file has it.
+def needed_columns(model: Model) -> list[Column]:
+    """The inputs that a prediction reads."""
+    return [model.columns[place] for place in inputs_behind(model.columns, model.predictor.used)]
 
-    `target` names its column, where the model's name for it does not.
-    """
-    sources, target = _find_sources(cells, model, target)
-    used = [model.tree.columns[place] for place in model.tree.used]
-    wanted = {sources[column.name]: column for column in used if column.kind != "categorical"}
-    with_target = target is not None if with_target is None else with_target
-    if with_target:
-        if target is None:
+
+@dataclass(frozen=True, eq=False)
+class ModelReader:
+    model: Model
+    options: Options
+    roles: Roles = field(default_factory=Roles)  # the target and the exposure need a name only where it is new
+    target: Want = "unused"
+    exposure: Want = "unused"
+    every_input: bool = False  # whether to read the inputs that the model does not use, where the file has them
+
+    def rows(self, cells: Cells) -> Rows:
+        """Every row, with the inputs under the model's names. The target keeps its gaps."""
+        model = self.model
+        sources, roles = self._sources(cells)
+        columns = needed_columns(model)
+        if self.every_input:
+            columns = [column for column in model.inputs if column.name in sources and column.kind != "ignore"]
+        read_as = {sources[column.name]: column for column in columns}
+        for name, column in ((roles.exposure, model.exposure), (roles.y, model.target)):
+            if name and column:
+                read_as[name] = column
+        typed = self._typed(cells, read_as, roles)
+
+        inputs, unseen = [], {}
+        for column in columns:
+            source = sources[column.name]
+            if column.kind == "categorical":
+                values, strangers = _levels(cells, source, column)
+                if len(strangers):
+                    unseen[source] = (values.is_in(strangers.implode()).fill_null(False), strangers.sort()[0])
+            inputs.append((values if column.kind == "categorical" else typed[source]).alias(column.name))
+        _note_unseen(cells, unseen)
+        if roles.y and model.target.levels:
+            typed = pl.DataFrame([*typed, self._labels(cells, roles.y)])
+        # A constant uses no column, but still needs the number of rows.
+        X = pl.DataFrame(inputs or [cells.lines.alias(model.inputs[0].name)])
+        return Rows.of(cells, X, typed, roles, {})
+
+    def scored_rows(self, cells: Cells) -> Rows:
+        """The rows that have a target; or all, where the target is optional and the file has none."""
+        rows = self.rows(cells)
+        if rows.given.y is not None:
+            return rows.with_targets()
+        rows.check_roles()
+        return rows
+
+    def _sources(self, cells: Cells) -> tuple[dict[str, str], Roles]:
+        """The file's name for each of the model's inputs that it has, and for each role."""
+        model, roles = self.model, self.roles.found_in(cells)
+        sources, target = _find_sources(cells, model, roles.y)
+        if target is None and self.target == "required":
             raise PlaintreeError(
                 f"{cells.name} has no column {model.target.name!r}, the target. Add it, or name it with --target."
             )
-        wanted[target] = model.target
-    kinds: dict[str, Kind | None] = {name: column.kind for name, column in wanted.items()}
-    saved = {name: column.spelling for name, column in wanted.items() if column.spelling}
-    typed = typed_table(cells, kinds, options, saved)[0]
+        target = None if self.target == "unused" else target
+        if roles.exposure and not model.exposure:
+            raise PlaintreeError("The model was fitted without exposure, so it takes none. Leave --exposure out.")
+        exposure = None
+        if model.exposure and self.exposure != "unused":
+            name = model.exposure.name
+            exposure = roles.exposure or sources.get(name) or match_names([name], cells.frame.columns).get(name)
+            if exposure is None and (target or self.exposure == "required"):
+                raise PlaintreeError(
+                    f"{cells.name} has no column {name!r}, the exposure. Add it, or name it with --exposure."
+                )
+        return sources, replace(roles, y=target, exposure=exposure)
 
-    columns, unseen = [], {}
-    for column in used:
-        source = sources[column.name]
-        if column.kind == "categorical":
-            values, strangers = _levels(cells.frame[source], column)
-            if len(strangers):
-                unseen[source] = (values.is_in(strangers.implode()).fill_null(False), strangers.sort()[0])
-        else:
-            values = typed[source]
-        columns.append(values.alias(column.name))
+    def _typed(self, cells: Cells, read_as: dict[str, Column], roles: Roles) -> pl.DataFrame:
+        """The columns of numbers and dates, and those that have a role."""
+        valued = {name: column for name, column in read_as.items() if column.kind != "categorical"}
+        kinds: dict[str, Kind | None] = roles.kinds | {name: column.kind for name, column in valued.items()}
+        saved = {name: column.spelling for name, column in valued.items() if column.spelling}
+        for name in valued:
+            if name in cells.fractions and not (name in saved and saved[name].unit == "%"):
+                cells = cells.with_columns([cells.fractions[name]])
+                cells.note(f"a cell shown as 12% in {name!r} is read as 0.12, since training had no % sign there.")
+        return typed_table(cells, kinds, self.options, saved)[0]
+
+    def _labels(self, cells: Cells, name: str) -> pl.Series:
+        """A yes/no target. A third label is a gap where it is a word for one, or where the user says so."""
+        labels, strangers = _levels(cells, name, self.model.target)
+        if self.options.on_stray != "gap":
+            refused = strangers.filter(~is_gap(strangers.cast(pl.String)))
+            if len(refused):
+                no, yes = self.model.target.levels
+                fault = (
+                    f"which is neither {no!r} nor {yes!r}. Correct it, or give --on-stray gap to leave such rows out."
+                )
+                raise cells.refusal(name, labels.is_in(refused.implode()), fault)
+        return labels.set(labels.is_in(strangers.implode()).fill_null(False), None).alias(name)
+
+
+def _note_unseen(cells: Cells, unseen: dict[str, tuple[pl.Series, object]]) -> None:
+    """`unseen` has, by column, the marks of the rows and one of their labels."""
     if unseen:
         rows = pl.select(pl.any_horizontal(marked for marked, _ in unseen.values()).sum()).item()
         examples = ", ".join(f"{level!r:.40} in {name!r}" for name, (_, level) in list(unseen.items())[:3])
         cells.note(f"{counted(rows, 'row')} had unseen levels, such as {examples}.")
-    # A tree of one leaf uses no column, but still needs the number of rows.
-    X = pl.DataFrame(columns or [cells.lines.alias(model.tree.columns[0].name)])
-    return ModelInput(X, typed[target].cast(pl.Float64) if with_target and target else None)
 
 
 def _numbered(model: Model) -> bool:
     """Whether the model's columns are known only by their places."""
-    names = {column.name for column in (*model.tree.columns, model.target)}
+    names = {column.name for column in (*model.inputs, model.target)}
     return not model.named or names == set(map(str, range(len(names))))
 
 
 def _find_sources(cells: Cells, model: Model, target: str | None) -> tuple[dict[str, str], str | None]:
     """The file's name for each of the model's columns, and for the target if the file has it."""
-    trained, names = [column.name for column in model.tree.columns], column_names(cells)
-    needed = [trained[place] for place in model.tree.used]
-    target = target and find_name(target, names, cells.name)
+    trained, names = [column.name for column in model.inputs], cells.column_names()
+    needed = [column.name for column in needed_columns(model)]
     matches = match_names([*trained, model.target.name], names) if cells.named else {}
     if cells.named and (not _numbered(model) or matches.keys() >= set(trained)):
         for name in needed:
             if name not in matches:
                 others = [other for other in names if other not in matches.values()] or names
                 raise PlaintreeError(
-                    f"{cells.name} has no column {name!r}, which the tree uses. Add or rename it. "
+                    f"{cells.name} has no column {name!r}, which the model uses. Add or rename it. "
                     f"{suggestion(name, others)}"
                 )
         return matches, target or matches.get(model.target.name)
@@ -111,13 +171,20 @@ def _find_sources(cells: Cells, model: Model, target: str | None) -> tuple[dict[
     return dict(zip(trained, inputs, strict=True)), target
 
 
-def _levels(given: pl.Series, column: Column) -> tuple[pl.Series, pl.Series]:
-    """`given`, spelt as the column's levels are, and its distinct values that are none of them."""
+def _levels(cells: Cells, name: str, column: Column) -> tuple[pl.Series, pl.Series]:
+    """The cells, spelt as the column's levels are, and their distinct values that are none of them."""
+    given = cells.frame[name]
     if given.dtype in (pl.String, pl.Categorical, pl.Enum):
         given = given.cast(pl.String)
-        distinct = given.unique().drop_nulls()
+        distinct = cells.distinct(name)
         if column.level_type == "text":
             labels = pl.Series(nearest_levels(distinct, column.levels), dtype=pl.String)  # type: ignore[arg-type]
+            # Parquet tells empty text from a gap, as the library does. Other formats cannot.
+            labels = (
+                distinct.zip_with(distinct == "", labels)
+                if cells.format == "parquet"
+                else labels.set(distinct == "", None)
+            )
         else:
             labels = clean(distinct)
             labels = labels.set(is_gap(labels), None)

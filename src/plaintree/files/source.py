@@ -1,51 +1,28 @@
-"""Open a file of any supported format, which its first bytes tell."""
+"""Open a folder, or a file of any supported format, which its first bytes tell."""
 
-import io
 import os
-import sys
-from collections.abc import Collection
-from pathlib import Path
 
-from plaintree.errors import PlaintreeError
 from plaintree.files.cells import Cells
-from plaintree.files.delimited import delimited_cells
-from plaintree.files.limits import check_unpacked
-from plaintree.files.options import Options
-from plaintree.files.parquet import parquet_cells
-from plaintree.files.workbook import workbook_cells
+from plaintree.files.formats.content import open_content
+from plaintree.files.formats.delimited import delimited_cells
+from plaintree.files.formats.folder import is_folder, open_folder
+from plaintree.files.formats.foreign import refuse_foreign
+from plaintree.files.formats.parquet import ParquetFile, is_parquet, parquet_cells
+from plaintree.files.options import Needs, Options
 
 
-def read_cells(
-    path: str | os.PathLike[str], options: Options, known: Collection[str] = (), as_written: bool = False
-) -> Cells:
-    """The table in a file, or in standard input for `-`.
-
-    `known` are names that the header may hold. With `as_written`, no text is turned into numbers.
-    """
+def read_cells(path: str | os.PathLike[str], options: Options, needs: Needs) -> Cells:
+    """The table in a file or a folder, or in standard input for `-`."""
     name = "standard input" if path == "-" else os.fspath(path)
-    try:
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
-    except OSError as error:
-        raise PlaintreeError(f"Cannot read {name!r}: {error.strerror}. Give the path of a file.") from error
-    if data.startswith(b"\x1f\x8b"):
-        data = _unpacked(name, data)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return workbook_cells(name, data, options, known)
-    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:200]):
-        return parquet_cells(name, data)
-    return delimited_cells(name, data, options, known, as_written)
+    if is_folder(name):
+        return open_folder(name).cells()
+    content = open_content(path, name)
+    if content.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from plaintree.files.formats.workbook import workbook_cells
 
-
-def _unpacked(name: str, packed: bytes) -> bytes:
-    import gzip
-    import zlib
-
-    try:
-        with gzip.open(io.BytesIO(packed)) as stream:
-            size = 0
-            while piece := stream.read(2**20):  # Measured first, so that a refusal takes no memory.
-                check_unpacked(name, size := size + len(piece), "Unpack it first.")
-            stream.seek(0)
-            return stream.read(size)
-    except (OSError, EOFError, zlib.error) as error:
-        raise PlaintreeError(f"{name} is a damaged gzip file ({error}). Copy or pack it again.") from error
+        return workbook_cells(name, content.whole, options, needs)
+    if is_parquet(content.head):
+        file = ParquetFile(name, content.path or content.whole)
+        return parquet_cells(name, file.read(), file.notices)
+    refuse_foreign(name, content.head)
+    return delimited_cells(name, content, options, needs)

@@ -1,126 +1,119 @@
 """A file as the input to a fit."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import polars as pl
 
 from plaintree.errors import PlaintreeError
 from plaintree.files.cells import Cells
-from plaintree.files.conventions import typed_table
 from plaintree.files.identifiers import identifier_reason
 from plaintree.files.names import find_name
 from plaintree.files.options import Options
+from plaintree.files.rows import Roles, Rows
+from plaintree.files.values.conventions import typed_table
+from plaintree.files.values.labels import nearest_levels
+from plaintree.files.values.targets import target_kind, two_labels
 from plaintree.model.columns import Kind
-from plaintree.model.fitted import Model
 from plaintree.model.settings import Settings
 from plaintree.model.spelling import Spelling
-from plaintree.text import counted
 
-Entries = Sequence[object] | Mapping[str, object] | None
+#: A spreadsheet's number for a day in 1927. Smaller numbers are not taken for dates.
+_LEAST_DAY_NUMBER = 10_000
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingData:
-    X: pl.DataFrame
-    y: pl.Series
-    weights: pl.Series | None
-    rows: int  # in the file, with or without a target
-    settings: Settings  # with the file's own names, and identifiers ignored
+class Training:
+    """How a table is read for a fit. What a sample of a large folder showed then holds for each of its parts."""
+
+    roles: Roles
+    kinds: dict[str, Kind | None]  # what each column is read as
     spellings: dict[str, Spelling]
+    options: Options
+    settings: Settings  # with the file's own names, and identifiers ignored
 
-    def spelt(self, model: Model) -> Model:
-        """`model`, with what it needs to read later files as this one was read."""
-        *columns, target = (
-            replace(column, spelling=self.spellings[column.name]) for column in (*model.tree.columns, model.target)
-        )
-        return replace(model, predictor=replace(model.tree, columns=tuple(columns)), target=target)
+    def rows(self, cells: Cells, typed: pl.DataFrame | None = None) -> Rows:
+        """The rows that have a target."""
+        if typed is None:
+            typed = typed_table(cells, self.kinds, self.options, self.spellings)[0]
+        target = self.roles.columns["y"]
+        if self.kinds[target] == "categorical":
+            typed = pl.DataFrame([two_labels(cells, each) if each.name == target else each for each in typed])
+        X = pl.DataFrame([column for column in typed if column.name != target])
+        return Rows.of(cells, X, typed, self.roles, self.spellings).with_targets()
 
 
-def training_data(cells: Cells, target: str, weights: str | None, settings: Settings, options: Options) -> TrainingData:
-    """The rows that have a target, and `settings` as they apply to this file."""
-    names = column_names(cells)
-    target = find_name(target, names, cells.name)
-    weights = weights and find_name(weights, names, cells.name)
+def learn_training(cells: Cells, roles: Roles, settings: Settings, options: Options) -> tuple[Training, Rows]:
+    roles, names = roles.found_in(cells), cells.column_names()
+    target = roles.columns["y"]
     inputs = [name for name in names if name != target]
-    if weights == target:
-        raise PlaintreeError(f"{target!r} cannot be both the target and the weights. Name another column.")
-    if not set(inputs) - {weights}:
+    free = [name for name in inputs if name not in roles.no_inputs]
+    if not free:
         raise PlaintreeError(
             f"{cells.name} has no column to predict {target!r} from. Add one, or give the right --separator."
         )
-    settings = with_file_names(settings, inputs, cells.name, target, weights)
-    kinds = dict(zip(inputs, settings.column_kinds(inputs), strict=True))
-    numeric: dict[str, Kind | None] = {name: "numeric" for name in (target, weights) if name}
-    frame, spellings = typed_table(cells, kinds | numeric, options)
+    asked = replace(settings, kinds=_by_file_name(settings.kinds, names, inputs, free, cells.name))
+    kinds = dict(zip(names, asked.column_kinds(names), strict=True))
+    if kinds[target] not in (None, "numeric", "categorical"):
+        raise PlaintreeError(f"kinds says {kinds[target]!r} for the target, {target!r}. Leave it out.")
+    read_as = kinds | {name: kind for name, kind in roles.kinds.items() if kind or kinds[name] != "date"}
+    read_as[target] = kinds.pop(target) or target_kind(cells.frame[target])
+    typed, spellings = typed_table(cells, read_as, options)
     spellings[target] = replace(spellings[target], place=names.index(target))
 
-    if weights:
-        kinds[weights] = "ignore"
-    reasons = {name: identifier_reason(cells, frame[name]) for name in inputs if kinds[name] is None}
-    alone = all(kinds[name] == "ignore" or reasons.get(name) for name in inputs)
-    for name, reason in reasons.items():
-        if reason and not (alone and frame[name].dtype.is_numeric()):
-            kinds[name] = "ignore"
-            cells.note(f"ignored column {name!r}: {reason}. --kinds overrides that.")
-
-    for name in reasons:
-        if re.search(r"(?i:\b|_)[Dd]ate|Date|DATE", name) and _may_count_days(frame[name]):
+    kinds |= dict.fromkeys(roles.no_inputs, "ignore")
+    guessed = [name for name in inputs if kinds[name] is None and name != roles.time]
+    kinds |= dict.fromkeys(_identifiers(cells, typed, guessed, kinds), "ignore")
+    for name in guessed:
+        if re.search(r"(?i:\b|_)[Dd]ate|Date|DATE", name) and _may_count_days(typed[name]):
             cells.note(f"{name!r} is read as numbers. If they are dates, give --kinds {name + '=date'!r}.")
 
-    keep = rows_with_target(cells, frame[target])
-    if weights and (unusable := keep & (frame[weights].cast(pl.Float64) < 0).fill_null(True)).any():
-        raise cells.refusal(weights, unusable, "but a weight must be a number of zero or more. Correct it.")
-    if settings.criterion == "poisson" and (negative := frame[target].cast(pl.Float64) < 0).any():
-        raise cells.refusal(target, negative, "but Poisson needs targets of zero or more. Choose another --criterion.")
-    frame = frame if keep.all() else frame.filter(keep)
-    return TrainingData(
-        pl.DataFrame([frame[name] for name in inputs]),
-        frame[target].cast(pl.Float64),
-        frame[weights] if weights else None,
-        len(keep),
-        replace(settings, kinds={name: kind for name, kind in kinds.items() if kind} or None),
-        spellings,
+    settings = replace(
+        settings,
+        kinds={name: kind for name, kind in kinds.items() if kind} or None,
+        monotonic_cst=_by_file_name(settings.monotonic_cst, inputs, inputs, free, cells.name),
+        round_to=_by_file_name(settings.round_to, inputs, inputs, free, cells.name),
     )
+    settled = {column.name: read_as[column.name] or _kind_of(column) for column in typed}
+    training = Training(roles, settled, spellings, options, settings)
+    rows = training.rows(cells, typed)
+    rows.check_any()
+    if settings.positive is not None and rows.given.y.dtype == pl.String:
+        (positive,) = nearest_levels([settings.positive], rows.given.y.unique().to_list())
+        training = replace(training, settings=replace(settings, positive=positive or settings.positive))
+    return training, rows
+
+
+def _by_file_name(entries: Any, names: list[str], inputs: list[str], free: list[str], owner: str) -> Any:
+    """Entries for columns, under the `names` that the file has. A list covers the `inputs`, or the `free` ones."""
+    if isinstance(entries, Mapping):
+        return {find_name(str(name), names, owner): entry for name, entry in entries.items()}
+    if entries is None:
+        return None
+    if len(entries) not in (len(inputs), len(free)):
+        raise PlaintreeError(
+            f"A list has {len(entries)} entries for {len(inputs)} columns of {owner}. "
+            "Give one for each column but the target, or name the columns."
+        )
+    return dict(zip(inputs if len(entries) == len(inputs) else free, entries, strict=True))
+
+
+def _identifiers(cells: Cells, typed: pl.DataFrame, guessed: list[str], kinds: dict[str, Kind | None]) -> list[str]:
+    """The `guessed` columns that only tell rows apart. A row number stays where there is nothing else."""
+    reasons = {name: reason for name in guessed if (reason := identifier_reason(cells, typed[name]))}
+    if all(kind == "ignore" or name in reasons for name, kind in kinds.items()):
+        reasons = {name: reason for name, reason in reasons.items() if not typed[name].dtype.is_numeric()}
+    for name, reason in reasons.items():
+        cells.note(f"ignored column {name!r}: {reason}. --kinds overrides that.")
+    return list(reasons)
 
 
 def _may_count_days(column: pl.Series) -> bool:
-    return column.dtype.is_numeric() and column.count() > 0 and (column.cast(pl.Float64) >= 10_000).all()
+    return column.dtype.is_numeric() and column.count() > 0 and (column.cast(pl.Float64) >= _LEAST_DAY_NUMBER).all()
 
 
-def column_names(cells: Cells) -> list[str]:
-    """The names of a table that has rows, less the empty columns that a last separator leaves."""
-    if not cells.frame.height or not cells.frame.width:
-        raise PlaintreeError(
-            f"{cells.name} has no rows of data. Add some, or give --no-header if its first line is one."
-        )
-    return [name for name in cells.frame.columns if cells.named or name not in cells.unnamed]
-
-
-def rows_with_target(cells: Cells, target: pl.Series) -> pl.Series:
-    keep = target.is_not_null()
-    if not keep.any():
-        raise PlaintreeError(f"{cells.name} has no row with a value of {target.name!r}. Choose another target.")
-    if missing := target.null_count():
-        cells.note(f"left out {counted(missing, 'row')} without a value of {target.name!r}.")
-    return keep
-
-
-def with_file_names(
-    settings: Settings, inputs: list[str], owner: str, target: str | None = None, weights: str | None = None
-) -> Settings:
-    """`settings`, with the entries for columns under the names that the file gives them."""
-
-    def by_name(flag: str, entries: Entries) -> Entries:
-        if isinstance(entries, Mapping):
-            names = [*inputs, target] if target else inputs
-            entries = {find_name(str(name), names, owner): entry for name, entry in entries.items()}
-            if target in entries and entries.pop(target) not in ("numeric", "N"):
-                raise PlaintreeError(f"{flag} names the target, {target!r}, which is always numeric. Leave it out.")
-        elif isinstance(entries, list) and weights and len(entries) == len(inputs) - 1:
-            return dict(zip([name for name in inputs if name != weights], entries, strict=True))
-        return entries
-
-    kinds, directions = by_name("kinds", settings.kinds), by_name("monotonic_cst", settings.monotonic_cst)
-    return replace(settings, kinds=kinds, monotonic_cst=directions)
+def _kind_of(column: pl.Series) -> Kind | None:
+    """The kind to read text as, so that it comes out as this typed column did."""
+    return "date" if column.dtype in (pl.Date, pl.Datetime) else "categorical" if column.dtype == pl.String else None

@@ -1,6 +1,8 @@
 """Write a table as CSV, Parquet or xlsx, so that no text runs as a formula."""
 
+import codecs
 import io
+import mmap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -10,8 +12,8 @@ import polars as pl
 
 from plaintree.errors import PlaintreeError
 from plaintree.files.cells import Cells
-from plaintree.files.dates import plain_dates
-from plaintree.files.numbers import CURRENCY, plain_numbers
+from plaintree.files.values.dates import plain_dates
+from plaintree.files.values.numbers import CURRENCY, plain_numbers
 from plaintree.runtime.atomic import replacing
 
 _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx", ".tsv": "tsv", ".tab": "tsv"}
@@ -60,23 +62,45 @@ def write_tables(frames: Iterable[pl.DataFrame], path: Path, from_text: bool = F
             typed = from_text and format in ("parquet", "xlsx")
             yield pl.DataFrame({column.name: _typed(column) for column in frame}) if typed else frame
 
-    with replacing(path) as draft, draft.open("wb") as stream:
+    with replacing(path) as draft, draft.open("w+b") as stream:
         if format == "parquet":
             _write_parquet(parts(), stream)
         elif format == "xlsx":
             stream.write(_workbook(pl.concat(parts())))
         else:
-            import gzip
-
-            pieces = csv_pieces(parts(), "\t" if format == "tsv" else ",")
-            stream.writelines(map(gzip.compress, pieces) if path.suffix.lower() == ".gz" else pieces)
+            _write_text(csv_pieces(parts(), "\t" if format == "tsv" else ","), stream, path.suffix.lower() == ".gz")
     return n_rows
+
+
+def _write_text(pieces: Iterable[bytes], stream: BinaryIO, packed: bool) -> None:
+    """Excel garbles the accents of UTF-8 that lacks a byte-order mark, so a file that has any gets one."""
+    if packed:
+        import gzip
+
+        return stream.writelines(map(gzip.compress, pieces))
+    marked = False
+    for piece in pieces:
+        if not (marked or piece.isascii()):
+            _prepend(stream, codecs.BOM_UTF8)
+            marked = True
+        stream.write(piece)
+
+
+def _prepend(stream: BinaryIO, start: bytes) -> None:
+    written = stream.tell()
+    stream.write(start)
+    stream.flush()
+    with mmap.mmap(stream.fileno(), 0) as content:
+        content.move(len(start), 0, written)
+        content[: len(start)] = start
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
     first = next(frames)
     if (second := next(frames, None)) is None:
-        return first.write_parquet(stream)
+        first.write_parquet(buffer := io.BytesIO())  # Polars would hide a full disk in an error of its own.
+        stream.write(buffer.getbuffer())
+        return
     from pyarrow.parquet import ParquetWriter  # Only Dask makes several parts, and it brings PyArrow.
 
     with ParquetWriter(stream, first.to_arrow().schema) as writer:

@@ -1,5 +1,6 @@
 """Write a file whole or not at all."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -27,9 +28,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield draft
         draft.replace(target)
     except OSError as error:
-        raise PlaintreeError(
-            f"Cannot write {str(path)!r}: {error.strerror or error}. Choose a folder that exists and is writable."
-        ) from error
+        full = error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
+        remedy = "Free some space, or choose another disk." if full else "Choose a folder that exists and is writable."
+        raise PlaintreeError(f"Cannot write {str(path)!r}: {error.strerror or error}. {remedy}") from error
     finally:
         if draft.exists():
             draft.unlink()

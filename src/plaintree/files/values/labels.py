@@ -34,7 +34,7 @@ def nearest_levels(labels: Iterable[str], levels: Sequence[str]) -> list[str | N
         caseless.setdefault(key.casefold(), []).append(level)
 
     def nearest(label: str) -> str | None:
-        if label in exact and label:
+        if label in exact:
             return label
         key = _tidy(label)
         # A CSV file that we wrote has an apostrophe before what would run as a formula.

@@ -6,11 +6,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from plaintree.errors import PlaintreeError
-from plaintree.files.header import Record, Start, find_start, head_of
+from plaintree.files.formats.foreign import refuse_controls
+from plaintree.files.formats.records import UNSPLIT, records
+from plaintree.files.layout.header import Record, Start, find_start, head_of
+from plaintree.files.layout.shape import is_value
 from plaintree.files.names import match_names
 from plaintree.files.options import Options
-from plaintree.files.records import UNSPLIT, records
-from plaintree.files.shape import is_value
 
 #: In order of precedence, where several fit as well.
 SEPARATORS = "\t;|, "
@@ -31,15 +32,13 @@ class _Trial:
         regular = start is not None and len(start.sample) == sum(line >= start.line for line, _ in self.head)
         headed = valued and start is not None and start.header is not None
         order = -SEPARATORS.index(self.separator)
-        return headed, not (spaces and titled), regular, not titled, valued, self.share, order
+        shifted = spaces and start is not None and start.header is not None and not start.header[0]
+        return not shifted, headed, not (spaces and titled), regular, not titled, valued, self.share, order
 
 
 def find_layout(name: str, text: bytes, options: Options, known: Collection[str]) -> tuple[str, Start]:
     """The separator of UTF-8 `text`, and where its table starts."""
-    if len(re.findall(rb"[\x01-\x08]|\0[^\0]\0", text[:2000])) > 2 + len(text[:2000]) / 100:
-        raise PlaintreeError(f"{name} is not a table in text, Parquet, xlsx or gzip. Save it as CSV in UTF-8.")
-    if re.match(rb'\s*(\[\s*)?\{\s*"|\s*<(!doctype|html|\?xml)', text, re.IGNORECASE):
-        raise PlaintreeError(f"{name} holds JSON, HTML or XML, not a table. Give a CSV, Parquet or xlsx file.")
+    refuse_controls(name, text)
     declared = re.match(rb'(?:\xef\xbb\xbf)?"?sep=([ -~\t])"?\W*?[\r\n]', text)
     skip = max(options.skip, bool(declared))
 

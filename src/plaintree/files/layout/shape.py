@@ -3,12 +3,16 @@
 import re
 from itertools import pairwise
 
-from plaintree.files.dates import MONTH
-from plaintree.files.numbers import CURRENCY, GAP, UNIT
+from plaintree.files.values.dates import MONTH
+from plaintree.files.values.numbers import ACCOUNTING_ZERO, CURRENCY, GAP
 
+_MEASURE = (
+    r"[kcm]?m[²³23]?|[km]?g|ml|lbs?|oz|ft|sq ?ft|mph|kwh?|hp|cc|min|sec|hrs?|yrs?|(?:°|deg ?)[cf]?|years?|days?|hours?"
+)
 _NUMBER = (
     rf"[-+−–(]*(?:{CURRENCY})?\s?[-−(]?[.,]?\d(?:[\d.,'’]|\s\d{{3}}\b)*"
     rf"(?:e[-+]?\d+)?\s?(?:%|{CURRENCY})?[-)]?"
+    rf"|\d[\d.,]* (?:{_MEASURE}|[a-z]+/[a-z]+)|\d+[.,]\d+(?-i:[KMB])|{ACCOUNTING_ZERO}"
 )
 _DATE = (
     rf"(?:\d{{1,4}}[-/.](?:\d\d?|{MONTH})[-/.]|\d\d?\.? {MONTH},? |{MONTH} \d\d?,? )\d{{1,4}}"
@@ -16,7 +20,7 @@ _DATE = (
 )
 _VALUE = re.compile(f"{_NUMBER}|{_DATE}", re.IGNORECASE)
 _GAP = re.compile(GAP, re.IGNORECASE)
-_UNIT = re.compile(rf"[(\[].+[)\]]|(?:in )?(?:{UNIT}|{CURRENCY}|%|years|days)|\w+/\w+", re.IGNORECASE)
+_UNIT = re.compile(rf"[(\[].+[)\]]|(?:in )?(?:{_MEASURE}|{CURRENCY}|%)|\w+/\w+", re.IGNORECASE)
 _REMARK = re.compile(r"#+(\s|$)|```")
 
 
@@ -66,8 +70,10 @@ class Shape:
     def is_subheading(self, cells: list[str]) -> bool:
         """Whether a row under the header holds units, descriptions or a ruled line."""
         values, texts = self.counts(cells)
-        if len(cells) != self.width or values or self.recurring(cells):
+        if len(cells) > self.width or values or self.recurring(cells):
             return False
+        if len(cells) < self.width:  # Between runs of spaces, a column without a unit has no cell.
+            return any(map(_UNIT.fullmatch, cells))
         named = any(_UNIT.fullmatch(cells[place]) and is_text(cells[place]) for place in self.valued)
         ruled = all(re.fullmatch("(:?-+:?)?", cell) for cell in cells) and self.used > len(self.valued)
         return texts > 2 or named or ruled or all(re.fullmatch("(:?---+:?)?", cell) for cell in cells)
@@ -88,6 +94,16 @@ class Shape:
         counting = all(map(str.isdecimal, labels)) and all(int(a) < int(b) for a, b in pairwise(labels))
         distinct = len(set(labels)) == len(labels) > 2 and (counting or all(map(is_text, labels)))
         return len(cells) == self.width - 1 and self.row_names and distinct and not is_remark(cells)
+
+    def could_share_names(self, cells: list[str]) -> bool:
+        """Whether a row may be one of several that name the columns. A title or a ruled line is not."""
+        return not is_remark(cells) and any(cell.strip(":-") for cell in cells[1:]) and not any(cells[self.width :])
+
+    def naming_faults(self, names: list[str]) -> int:
+        """How many of the columns that hold anything `names` leave out, or name as they do another."""
+        return self.used - len(
+            {name for name, column in zip(names, self.columns, strict=False) if name and any(column)}
+        )
 
     def is_series(self, cells: list[str]) -> bool:
         """Whether the values in a row are names: years, dates or even steps above values of another sort."""

@@ -7,20 +7,12 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from plaintree.errors import PlaintreeError
-from plaintree.files.header import Record
+from plaintree.files.layout.header import Record
 from plaintree.files.limits import LONGEST_CELL, LONGEST_LINE
 
 #: A separator that never occurs, for a table of one column.
 UNSPLIT = "\x1f"
 _END = "\x1e"
-
-
-def as_utf8(data: bytes) -> bytes:
-    if data.isascii():
-        return data
-    import ftfy
-
-    return ftfy.guess_bytes(data)[0].encode(errors="replace")
 
 
 def records(name: str, text: bytes, separator: str, skip: int) -> Iterator[Record]:

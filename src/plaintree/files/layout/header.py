@@ -6,15 +6,18 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from plaintree.errors import PlaintreeError
+from plaintree.files.layout.heading import joined_names
+from plaintree.files.layout.shape import Shape, filled, is_remark
 from plaintree.files.limits import check_width
 from plaintree.files.names import match_names
-from plaintree.files.shape import Shape, filled, is_remark
 from plaintree.text import counted
 
 #: A line's number, from 1, and its cells.
 Record = tuple[int, list[str]]
 
 _SAMPLE = 200
+#: Where a header of two or three rows may start and stop, counted from the row that names most columns.
+_HEADING_SPANS = ((-1, 1), (0, 2), (-1, 2), (-2, 1), (0, 3))
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Start:
     valued: list[int]  # the columns of numbers or dates
     sample: list[list[str]]  # the first rows
     above: list[int]  # the lines of titles and comments
+    name_lines: list[int]  # the lines of the header
     units: list[int]  # the lines between the header and the rows
     titled: bool  # whether anything but comments stands above
 
@@ -84,8 +88,11 @@ def find_start(
                 raise ragged(name, record, width)
         has_header = bool(has_header)
     header = None if has_header is False else rows[at]
-    below = at if header is None else at + 1
-    while header and first is not None and below < min(first, at + 3) and shape.is_subheading(rows[below]):
+    span = range(at, at + bool(header))
+    if header and first is not None:
+        span, header = _heading(head[:first], at, shape, known) or (span, header)
+    below = span.stop
+    while header and first is not None and below < min(first, span.stop + 2) and shape.is_subheading(rows[below]):
         below += 1
     if header and len(header) < width and any(any(cells[len(header) :]) for cells in shape.rows):
         header = ["", *header]  # R leaves its row names without a heading.
@@ -95,10 +102,29 @@ def find_start(
         width,
         shape.valued,
         [cells for cells in rows[below:] if len(cells) == width],
-        [line for line, _ in head[:at]],
-        [line for line, _ in head[at + 1 : below]],
-        not all(map(is_remark, rows[:at])),
+        [line for line, _ in head[: span.start]],
+        [head[place][0] for place in span],
+        [line for line, _ in head[span.stop : below]],
+        not all(map(is_remark, rows[: span.start])),
     )
+
+
+def _heading(above: list[Record], at: int, shape: Shape, known: Collection[str]) -> tuple[range, list[str]] | None:
+    """The rows around the one `at` which, joined, name the columns better than it does alone; and those names."""
+    if at >= len(above):
+        return None
+    best, fewest = None, shape.naming_faults(above[at][1])
+    for start, stop in _HEADING_SPANS:
+        span = range(at + start, at + stop)
+        if not fewest or span.start < 0 or span.stop > len(above):
+            continue
+        records = above[span.start : span.stop]
+        adjacent = all(lower[0] == line + 1 + "".join(cells).count("\n") for (line, cells), lower in pairwise(records))
+        if adjacent and all(shape.could_share_names(cells) for _, cells in records):
+            names = joined_names([cells for _, cells in records], known)
+            if (faults := shape.naming_faults(names)) < fewest:
+                best, fewest = (span, names), faults
+    return best
 
 
 def _first_data_place(head: list[Record], shape: Shape) -> int | None:

@@ -1,0 +1,78 @@
+"""The steps of `plaintree fit`, which is kept apart so that `--help` need not import them."""
+
+from dataclasses import replace
+from typing import Any
+
+from plaintree.cli.scoring import Labelled, checked, checking
+from plaintree.cli.sources import Source
+from plaintree.cli.splits import read_splits
+from plaintree.cli.terminal import notify, prepare_kernels, progress_bar
+from plaintree.files.matching import ModelReader
+from plaintree.files.names import find_name, match_names
+from plaintree.files.options import Needs
+from plaintree.files.rows import Roles
+from plaintree.files.training import learn_training
+from plaintree.model.fitted import Model
+from plaintree.model.settings import Settings
+from plaintree.model.tree import Tree
+
+
+def read_training(source: Source, roles: Roles, settings: Settings) -> tuple[Labelled, Settings]:
+    """The training rows, and the settings in the file's own terms."""
+    known = [name for name in roles.columns.values() if not (name.isdecimal() and len(name) < 4)]  # no places
+    source.needs = Needs(known, as_written=bool(settings.kinds or source.options.decimal or roles.groups))
+    training, rows = source.read(lambda cells: learn_training(cells, roles, settings, source.options))
+    settings = training.settings
+    if settings.splits:
+        settings = replace(settings, splits=read_splits(settings.splits, training, rows.X))
+    labelled = Labelled(source, checking(training.rows, settings))
+    labelled.rows = checked(rows, settings)
+    return labelled, settings
+
+
+def check_test_file(test: Source, train: Labelled) -> None:
+    """Its faults should show before the fit."""
+    trained = train.rows.cells
+    test.needs = Needs(trained.frame.columns if trained.named else (), as_written=True)
+    names = test.cells.column_names()
+    if test.cells.named and trained.named:
+        for column in (train.rows.given.y, train.rows.given.exposure):
+            if column is not None:
+                find_name(column.name, names, test.cells.name)
+
+
+def fitted(train: Labelled, settings: Settings) -> Model:
+    with progress_bar("Fitting") as progress:
+        prepare_kernels()
+        if train.source.parted:
+            from plaintree.distributed.fit import fit_partitions
+
+            return fit_partitions(train.source.partitions(train.read), settings, progress)
+        from plaintree.fit.pipeline import fit_model
+
+        return fit_model(train.rows.X, train.rows.given, settings, progress)
+
+
+def read_test(test: Source, model: Model) -> Labelled:
+    """Its scores are weighted as the fit was, if it has that column."""
+    weights = model.weights and match_names([model.weights.name], test.cells.frame.columns).get(model.weights.name)
+    if model.weights and not weights:
+        notify(f"{test.cells.name}: has no column {model.weights.name!r}, so its scores are not weighted.")
+    return Labelled.of(test, ModelReader(model, test.options, Roles(sample_weight=weights), "required", "required"))
+
+
+def facts(model: Model) -> dict[str, Any]:
+    """For `--json`."""
+    predictor = model.predictor
+    if isinstance(predictor, Tree):
+        size = {"leaves": len(predictor.leaves), "depth": predictor.depth}
+    else:
+        size = {"lines": len(predictor.lines)}
+    return {
+        "model": model.settings.model,
+        "target": model.target.name,
+        "positive": model.positive,
+        "columns": {column.name: column.kind for column in model.inputs},
+        **size,
+        "tuning": model.tuning and model.tuning.as_dict(),
+    }

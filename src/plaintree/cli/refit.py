@@ -1,0 +1,74 @@
+"""`plaintree refit`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from plaintree.cli import flags
+from plaintree.cli.outputs import check_outputs, print_json, write_model
+from plaintree.cli.terminal import notify, prepare_kernels, progress_bar
+
+if TYPE_CHECKING:
+    from plaintree.cli.scoring import Labelled
+    from plaintree.files.options import Options
+    from plaintree.model.fitted import Model
+
+
+@flags.grouped(options=flags.reading, cluster=flags.Cluster)
+def refit(
+    *,
+    model_file: flags.ModelFile,
+    file: flags.DataFile,
+    out: Annotated[Path, typer.Option(help="Save the new model here.")],
+    within: flags.Within = 0.10,
+    json: flags.Json = False,
+    target: flags.Target = None,
+    weights: flags.Weights = None,
+    exposure: flags.Exposure = None,
+    groups: flags.Groups = None,
+    time: flags.Time = None,
+    options: "Options",
+    cluster: flags.Cluster,
+) -> None:
+    """Keep a model's splits or lines, and take its values and intervals from a new file."""
+    from plaintree.cli.fitting import facts
+    from plaintree.cli.scoring import Labelled, scores_text
+    from plaintree.cli.sources import Source, working_on
+    from plaintree.explain.scores import check_within
+    from plaintree.files.matching import ModelReader
+    from plaintree.files.rows import Roles
+    from plaintree.fit.refit import kept_text
+    from plaintree.model.file import load_model
+    from plaintree.views.text import model_text
+
+    check_within(within)
+    source = Source(file, options, cluster)
+    check_outputs([out], [model_file, *source.paths])
+    old, roles = load_model(model_file), Roles(target, weights, exposure, groups, time)
+    if old.weights and weights is None:
+        notify(f"The model was fitted with weights, from {old.weights.name!r}. Without --weights, rows count alike.")
+    labelled = Labelled.of(source, ModelReader(old, options, roles, "required", "required"))
+    with working_on(source):
+        new = _refitted(old, labelled)
+        scores = {"before": labelled.scores(old, within), "after": labelled.scores(new, within)}
+    write_model(new, out)
+    if json:
+        counts = {"rows": source.n_rows, "rows_used": scores["after"].n_rows, "kept": list(new.kept)}
+        print_json(counts | facts(new) | {title: each.as_dict() for title, each in scores.items()})
+    else:
+        compared = f"On these rows, which the new values were fitted to:\n{scores_text(scores)}"
+        print("\n\n".join(filter(None, [model_text(new), kept_text(new), compared])))
+
+
+def _refitted(model: "Model", labelled: "Labelled") -> "Model":
+    prepare_kernels()
+    rows = labelled.rows
+    with progress_bar("Refitting") as progress:
+        if labelled.source.parted:
+            from plaintree.distributed.refit import refit_partitions
+
+            return refit_partitions(model, labelled.source.partitions(labelled.read), progress)
+        from plaintree.fit.refit import refit
+
+        return refit(model, rows.X, rows.given, progress)

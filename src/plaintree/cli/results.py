@@ -1,0 +1,71 @@
+"""The table that `plaintree predict` writes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from plaintree.files.cells import Cells
+from plaintree.files.matching import ModelReader
+from plaintree.files.writing import with_results
+from plaintree.model.rules import rules_of
+from plaintree.model.tree import Tree
+from plaintree.table.lines import line_counts
+from plaintree.table.outcomes import exposure_of
+from plaintree.table.predictions import Predictions, predict
+from plaintree.text import counted
+
+#: Finding the lines that apply takes nine bytes for each line and row.
+_BATCH_ROWS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    reader: ModelReader
+    coverage: float | None
+    with_rule: bool
+    threads: int
+
+    def table(self, cells: Cells) -> pl.DataFrame:
+        """The input's columns, then the results."""
+        model, rows = self.reader.model, self.reader.scored_rows(cells)
+        predictions = predict(model, rows.X, self.threads)
+        _note_future(cells, predictions)
+        columns = [pl.Series("prediction", predictions.values)]
+        exposure = None if rows.given.exposure is None else exposure_of(model, rows.X, rows.given.exposure)
+        if exposure is not None:
+            columns.append(pl.Series("expected", predictions.values * exposure))
+        if self.coverage is not None:
+            if model.exposure and exposure is None:
+                cells.note(f"has no column {model.exposure.name!r}, so the bounds are for one unit of exposure.")
+            columns += map(pl.Series, ("lower", "upper"), predictions.interval(self.coverage, exposure).T)
+        if self.with_rule:
+            columns += _rules(predictions) if isinstance(model.predictor, Tree) else [_lines(predictions)]
+        return with_results(cells, columns)
+
+
+def _note_future(cells: Cells, predictions: Predictions) -> None:
+    model = predictions.model
+    if predictions.future is not None and (count := np.count_nonzero(predictions.future)):
+        assert model.calibration and model.calibration.future
+        name = model.columns[model.calibration.future.column].name
+        cells.note(f"{counted(count, 'row')} had a {name!r} after the training rows, where errors tend to be larger.")
+
+
+def _rules(predictions: Predictions) -> list[pl.Series]:
+    nodes = pl.Series("node", predictions.model.tree.number[predictions.leaves])
+    premises = {rule.node: rule.premise() for rule in rules_of(predictions.model)}
+    return [nodes, nodes.replace_strict(premises, return_dtype=pl.String).alias("rule")]
+
+
+def _lines(predictions: Predictions) -> pl.Series:
+    """For each row, the numbers of the lines that apply to it, as in `1, 4, 7`."""
+    scorecard, table = predictions.model.scorecard, predictions.table
+    if not scorecard.lines:
+        return pl.repeat(None, table.n_rows, dtype=pl.String, eager=True).alias("lines")
+    pieces = []
+    for start in range(0, table.n_rows, _BATCH_ROWS):
+        applies = line_counts(scorecard, table.take(np.arange(start, min(start + _BATCH_ROWS, table.n_rows))))[0]
+        numbers = [pl.when(pl.Series(marks)).then(pl.lit(str(line))) for line, marks in enumerate(applies, 1)]
+        pieces.append(pl.select(lines=pl.concat_str(numbers, separator=", ", ignore_nulls=True)))
+    return pl.concat(pieces).to_series()

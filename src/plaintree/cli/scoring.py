@@ -1,0 +1,89 @@
+"""Score a model on a file or a folder."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from plaintree.cli.sources import Source
+from plaintree.cli.terminal import notify, prepare_kernels, progress_bar
+from plaintree.explain.scores import Scores, score_rows, scores_table
+from plaintree.files.cells import Cells
+from plaintree.files.matching import ModelReader, known_names
+from plaintree.files.options import Needs
+from plaintree.files.rows import Rows
+from plaintree.fit.losses import loss_of
+from plaintree.model.fitted import Model
+from plaintree.model.settings import Settings
+from plaintree.runtime.threads import thread_count
+from plaintree.text import aligned, counted
+
+
+@dataclass(eq=False)
+class Labelled:
+    """The rows of a source that have a target."""
+
+    source: Source
+    read: Callable[[Cells], Rows]
+
+    @staticmethod
+    def of(source: Source, reader: ModelReader) -> "Labelled":
+        source.needs = Needs(known_names(reader.model), as_written=True)
+        return Labelled(source, checking(reader.scored_rows, reader.model.settings))
+
+    @cached_property
+    def rows(self) -> Rows:
+        """All of them; or, of a source in parts, a sample."""
+        rows = self.source.read(self.read)
+        rows.check_any()
+        return rows
+
+    def scores(self, model: Model, within: float) -> Scores:
+        prepare_kernels()
+        if not self.source.parted:
+            X, given, threads = self.rows.X, self.rows.given, thread_count(model.settings.n_jobs)
+            return score_rows(model, X, given.y, given.sample_weight, given.exposure, within=within, threads=threads)
+        from plaintree.distributed.predict import score_partitions
+
+        with progress_bar("Scoring"):
+            scores = score_partitions(model, self.source.partitions(self.read), within)
+        if missing := self.source.n_rows - scores.n_rows:
+            notify(f"{self.source.name}: left out {counted(missing, 'row')} in all, without a target or of no weight.")
+        return scores
+
+    def place(self, position: int) -> str:
+        """The file and line of the row at this position among them all."""
+        cells, read = self.rows.cells, self.read
+        if self.source.parted:
+            counts = list(self.source.each("Counting", lambda cells: _quietly(read, cells).X.height))
+            for part, count in zip(self.source.parted.parts, counts, strict=True):
+                if position < count:
+                    cells = read(part.cells()).cells
+                    break
+                position -= count
+        return cells.where(cells.lines[position])
+
+
+def _quietly(read: Callable[[Cells], Rows], cells: Cells) -> Rows:
+    rows = read(cells)
+    cells.notices.clear()
+    return rows
+
+
+def checking(read: Callable[[Cells], Rows], settings: Settings) -> Callable[[Cells], Rows]:
+    return lambda cells: checked(read(cells), settings)
+
+
+def checked(rows: Rows, settings: Settings) -> Rows:
+    """`rows`, unless one has a target that the loss does not accept, which is refused by its line."""
+    y, loss = rows.given.y, loss_of(settings)
+    if y is not None and y.dtype.is_numeric():
+        refused = pl.Series(loss.refuses(y.cast(pl.Float64).to_numpy())) & rows.counted()
+        rows.refuse(y, refused, f"but --criterion {settings.criterion} needs {loss.domain}.")
+    return rows
+
+
+def scores_text(scores: dict[str, Scores]) -> str:
+    table = scores_table(scores)
+    return "\n".join(aligned(table, "<" + ">" * (len(table[0]) - 1)))

@@ -1,0 +1,159 @@
+"""One sheet of a spreadsheet, read as it is shown but with every digit."""
+
+import io
+import re
+import zipfile
+import zlib
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+import fastexcel
+import polars as pl
+
+from plaintree.errors import PlaintreeError
+from plaintree.files.cells import Cells
+from plaintree.files.formats.markup import Markup, column_number, read_markup
+from plaintree.files.layout.body import Grid, table_places, tidy_cells
+from plaintree.files.layout.header import find_start, head_of
+from plaintree.files.limits import MOST_SHEET_CELLS, check_unpacked
+from plaintree.files.names import match_names
+from plaintree.files.options import Needs, Options
+from plaintree.files.values.numbers import may_be_thousands
+
+_EXTENT = re.compile(rb'dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
+_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, ParseError, KeyError, RuntimeError)
+
+
+def workbook_cells(name: str, data: bytes, options: Options, needs: Needs) -> Cells:
+    sheet = _open_sheet(name, data, options.sheet)
+    if cell := sheet.markup.uncalculated:
+        raise PlaintreeError(
+            f"{name}, cell {cell} has a formula that was never calculated. "
+            "Open the workbook in a spreadsheet, and save it again."
+        )
+    frame = pl.DataFrame([sheet.shown(place) for place in range(sheet.texts.width)]).slice(options.skip)
+    rows = ([cell or "" for cell in row] for row in frame.iter_rows())
+    start = find_start(name, head_of(enumerate(rows, options.skip + 1)), options.header, needs.known)
+    body = frame.slice(start.line - options.skip - 1)
+    grid = Grid(name, "xlsx", body, pl.int_range(body.height, eager=True) + start.line)
+    cells = tidy_cells(grid, start, needs)
+    if options.sheet is None and len(titles := sheet.book.sheet_names) > 1:
+        cells.note(f"read sheet {sheet.title!r} of {titles}. Choose another with --sheet.")
+
+    columns, fractions, kept = [], {}, cells.lines - 1
+    for column, place in zip(cells.frame, table_places(grid, start), strict=True):
+        if may_be_thousands(column):
+            column = _with_clear_points(column, sheet.holds_numbers(place).gather(kept))
+        if sheet.positions[place] in sheet.markup.percentages:
+            held = sheet.stored(place).gather(kept).alias(column.name)
+            if not held.equals(column):
+                fractions[column.name] = _with_clear_points(held, sheet.holds_numbers(place).gather(kept))
+        columns.append(column)
+    return replace(cells.with_columns(columns), fractions=fractions)
+
+
+class _Sheet:
+    """Its columns have an entry for every row from the first. A `place` counts from the first column in use."""
+
+    def __init__(self, book: Any, title: str, markup: Markup) -> None:
+        self.book, self.title, self.markup = book, title, markup
+        loaded = self._load("string")
+        self.positions = [column.absolute_index for column in loaded.selected_columns]
+        self.texts, self.numbers = loaded.to_polars(), self._load("float").to_polars()
+
+    def stored(self, place: int) -> pl.Series:
+        """Cells as text, with the digits that fastexcel rounds away, and durations in hours."""
+        texts, numbers = self.texts[:, place], self.numbers[:, place]
+        rounded = texts.cast(pl.Float64, strict=False) != numbers
+        texts = numbers.cast(pl.String).zip_with(rounded.fill_null(False), texts)
+        texts = self._rewritten(texts, self.markup.durations.get(self.positions[place]), 24, "")
+        return self._merged_down(_unpadded_times(texts), place)
+
+    def shown(self, place: int) -> pl.Series:
+        percentages = self.markup.percentages.get(self.positions[place])
+        return self._merged_down(self._rewritten(self.stored(place), percentages, 100, "%"), place)
+
+    def holds_numbers(self, place: int) -> pl.Series:
+        return self._merged_down(self._truths[:, place].is_not_null(), place)
+
+    @cached_property
+    def _truths(self) -> pl.DataFrame:
+        """fastexcel makes a float of text too, but a boolean only of a number."""
+        return self._load("boolean").to_polars()
+
+    def _load(self, dtype: str) -> Any:
+        return self.book.load_sheet(self.title, header_row=None, skip_rows=0, dtypes=dtype)
+
+    def _merged_down(self, column: pl.Series, place: int) -> pl.Series:
+        spans = self.markup.merged.get(self.positions[place])
+        if not spans:
+            return column
+        sources = list(range(len(column)))
+        for span in spans:
+            sources[span.start : span.stop] = [span.start] * len(range(len(column))[span.start : span.stop])
+        return column.gather(sources)
+
+    @staticmethod
+    def _rewritten(texts: pl.Series, numbers: dict[int, float] | None, factor: int, sign: str) -> pl.Series:
+        """A spreadsheet shows 15 digits, which also hides the rounding error of the product."""
+        if not numbers:
+            return texts
+        return texts.clone().scatter(list(numbers), [f"{factor * number:.15g}{sign}" for number in numbers.values()])
+
+
+def _open_sheet(name: str, data: bytes, wanted: str | None) -> _Sheet:
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
+        if archive:
+            _check_size(name, archive)
+        book = fastexcel.read_excel(data)
+        title = _chosen_sheet(name, book, wanted)
+        return _Sheet(book, title, read_markup(archive, title) if archive else Markup())
+    except _DAMAGE as error:
+        raise PlaintreeError(
+            f"{name} is not a readable workbook. Unpack it if it is a zip archive, "
+            "or save it again as xlsx, without a password."
+        ) from error
+
+
+def _check_size(name: str, archive: zipfile.ZipFile) -> None:
+    check_unpacked(name, sum(part.file_size for part in archive.infolist()), "Save the sheet as CSV.")
+    for part in archive.namelist():
+        if "worksheets/" in part and (extent := _EXTENT.search(archive.open(part).read(4096))):
+            width = column_number(extent[1]) + 1
+            if width * int(extent[2]) > MOST_SHEET_CELLS:
+                raise PlaintreeError(
+                    f"{name} has a sheet that reaches {(extent[1] + extent[2]).decode()}, past the limit of "
+                    f"{MOST_SHEET_CELLS:,} cells. Delete the stray cells, or save the table as CSV."
+                )
+
+
+def _chosen_sheet(name: str, book: Any, wanted: str | None) -> str:
+    """The sheet of that name or number, from 1; by default the first visible one that holds a table."""
+    sheets = book.sheet_names
+    if wanted is None:
+        loaded = (book.load_sheet(sheet, header_row=None) for sheet in sheets if len(sheets) > 1)
+        tables = (each.name for each in loaded if each.visible == "visible" and min(each.width, each.height) > 1)
+        return next(tables, sheets[0])
+    numbered = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
+    if sheet := (numbered | match_names([wanted], sheets)).get(wanted):
+        return sheet
+    raise PlaintreeError(f"{name} has no sheet {wanted!r}. Its sheets are {sheets}.")
+
+
+def _unpadded_times(texts: pl.Series) -> pl.Series:
+    """Without the day that fastexcel gives a time, or the midnight that it gives a column of days."""
+    texts = texts.str.replace(r"^1899-12-3[01] (\d\d:)", "$1")
+    if texts.str.contains(r"^\d{4}-\d\d-\d\d [\d:.]*[1-9]").any():
+        return texts
+    return texts.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
+
+
+def _with_clear_points(texts: pl.Series, is_number: pl.Series) -> pl.Series:
+    """The dot of a number cell never marks thousands. Among text, a fourth decimal shows that."""
+    numbers = texts.cast(pl.Float64, strict=False)
+    if (is_number | texts.is_null()).all() and numbers.count() == texts.count():
+        return numbers
+    return texts.str.replace(r"(\.\d{3})(%?)$", "${1}0$2").zip_with(is_number, texts)
