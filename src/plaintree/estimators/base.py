@@ -3,7 +3,7 @@
 import inspect
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
@@ -25,7 +25,7 @@ from plaintree.runtime.threads import thread_count
 from plaintree.table.examples import Given
 from plaintree.table.frames import is_dask
 from plaintree.table.outcomes import exposure_of
-from plaintree.table.predictions import Predictions, encode_rows, predict
+from plaintree.table.predictions import Predictions, predict
 
 if TYPE_CHECKING:
     import polars as pl
@@ -107,10 +107,9 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     def contributions(self, X: Any) -> np.ndarray:
         """What each column adds to each prediction: (n, columns + 1), with the base value last."""
-        from plaintree.explain.shap import contributions
+        from plaintree.explain.contributions import contributions
 
-        threads = thread_count(self.n_jobs)
-        return contributions(self._model.tree, encode_rows(self._model, X, threads), threads)
+        return contributions(self._model, X, thread_count(self.n_jobs))
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -127,7 +126,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         """After `refit`: the leaves, or the lines counting from 1, that had too few rows and kept their values."""
         return self._model.kept
 
-    def to_html(self, X: Any = None, y: Any = None) -> str:
+    def to_html(self, X: Any = None, y: Any = None, sample_weight: Any = None, *, exposure: Any = None) -> str:
         """A self-contained report. Given data, it also shows predicted against actual."""
         from plaintree.views.report import to_html
 
@@ -138,8 +137,16 @@ class Regressor(RegressorMixin, BaseEstimator):
 
         return plot(self._model)
 
-    def to_sql(self, table: str, dialect: str = "sqlite") -> str:
-        """One SELECT for "sqlite", "duckdb" or "postgres", whose last column is `prediction`."""
+    def to_sql(
+        self,
+        table: str,
+        dialect: str = "sqlite",
+        *,
+        node: bool = False,
+        coverage: float | None = None,
+        columns: Sequence[str] | None = None,
+    ) -> str:
+        """One SELECT of the table's `columns`, by default all, and `prediction`; if asked, also the node and bounds."""
         from plaintree.export.sql import to_sql
 
         return to_sql(self._model, table, dialect)

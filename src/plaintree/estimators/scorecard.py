@@ -3,7 +3,9 @@
 from typing import Any
 
 from plaintree.estimators.base import Regressor
-from plaintree.model.scorecard import Line
+from plaintree.explain.bill import Bill
+from plaintree.model.lines import Lines, lines_of
+from plaintree.views.text import model_text
 
 
 class ScorecardRegressor(Regressor):
@@ -58,9 +60,16 @@ class ScorecardRegressor(Regressor):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def lines(self) -> list[Line]:
-        """The lines, in the order in which they are printed."""
-        return list(self._model.scorecard.lines)
+    def explain(self, row: Any, coverage: float = 0.9) -> Bill:
+        """The bill for a row (a dict, a sequence or a one-row frame): the base, each line that applies, the total."""
+        return Bill(self._model, row, coverage)
+
+    def lines(self) -> Lines:
+        """The lines, in the order in which they are printed. `lines().to_frame()` is the same as a table."""
+        return lines_of(self._model)
+
+    def to_text(self) -> str:
+        return model_text(self._model)
 
     @property
     def base_(self) -> float:

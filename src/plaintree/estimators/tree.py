@@ -4,9 +4,9 @@ from typing import Any
 
 from plaintree.estimators.base import Regressor
 from plaintree.explain.nodes import Node, describe_node
-from plaintree.explain.paths import Explanation, explain_row
+from plaintree.explain.story import Story
 from plaintree.model.rules import Rules, rules_of
-from plaintree.views.text import tree_text
+from plaintree.views.text import model_text
 
 
 class TreeRegressor(Regressor):
@@ -106,17 +106,19 @@ class TreeRegressor(Regressor):
         numbers = self._model.tree.number
         return self._by_rows(X, ["node"], lambda predictions: numbers[predictions.leaves])
 
-    def explain(self, row: Any, coverage: float = 0.9) -> Explanation:
+    def explain(self, row: Any, coverage: float = 0.9) -> Story:
         """Why a row (a dict, a sequence or a one-row frame) gets its prediction."""
-        return explain_row(self._model, row, coverage)
+        return Story(self._model, row, coverage)
 
     def rules(self) -> Rules:
         """One rule a leaf. `rules().to_frame()` is the same as a table."""
-        return rules_of(self._model.tree)
+        return rules_of(self._model)
 
-    def node(self, number: int, X: Any = None, y: Any = None) -> Node:
-        """A node's value, size and split; given data, also the rows that reach it and their targets."""
-        return describe_node(self._model, number, X, y)
+    def node(
+        self, number: int, X: Any = None, y: Any = None, sample_weight: Any = None, *, exposure: Any = None
+    ) -> Node:
+        """A node's value, size and split; given data, also the rows that reach it, and other splits."""
+        return describe_node(self._model, number, X, y, sample_weight, exposure)
 
     def get_n_leaves(self) -> int:
         return len(self._model.tree.leaves)
@@ -126,4 +128,4 @@ class TreeRegressor(Regressor):
 
     def to_text(self, node: int = 0, levels: int | None = None) -> str:
         """The tree under `node`, to `levels` below it. By default a large tree folds."""
-        return tree_text(self._model.tree, node, levels)
+        return model_text(self._model, node, levels)

@@ -47,7 +47,7 @@ class Trees:
     def of(plain: Plan, targets: Targets, settings: Settings, in_memory: bool) -> "Trees":
         """From the plan of plain growth."""
         min_rows, most_leaves = plain.min_rows, MOST_LINEAR_LEAVES if plain.max_terms else MOST_LEAVES
-        if plain.max_terms and settings.min_samples_leaf is None:
+        if plain.max_terms and settings.min_samples_leaf is None and not plain.given:
             min_rows = max(min_rows, min(_FEWEST_LINEAR_ROWS, targets.n_rows // 5))
         plan = plain.but(
             level_penalty=_LEVEL_PENALTY,
