@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from plaintree.model.columns import Column
-from plaintree.model.rules import Condition
+from plaintree.model.conditions import Condition
 
 #: How a scorecard's numbers combine: amounts add, factors multiply, or factors multiply odds.
 Link = Literal["identity", "log", "logit"]

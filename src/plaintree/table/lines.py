@@ -5,15 +5,14 @@ line's *count*: how often a row takes the line's number.
 """
 
 from collections.abc import Sequence
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from plaintree.model.columns import Column
-from plaintree.model.rules import Condition, Range
+from plaintree.model.conditions import Condition, Range
 from plaintree.model.scorecard import Line, Scorecard
-from plaintree.runtime.jit import as_int, kernel, routine
+from plaintree.runtime.jit import Record, as_int, kernel, routine, unsigned
 from plaintree.runtime.threads import spans
 from plaintree.table.encode import refuse_infinite
 from plaintree.table.encoded import Table, gather
@@ -62,10 +61,6 @@ class PackedLines:
             if ramp := line.ramp:
                 factors[-1] = RAMP, slots[ramp.column.name], ramp.low, ramp.high, ramp.pivot, ramp.per, 0, 0, 0, 0, 0
         self.members = np.frombuffer(members, np.uint8)
-
-    def counts(self, table: Table, rows: np.ndarray) -> np.ndarray:
-        """The (lines, rows) counts of the rows at these int32 positions."""
-        return count_lines(self.factors, self.members, table.matrix(rows, self.used))
 
 
 _packed: WeakKeyDictionary[Scorecard, PackedLines] = WeakKeyDictionary()
@@ -121,7 +116,7 @@ _FIRST_ROWS = np.arange(_BATCH, dtype=np.int32)
 
 
 @routine
-def apply_factor(factor: Any, members: np.ndarray, values: np.ndarray, counts: np.ndarray) -> None:
+def apply_factor(factor: Record, members: np.ndarray, values: np.ndarray, counts: np.ndarray) -> None:
     """Multiply each row's count by the factor at that row's value."""
     low, high, missing = factor.low, factor.high, factor.missing
     if factor.kind == RANGE:
@@ -134,7 +129,7 @@ def apply_factor(factor: Any, members: np.ndarray, values: np.ndarray, counts: n
         for i in range(len(counts)):
             x = values[i]
             code = x if (x >= 0.0) & (x < other) else other
-            inside = np.float64(members[np.uint64(start + as_int(code))] ^ negated)
+            inside = np.float64(members[unsigned(start + as_int(code))] ^ negated)
             counts[i] *= inside if x == x else missing
     elif factor.kind == RAMP:
         pivot, per = factor.pivot, factor.per

@@ -17,12 +17,13 @@ from plaintree.fit.scorecard.shrinkage import (
 )
 from plaintree.fit.scorecard.sums import LineSums
 from plaintree.model.scorecard import Line
+from plaintree.runtime.jit import in_python
 
 _MOST_PASSES = 40
 #: Under a link, a quadratic serves while no line's effect has moved further than this.
 _NEARBY = 0.05
-#: Rounds of measuring the noise and shrinking by it.
-_ROUNDS = 5
+#: The noise is measured and amounts shrunk by it in rounds, until a round leaves this share of the loss.
+_MOST_ROUNDS, _SETTLED = 12, 0.99
 
 
 class Amounts:
@@ -65,12 +66,14 @@ class Amounts:
         quadratic, usual = self.quadratic, usual_effect(self.link, self.deviation)
         curvatures = quadratic.curvatures
         self.amounts, self.loss = self.taken_at, quadratic.loss
-        for _ in range(_ROUNDS):
+        for turn in range(_MOST_ROUNDS):
             # Under a link the rows' own noise is measured again on the next pass.
             share = self.loss / quadratic.loss if self.link == "identity" and quadratic.loss else 1.0
             self.noise = max(share * quadratic.squared_pulls / curvatures[0, 0] / self.freedom, self.least_noise)
-            penalty = ridge_penalty.py_func  # type: ignore[attr-defined]
-            self._shrink(penalty(self.noise / usual**2, usual, self.squared_effects, self.amounts))
+            before = self.loss
+            self._shrink(in_python(ridge_penalty)(self.noise / usual**2, usual, self.squared_effects, self.amounts))
+            if turn and self.loss >= _SETTLED * before:
+                break
         gains = self.amounts**2 / np.linalg.inv(self.hessian).diagonal()
         self._shrink(self.penalties + selection_penalties(self.amounts, gains, self.noise * self.prices))
 

@@ -1,10 +1,10 @@
 """The round numbers at which a column may have a threshold or a knot."""
 
 import math
-from fractions import Fraction
 
 import numpy as np
 
+from plaintree.fit.grow.multiples import multiples_between, rounded_down
 from plaintree.model.columns import Column
 
 #: A column starts with at most this many bins. Finer ones fit little better, and the scans cost their square.
@@ -21,31 +21,34 @@ _CALENDAR_UNITS = ("ms", "s", "m", "h", "D", "M", "Y")
 
 def column_edges(column: Column, ordered: np.ndarray, multiple: float) -> np.ndarray:
     """The ends of a column's bins, from its `ordered` values. The first and the last serve only as knots."""
-    if not len(ordered) or ordered[0] == ordered[-1]:
+    rounded = rounded_down(ordered, multiple) if multiple else ordered
+    if not len(ordered) or rounded[0] == rounded[-1]:
         return np.zeros(2)
-    starts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
-    below, above = _windows(ordered, starts)
+    below, above = _windows(rounded)
     (lowest, low), (high, highest) = _outer_windows(ordered)
-    edges = round_within(column, np.append(below, [lowest, high]), np.append(above, [low, highest]), multiple)
-    inner = _multiples_within(ordered, multiple) if multiple else None
-    inner = edges[:-2] if inner is None else inner
-    ranks, firsts = np.unique(ordered.searchsorted(inner), return_index=True)
-    inner = inner[firsts[(ranks > 0) & (ranks < len(ordered))]]
-    if not len(inner):
-        return np.sort(edges[-2:])
-    return np.concatenate([[min(edges[-2], inner[0])], inner, [max(edges[-1], inner[-1])]])
+    if multiple:
+        edges = np.append(
+            multiples_between(below, above, multiple), [1, -1] * rounded_down(np.array([low, -high]), multiple)
+        )
+    else:
+        edges = round_within(column, np.append(below, [lowest, high]), np.append(above, [low, highest]), 0.0)
+    ranks = ordered.searchsorted(edges[:-2])
+    inner = edges[:-2][np.append(True, ranks[1:] > np.maximum.accumulate(ranks)[:-1])]
+    return np.concatenate([[min(edges[-2], inner[0])], inner, [max(edges[-1], inner[-1])]]) + 0.0
 
 
-def _windows(ordered: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _windows(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of values, such that an edge anywhere in `(below, above]` parts the rows about evenly."""
-    distinct = np.append(ordered[0], ordered[starts])
+    starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    distinct = ordered[starts[:-1]]
     if len(distinct) <= BINS:
         return distinct[:-1], distinct[1:]
     # A frequent value counts only as much as earns it a bin of its own.
-    counts = np.minimum(np.diff(starts, prepend=0, append=len(ordered)), 1.5 * len(ordered) / BINS)
+    counts = np.minimum(starts[1:] - starts[:-1], 1.5 * len(ordered) / BINS)
     middles = counts.cumsum() - counts / 2
-    places = middles.searchsorted(_RANKS[1::2] * counts.sum()).clip(0, len(distinct) - 1)
-    return distinct[np.maximum(np.minimum(places[:-1], places[1:] - 1), 0)], distinct[np.maximum(places[1:], 1)]
+    places = middles.searchsorted(_RANKS[1::2] * counts.sum())
+    uppers = np.minimum(np.maximum(places[1:], 1), len(distinct) - 1)
+    return distinct[np.minimum(places[:-1], uppers - 1)], distinct[uppers]
 
 
 def _outer_windows(ordered: np.ndarray) -> tuple[tuple[float, float], tuple[float, float]]:
@@ -59,24 +62,12 @@ def _outer_windows(ordered: np.ndarray) -> tuple[tuple[float, float], tuple[floa
     return (before, lowest), (math.nextafter(highest, -math.inf), after)
 
 
-def _multiples_within(ordered: np.ndarray, multiple: float) -> np.ndarray | None:
-    """All the multiples that part the values, if they are few."""
-    first, last = float(ordered[0]) / multiple, float(ordered[-1]) / multiple
-    return _times(np.floor(first) + np.arange(BINS + 2), multiple) if last - first < BINS else None
-
-
 def round_within(column: Column, below: np.ndarray, above: np.ndarray, multiple: float) -> np.ndarray:
-    """The roundest number or date in each `(below, above]`. Given a `multiple`, one of its multiples, there or near."""
+    """The roundest number or date in each `(below, above]`. Given a `multiple`, the ends are multiples of it."""
+    if multiple:
+        return multiples_between(below, above, multiple)
     with np.errstate(all="ignore"):  # A value that overflows is outside its window, and so is not taken.
-        if multiple:
-            return _times(np.floor(above / multiple + 1e-9), multiple)
         return _round_dates(below, above) if column.kind == "date" else _round_numbers(below, above)
-
-
-def _times(wholes: np.ndarray, multiple: float) -> np.ndarray:
-    """Multiples as they are written: three times 0.1 is 0.3."""
-    exact = Fraction(repr(float(multiple)))
-    return wholes * float(exact.numerator) / float(exact.denominator)
 
 
 def _round_numbers(below: np.ndarray, above: np.ndarray) -> np.ndarray:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from plaintree.fit.scorecard.prices import INTERACTION
-from plaintree.fit.scorecard.records import Design, Parent, Record
+from plaintree.fit.scorecard.records import Design, Parent
 from plaintree.fit.scorecard.sample import Sample
 from plaintree.fit.scorecard.shrinkage import RAMP_EFFECT
-from plaintree.runtime.jit import routine
+from plaintree.runtime.jit import Record, routine, unsigned
 from plaintree.table.lines import RAMP, RANGE, SET, UNUSED, count_line
 
 #: The `line` of the parent that has no factors.
@@ -92,10 +92,10 @@ def gather_rows(design: Design, sample: Sample, parent: Parent) -> bool:
             about.squared_effect = RAMP_EFFECT * ((factor.high - factor.low) / factor.per) ** 2
         constrained_steps += sign != 0 and factor.kind != RAMP
     count_line(parent.factors, design.members, sample.values, counts)
-    size = np.uint64(0)
+    size = unsigned(0)
     for row in range(len(rows)):
         count = counts[row]
         rows[size], counts[size] = row, count
-        size += np.uint64(count != 0.0)
+        size += unsigned(count != 0.0)
     about.n_rows = size
     return about.n_rows > 0 and not (about.has_ramp and constrained_steps)

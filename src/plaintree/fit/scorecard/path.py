@@ -17,8 +17,9 @@ from plaintree.fit.scorecard.search import Found, Search
 from plaintree.fit.scorecard.shrinkage import JITTER, ridge_penalty, selection_penalties, signed_step
 from plaintree.model.scorecard import Scorecard
 from plaintree.model.settings import FEWEST_ROWS, Settings
+from plaintree.runtime.jit import in_python
 from plaintree.table.encoded import Table
-from plaintree.table.lines import count_lines
+from plaintree.table.lines import FACTOR, count_lines
 
 #: Lines are chosen on all the rows up to this many, and on this share of the rest, up to the most rows and cells.
 #: Events and yes/no targets tell less a row, so under a link the first two are doubled.
@@ -74,9 +75,7 @@ class LinePath:
         chosen = [self.found[min(size, self.largest)] for size in sizes]
         versions = np.concatenate([found.lines["version"] for found in chosen])
         _, firsts, places = np.unique(versions, return_index=True, return_inverse=True)
-        factors = np.concatenate([found.factors.view(np.uint8) for found in chosen]).view(chosen[0].factors.dtype)[
-            firsts
-        ]
+        factors = np.concatenate([found.factors for found in chosen], dtype=FACTOR)[firsts]
         fitted = [self._amounts(found) for found in chosen]
         amounts = np.zeros((len(chosen), len(firsts)))
         owners = np.repeat(np.arange(len(chosen)), [len(found.lines) for found in chosen])
@@ -93,14 +92,15 @@ class LinePath:
         link, units = self.plan.loss.link, self.plan.units
         return (unlinked(link, sums) * units.y).clip(*target_limits(link, units))
 
-    def scorecard(self, size: int) -> Scorecard:
-        """The finished model, of at most `size` lines."""
+    def scorecard(self, size: int, rows: Rows | None = None) -> Scorecard:
+        """The finished model, of at most `size` lines, with its numbers from other `rows` if any are given."""
         found = self.found[min(size, self.largest)]
         phrasebook = Phrasebook(self.rows.columns, self.named, self.members, self.plan)
         base, lines = phrasebook.lines(found, self._amounts(found), _prices(found))
         while True:
-            scorecard = fitted_scorecard(base, lines, self.rows, self.plan)
-            idle = {place for place, line in enumerate(scorecard.lines) if line.number == (line.link != "identity")}
+            scorecard = fitted_scorecard(base, lines, rows or self.rows, self.plan)
+            no_effect = 0.0 if scorecard.link == "identity" else 1.0
+            idle = {place for place, line in enumerate(scorecard.lines) if line.number == no_effect}
             if not (unwanted := idle.union(kept_lines(scorecard, self.plan.min_rows))):
                 return replace(scorecard, lines=in_reading_order(scorecard))
             lines = [line for place, line in enumerate(lines) if place not in unwanted]
@@ -108,7 +108,7 @@ class LinePath:
     def _amounts(self, found: Found) -> np.ndarray:
         """The base and the shrunk amounts, on the link's scale and in the plan's units."""
         lines, hessian = found.lines, found.gram[1:, 1:].copy()
-        ridge, penalty = found.noise / self.usual_effect**2, ridge_penalty.py_func  # type: ignore[attr-defined]
+        ridge, penalty = found.noise / self.usual_effect**2, in_python(ridge_penalty)
         diagonal = hessian.reshape(-1)[len(hessian) + 1 :: len(hessian) + 1]
         diagonal *= 1 + JITTER
         diagonal += penalty(ridge, self.usual_effect, lines["squared_effect"], lines["amount"])

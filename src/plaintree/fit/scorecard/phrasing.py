@@ -1,27 +1,31 @@
 """Put the lines that the search found in the terms, and the order, that are easiest to read."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, namedtuple
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.scorecard.records import BASE, FIRST_LINE, Record
+from plaintree.fit.scorecard.records import BASE, FIRST_LINE
 from plaintree.fit.scorecard.rounding import number_of
 from plaintree.fit.scorecard.sample import Named
 from plaintree.fit.scorecard.search import Found
 from plaintree.model.columns import Column
+from plaintree.model.conditions import Condition, Levels, Range
 from plaintree.model.dates import DAY, SECOND
-from plaintree.model.rules import Condition, Levels, Range
 from plaintree.model.scorecard import Line, Ramp, Scorecard
-from plaintree.table.lines import RAMP, RANGE, SET
+from plaintree.runtime.jit import Record
+from plaintree.table.lines import FACTOR, RAMP, SET, UNUSED
 
 #: A slope counts in steps of 1 if it can, but a step should make this share of the slope's whole rise, and under a
 #: link at least the second as a logarithm.
 _LEAST_OF_RISE, _LEAST_LOG_FACTOR = 1e-4, 0.005
 _SHORT_TIMES = (SECOND, 60 * SECOND, 3600 * SECOND)
+_Key = tuple[Any, ...]
+_Factor = namedtuple("_Factor", FACTOR.names)  # type: ignore[misc]
 
 
 @dataclass(frozen=True)
@@ -35,37 +39,35 @@ class Phrasebook:
 
     def lines(self, found: Found, amounts: np.ndarray, prices: np.ndarray) -> tuple[float, list[Line]]:
         """The base's amount, and the lines with rough numbers and no counts."""
-        conditions = [tuple(self._condition(f) for f in line if f["kind"] in (RANGE, SET)) for line in found.factors]
-        nested = Counter(
-            each for own, line in zip(conditions, found.factors, strict=True) for each in own if _width(line) > 1
-        )
+        factors = [[_Factor(*each) for each in line if each[0] != UNUSED] for line in found.factors.tolist()]
+        conditions = [tuple(self._condition(each) for each in line if each.kind != RAMP) for line in factors]
+        pairs = zip(conditions, factors, strict=True)
+        nested = Counter(_identity(condition) for own, line in pairs if len(line) > 1 for condition in own)
         shares = found.gram[BASE, FIRST_LINE:] / found.gram[BASE, BASE]
-        base, lines, link = float(amounts[0]), [], self.plan.loss.link
-        for own, factors, amount, share, price in zip(
-            conditions, found.factors, amounts[1:], shares, prices, strict=True
-        ):
-            ramp = None
-            for factor in factors[factors["kind"] == RAMP]:
-                ramp = self._ramp(factor, amount / factor["per"])
-                amount *= ramp.per / factor["per"]
-            if len(own) == 1 and not ramp and (opposite := _better_opposite(own[0], share, nested)):
+        base, lines, link = amounts.item(0), [], self.plan.loss.link
+        for place, own in enumerate(conditions):
+            amount, ramp = amounts.item(place + 1), None
+            if counted := next((each for each in factors[place] if each.kind == RAMP), None):
+                ramp = self._ramp(counted, amount / counted.per)
+                amount *= ramp.per / counted.per
+            elif len(own) == 1 and (opposite := _better_opposite(own[0], shares[place], nested)):
                 own, base, amount = (opposite,), base + amount, -amount
             number = number_of(link, amount, self.plan.units.y)
-            lines.append(Line(own, number, ramp, link, 0, 0.0, 0.0, 0.0, price=float(f"{price:.2g}")))
+            lines.append(Line(own, number, ramp, link, 0, 0.0, 0.0, 0.0, price=float(f"{prices[place]:.2g}")))
         return base, lines
 
     def _condition(self, factor: Record) -> Condition:
         """Where training had no gaps, a gap meets no range, and goes with unseen levels."""
-        column, missing = self.columns[factor["column"]], bool(factor["missing"])
-        if factor["kind"] == SET:
-            entries = self.members[factor["start"] : factor["start"] + factor["size"]]
-            codes, negated = self.named[factor["column"]][entries == 1].tolist(), bool(factor["negated"])
+        column, missing = self.columns[factor.column], bool(factor.missing)
+        if factor.kind == SET:
+            entries = self.members[factor.start : factor.start + factor.size]
+            codes, negated = self.named[factor.column][entries == 1].tolist(), bool(factor.negated)
             return Levels(column, frozenset(codes), negated, missing if column.has_gaps else negated)
-        low, high = float(factor["low"]), float(factor["high"])
-        return Range(column, *((low, high) if low < high else (math.inf, math.inf)), missing and column.has_gaps)
+        ends = (factor.low, factor.high) if factor.low < factor.high else (math.inf, math.inf)
+        return Range(column, *ends, missing and column.has_gaps)
 
     def _ramp(self, factor: Record, slope: float) -> Ramp:
-        column, low, high = self.columns[factor["column"]], float(factor["low"]), float(factor["high"])
+        column, low, high = self.columns[factor.column], factor.low, factor.high
         least = _LEAST_OF_RISE * (high - low)
         if self.plan.loss.link != "identity" and slope:
             least = max(least, _LEAST_LOG_FACTOR / abs(slope))
@@ -74,18 +76,21 @@ class Phrasebook:
         per = unit * float(f"1e{min(max(math.ceil(math.log10(min(least, high - low) / unit)), 0), longest)}")
         if column.kind == "date" and longest < 0:
             per = max(time for time in _SHORT_TIMES if time <= max(high - low, SECOND))
-        return Ramp(column, low, high, float(factor["pivot"]), float(per))
+        return Ramp(column, low, high, factor.pivot, float(per))
 
 
-def _width(factors: np.ndarray) -> int:
-    return np.count_nonzero(factors["kind"])
+def _identity(condition: Condition) -> Hashable:
+    """The same for equal conditions, and far quicker to hash, since it leaves out the column's levels."""
+    if isinstance(condition, Range):
+        return condition.column.name, condition.low, condition.high, condition.missing
+    return condition.column.name, frozenset(condition.codes), condition.negated, condition.missing
 
 
-def _better_opposite(condition: Condition, share: float, nested: Counter[Condition]) -> Condition | None:
+def _better_opposite(condition: Condition, share: float, nested: Counter[Hashable]) -> Condition | None:
     """A step on its own can name either side. Prefer that which other lines nest under, then named or fewer rows."""
     opposite: Condition
     if isinstance(condition, Levels):
-        opposite = replace(condition, negated=not condition.negated, missing=not condition.missing)
+        opposite = ~condition
         is_plainer = condition.negated
     else:
         missing = condition.column.has_gaps and not condition.missing
@@ -96,7 +101,8 @@ def _better_opposite(condition: Condition, share: float, nested: Counter[Conditi
         else:
             return None
         is_plainer = share > 0.5
-    return opposite if (nested[opposite], is_plainer) > (nested[condition], not is_plainer) else None
+    more_nested = nested[_identity(opposite)] - nested[_identity(condition)]
+    return opposite if more_nested > 0 or (more_nested == 0 and is_plainer) else None
 
 
 def in_reading_order(scorecard: Scorecard) -> tuple[Line, ...]:
@@ -106,23 +112,22 @@ def in_reading_order(scorecard: Scorecard) -> tuple[Line, ...]:
     def column_key(column: Column) -> tuple[float, int]:
         return -importance[column.name], scorecard.places[column.name]
 
-    def condition_key(condition: Condition) -> tuple[object, ...]:
+    def condition_key(condition: Condition) -> _Key:
         if isinstance(condition, Range):
             return *column_key(condition.column), 1, condition.low, condition.high, condition.missing
-        return *column_key(condition.column), 1, condition.negated, sorted(condition.codes), condition.missing
+        return *column_key(condition.column), 1, condition.negated, tuple(sorted(condition.codes)), condition.missing
 
-    def line_key(line: Line) -> list[tuple[object, ...]]:
-        ramp = [(*column_key(line.ramp.column), 0, line.ramp.low, line.ramp.high)] if line.ramp else []
-        return [*map(condition_key, line.conditions), *ramp]
-
-    steps = {frozenset(line.conditions) for line in scorecard.lines if not line.ramp}
-    uses = Counter(condition for line in scorecard.lines for condition in line.conditions)
-
-    def nested(line: Line) -> Line:
-        """With its conditions in the order that follows other lines furthest."""
-        outer: list[Condition] = []
-        while rest := [condition for condition in line.conditions if condition not in outer]:
-            outer.append(min(rest, key=lambda c: (frozenset([*outer, c]) not in steps, -uses[c], condition_key(c))))
-        return replace(line, conditions=tuple(outer))
-
-    return tuple(sorted(map(nested, scorecard.lines), key=line_key))
+    keyed = [{condition_key(condition): condition for condition in line.conditions} for line in scorecard.lines]
+    steps = {frozenset(keys) for keys, line in zip(keyed, scorecard.lines, strict=True) if not line.ramp}
+    uses = Counter(key for keys in keyed for key in keys)
+    placed = []
+    for keys, line in zip(keyed, scorecard.lines, strict=True):
+        # A line's conditions take the order that follows other lines furthest.
+        order: list[_Key] = []
+        while rest := [key for key in keys if key not in order]:
+            order.append(min((frozenset([*order, key]) not in steps, -uses[key], key) for key in rest)[2])
+        nested = replace(line, conditions=tuple(keys[key] for key in order)) if len(order) > 1 else line
+        if ramp := line.ramp:
+            order.append((*column_key(ramp.column), 0, ramp.low, ramp.high))
+        placed.append((order, nested))
+    return tuple(line for _, line in sorted(placed, key=lambda pair: pair[0]))

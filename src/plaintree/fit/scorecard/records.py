@@ -4,16 +4,13 @@ The search solves a weighted least-squares problem. Each row has a *lane* for th
 count is 1, and one for each line's count. A *parent* is a product of factors under which a line may take one more.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from plaintree.fit.scorecard.sample import MOST_BINS, Sample
 from plaintree.fit.scorecard.vectors import WIDTH, aligned_zeros, padded
 from plaintree.table.lines import FACTOR
-
-#: One element of a structured array, as a kernel sees it.
-Record = Any
 
 RESPONSE, BASE, FIRST_LINE = 0, 1, 2
 
@@ -98,9 +95,11 @@ class Room(NamedTuple):
     order: np.ndarray  # the lanes in the order of elimination
     triangle: np.ndarray  # (lanes, lanes): the Gram matrix after elimination, in that order
     tallies: np.ndarray  # (bins + 1, 4), gaps first
+    batch: np.ndarray  # (2, bins + 1, lanes) float32: the crosses of a batch of rows, for steps and ramps
     groups: np.ndarray  # for each slot of a column, its row in `tallies`
     histogram: np.ndarray  # (slots, 4)
-    flips: np.ndarray  # (3, bins + 1), for the search of sets
+    flips: np.ndarray  # (2, bins + 1), for the search of sets
+    every_column: np.ndarray  # the places of those that are not ignored
     offers: np.ndarray  # OFFER: the best so far
 
 
@@ -130,8 +129,10 @@ def new_room(design: Design, sample: Sample) -> Room:
         order=np.zeros(width, np.int64),
         triangle=aligned_zeros(width, width),
         tallies=aligned_zeros(size, 4),
+        batch=aligned_zeros(2, size, width, dtype=np.float32),
         groups=np.zeros(widest, np.uint32),
         histogram=aligned_zeros(int(sample.columns["offset"][-1]) + widest, 4),
-        flips=np.zeros((3, size)),
+        flips=np.zeros((2, size)),
+        every_column=np.flatnonzero(sample.columns["bins"]).astype(np.uint32),
         offers=np.zeros(1, OFFER),
     )

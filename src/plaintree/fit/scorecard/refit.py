@@ -13,7 +13,7 @@ from plaintree.fit.scorecard.links import linked
 from plaintree.fit.scorecard.rounding import OF_MEAN, amount_of, round_base, round_lines, target_limits
 from plaintree.fit.scorecard.sums import Census, LineSums
 from plaintree.model.columns import Column
-from plaintree.model.rules import Condition, Range
+from plaintree.model.conditions import Condition, Range
 from plaintree.model.scorecard import Line, Scorecard
 
 _MOST_BALANCINGS = 6
@@ -26,6 +26,17 @@ def refit_lines(scorecard: Scorecard, rows: Rows, plan: Plan) -> Scorecard:
     """
     base = scorecard.base / plan.units.y
     return fitted_scorecard(base if scorecard.link == "identity" else math.log(base), scorecard.lines, rows, plan)
+
+
+def with_means_of(scorecard: Scorecard, rows: Rows, plan: Plan) -> Scorecard:
+    """The same scorecard on the same rows, reporting these targets in place of those that it was fitted to."""
+    sums, unit = LineSums(scorecard.lines, rows, plan), plan.units.y
+    census, root = sums.census(np.zeros(len(scorecard.lines) + 1), (0.0, 0.0)), sums.root[0]
+    means = (census.targets / census.weights * unit).tolist()
+    lines = tuple(replace(line, target_mean=mean) for line, mean in zip(scorecard.lines, means[1:], strict=True))
+    return replace(
+        scorecard, lines=lines, target_mean=means[0], spread=math.sqrt(root["squares"] / root["weight"]) * unit
+    )
 
 
 def kept_lines(scorecard: Scorecard, min_rows: int) -> list[int]:

@@ -6,7 +6,6 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 import numpy as np
 
 from plaintree.fit.grow.units import Units
-from plaintree.fit.rounding import to_steps
 from plaintree.fit.scorecard.amounts import Amounts
 from plaintree.fit.scorecard.links import unlinked
 from plaintree.fit.scorecard.shrinkage import JITTER
@@ -60,14 +59,15 @@ def round_lines(fit: Amounts, unit: float) -> list[float]:
     # Row i of this triangle tells how the later amounts best follow a change in amount i.
     upper = np.linalg.cholesky(fit.hessian[np.ix_(order, order)][::-1, ::-1])[::-1, ::-1]
     follow = np.linalg.inv(upper) * upper.diagonal()[:, None]
-    numbers = [0.0] * len(strengths)
+    numbers, amounts = [0.0] * len(strengths), fit.amounts[order]
     for turn, line in enumerate(order[:-1]):
-        amount = fit.amounts[line] if fit.amounts[line] * fit.signs[line] >= 0 else 0.0
+        amount = amounts.item(turn) if amounts[turn] * fit.signs[line] >= 0 else 0.0
         tolerance = min(error / deviations[line], _OF_AMOUNT * abs(amount))
         number = number_of(fit.link, amount, unit)
         step = tolerance * unit if fit.link == "identity" else number * min(tolerance, _OF_AMOUNT)
         numbers[line] = _to_digit(number, step)
-        fit.amounts[order] += follow[turn] * (amount_of(fit.link, numbers[line], unit) - fit.amounts[line])
+        amounts += follow[turn] * (amount_of(fit.link, numbers[line], unit) - amounts[turn])
+    fit.amounts[order] = amounts
     return numbers
 
 
@@ -87,4 +87,5 @@ def _row_error(fit: Amounts) -> float:
 
 
 def _to_digit(number: float, step: float) -> float:
-    return to_steps(np.array([number]), np.array([step])).item()
+    """Round to the highest decimal place that is worth at most `step`."""
+    return round(float(number), -math.floor(math.log10(step))) + 0.0 if step > 0 else float(number)

@@ -21,6 +21,7 @@ BINNED = np.dtype(
         ("offset", "i8"),  # its first slot in a histogram, which is for gaps; its bins follow
         ("direction", "f8"),
         ("sloped", "i8"),  # whether it may have a ramp
+        ("interest", "f8"),  # the best that the search has lately guessed it could gain
     ]
 )
 
@@ -47,11 +48,11 @@ def binned_sample(values: np.ndarray, schema: Sequence[Column], plan: Plan, slop
             x[:] = level_bins(column, named[place], x)
             slots[place], bins = np.where(present, x + 1, 0), len(named[place]) + 1
         elif column.kind != "ignore":
-            found = column_edges(column, np.sort(x[present]), np.zeros(len(plan.columns))[place])
+            found = column_edges(column, np.sort(x[present]), plan.columns["step"][place])
             edges[place, : len(found)], bins = found, len(found) - 1
             slots[place] = present * (found[1:-1].searchsorted(x, "right") + 1)
             sloped = slopes and not column.ordered and bins > 2 and 0 < float(found[-1]) - float(found[0]) < np.inf
-        columns[place] = column.splits_by_set, bins, offset, plan.directions[place], sloped
+        columns[place] = column.splits_by_set, bins, offset, plan.directions[place], sloped, 0.0
         slots[place] += offset
         offset += 1 + (bins if column.splits_by_set else MOST_BINS)
     return Sample(values, slots.T.copy(), columns, edges), named

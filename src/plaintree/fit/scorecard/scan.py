@@ -11,13 +11,15 @@ from plaintree.fit.scorecard.sample import MOST_BINS, Sample
 from plaintree.fit.scorecard.shapes import RISE, ROWS, SQUARES, WEIGHT, best_ramp, best_range, best_set
 from plaintree.fit.scorecard.solve import eliminate, project
 from plaintree.fit.scorecard.vectors import WIDTH, add_eight
-from plaintree.runtime.jit import add_four, as_int, kernel, routine
+from plaintree.runtime.jit import add_four, as_int, kernel, routine, unsigned
 from plaintree.table.lines import SET, UNUSED
 
 #: More levels than a scan tells apart are put in this many groups by their residuals, within this many deviations.
 _GROUPS, _GROUPS_REACH = 30, 2.5
 #: Before that, a level's mean residual is shrunk by this share of an average level's weight.
 _LEVEL_DOUBT = 0.3
+#: Rows that are summed in float32, which is twice as fast, before their sums join those in float64.
+_BATCH = 512
 #: A line changes only for this price, so that the search does not dither.
 _WORTH_A_CHANGE = 0.5
 
@@ -108,7 +110,8 @@ def _scan(
     else:
         for slot in range(size):
             room.groups[slot] = slot
-    sloped = column.sloped != 0 and not about.has_ramp
+    # A ramp has both signs, so under a constrained condition it would move rows both ways.
+    sloped = column.sloped != 0 and not about.has_ramp and not about.sign
     _accumulate(design, sample, place, size, sloped, parent, steps.crosses, ramps.crosses, room)
     if column.by_set:
         for group in range(size * (levels == 0)):
@@ -138,28 +141,36 @@ def _accumulate(
     room: Room,
 ) -> None:
     """Sum the lanes of the parent's rows by group; if `sloped`, also times each value's rise within its bin."""
-    lanes, weights, tallies, groups = design.lanes, design.weights, room.tallies, room.groups
+    lanes, weights, tallies, groups, batch = design.lanes, design.weights, room.tallies, room.groups, room.batch
     values, edges, slots = sample.values[place], sample.edges[place], sample.slots
-    n_lanes, offset = FIRST_LINE + design.state[0].size, sample.columns[place].offset
+    blocks, offset = (FIRST_LINE + design.state[0].size + WIDTH - 1) // WIDTH, sample.columns[place].offset
     for group in range(size + 1):
         tallies[group, ROWS] = tallies[group, WEIGHT] = tallies[group, RISE] = tallies[group, SQUARES] = 0.0
-        for lane in range(n_lanes + -n_lanes % WIDTH):
+        for lane in range(blocks * WIDTH):
             steps[group, lane] = ramps[group, lane] = 0.0
-    lowest, highest = edges[0], edges[size - 1]
+    lowest, highest, n_rows = edges[0], edges[size - 1], parent.about[0].n_rows
     unit = 1.0 / (highest - lowest)
-    for i in range(parent.about[0].n_rows):
-        row, count = parent.rows[i], parent.counts[i]
-        group, scale, rise = groups[np.uint64(slots[row, np.uint64(place)] - offset)], weights[row] * count, 0.0
-        if sloped and group:
-            rise = (min(max(values[row], lowest), highest) - edges[np.uint64(group - 1)]) * unit
-            for start in range(0, n_lanes, WIDTH):
-                add_eight(steps, (group, start), scale, lanes, (start >> 3, row, 0))
-                add_eight(ramps, (group, start), scale * rise, lanes, (start >> 3, row, 0))
-        else:
-            for start in range(0, n_lanes, WIDTH):
-                add_eight(steps, (group, start), scale, lanes, (start >> 3, row, 0))
-        weight = scale * count
-        add_four(tallies, as_int(group), 1.0, weight, weight * rise, weight * rise * rise)
+    for first in range(0, n_rows, _BATCH):
+        rows, counts = parent.rows[first : min(first + _BATCH, n_rows)], parent.counts[first:]
+        for i in range(len(rows)):
+            row = rows[i]
+            group, scale, rise = groups[unsigned(slots[row, unsigned(place)] - offset)], weights[row] * counts[i], 0.0
+            if sloped and group:
+                rise = (min(max(values[row], lowest), highest) - edges[unsigned(group - 1)]) * unit
+                for block in range(blocks):
+                    add_eight(batch, (0, group, block * WIDTH), scale, lanes, (block, row, 0))
+                    add_eight(batch, (1, group, block * WIDTH), scale * rise, lanes, (block, row, 0))
+            else:
+                for block in range(blocks):
+                    add_eight(batch, (0, group, block * WIDTH), scale, lanes, (block, row, 0))
+            weight = scale * counts[i]
+            add_four(tallies, as_int(group), 1.0, weight, weight * rise, weight * rise * rise)
+        for group in range(size):
+            for start in range(0, blocks * WIDTH, WIDTH):
+                add_eight(steps, (group, start), 1.0, batch, (0, group, start))
+                add_eight(ramps, (group, start), 1.0, batch, (1, group, start))
+                add_eight(batch, (0, group, start), -1.0, batch, (0, group, start))  # To zero.
+                add_eight(batch, (1, group, start), -1.0, batch, (1, group, start))
 
 
 @routine

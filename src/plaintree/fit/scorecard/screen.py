@@ -6,9 +6,9 @@ import numpy as np
 
 from plaintree.fit.scorecard.parents import ROOT, derive, gather_rows, reads
 from plaintree.fit.scorecard.prices import SECOND_END, set_price, threshold_price
-from plaintree.fit.scorecard.records import Design, Parent, Record, Room
+from plaintree.fit.scorecard.records import Design, Parent, Room
 from plaintree.fit.scorecard.sample import Sample
-from plaintree.runtime.jit import add_four, as_int, kernel, routine
+from plaintree.runtime.jit import Record, add_four, as_int, kernel, routine
 from plaintree.table.lines import SET
 
 _ROWS, _WEIGHT, _PULL = 0, 1, 2
@@ -28,11 +28,13 @@ def propose(
     room: Room,
     jobs: np.ndarray,
     digests: np.ndarray,
+    likely: np.ndarray,
 ) -> None:
     """Fill `jobs` with the best guesses, from the most promising parents that have about `most_rows` among them.
 
     `promises` has each variant of each line, and last the root: its best guess when it was last screened, or a
     hope. `digests` has as many entries, by which a parent that several lines suggest is screened only once.
+    Under a parent other than the root, only the `likely` columns are screened.
     """
     for job in jobs:
         job.guess, job.column = 0.0, -1
@@ -52,7 +54,10 @@ def propose(
             repeated |= (digests[other] == digest) & (promises[other] != 0)
         digests[slot] = digest
         if not repeated and gather_rows(design, sample, parent):
-            promises[slot] = -_screen(design, sample, line, variant, parent, room, jobs)  # Below zero until the end.
+            places = room.every_column if line == ROOT else likely
+            promises[slot] = -_screen(
+                design, sample, line, variant, places, parent, room, jobs
+            )  # Below 0 until the end.
             most_rows -= max(parent.about[0].n_rows, _LEAST_COST * len(parent.rows))
     for slot in range(len(promises)):
         promises[slot] = abs(promises[slot])
@@ -74,13 +79,21 @@ def _digest(design: Design, parent: Parent) -> float:
 
 @routine
 def _screen(
-    design: Design, sample: Sample, line: int, variant: int, parent: Parent, room: Room, jobs: np.ndarray
+    design: Design,
+    sample: Sample,
+    line: int,
+    variant: int,
+    places: np.ndarray,
+    parent: Parent,
+    room: Room,
+    jobs: np.ndarray,
 ) -> float:
     """Put a parent's best guesses among the `jobs`, and return the very best."""
     state, about, histogram, slots = design.state[0], parent.about[0], room.histogram, sample.slots
     if about.n_rows < 2 * state.min_rows:
         return 0.0
-    for column in sample.columns:
+    for place in places:
+        column = sample.columns[place]
         for slot in range(column.offset, column.offset + column.bins + 1):
             histogram[slot, _ROWS] = histogram[slot, _WEIGHT] = histogram[slot, _PULL] = 0.0
     weight = pull = 0.0
@@ -89,18 +102,19 @@ def _screen(
         scale = design.weights[row] * count
         row_weight, row_pull = scale * count, scale * design.residuals[row]
         weight, pull = weight + row_weight, pull + row_pull
-        for place in range(slots.shape[1]):
+        for place in places:
             add_four(histogram, as_int(slots[row, place]), 1.0, row_weight, row_pull, 0.0)
     promise = state.toll  # Even a parent that offers nothing now is looked at again in time.
-    for place in range(len(sample.columns)):
+    for place in places:
         column = sample.columns[place]
-        if not column.bins or reads(parent, place) or (column.direction and about.has_ramp):
+        if reads(parent, as_int(place)) or (column.direction and about.has_ramp):
             continue
         sums = histogram[column.offset : column.offset + column.bins + 1]
         gain = _guess(state, about, column, sums, weight, pull / weight) + pull * pull / weight
         guess = gain * gain / (gain + state.toll * about.price) if gain > 0 else 0.0
         guess *= _ROOT_BOOST if about.size == 0 else 1.0
         promise = max(promise, guess)
+        column.interest = max(column.interest, guess)
         spot = len(jobs)
         while spot and guess > jobs[spot - 1].guess:
             spot -= 1

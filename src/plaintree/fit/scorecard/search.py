@@ -20,6 +20,7 @@ from plaintree.fit.scorecard.screen import propose
 from plaintree.fit.scorecard.sharpen import sharpen
 from plaintree.fit.scorecard.working import WorkingLines
 from plaintree.model.columns import Column
+from plaintree.runtime.jit import in_python
 from plaintree.table.lines import RANGE, SET
 
 #: For each line: the columns that are scanned, and the rows that are screened, in passes over the sample.
@@ -30,6 +31,8 @@ _FIRST_LINES = 12
 _PAST, _SHARE_PAST = 2, 0.08
 #: With each line, a parent's promise grows by this factor until it is screened again; the root's by the second.
 _AGEING, _ROOT_AGEING = 1.1, 1.5
+#: Under a parent, this many columns are screened, and one in this many more. Interest in each fades line by line.
+_LIKELY_COLUMNS, _LIKELY_OF, _FADING = 8, 6, 0.9
 #: A price of 1 also costs this share of the best guess, so that a simpler line wins wherever it is nearly as good.
 _SIMPLICITY = 0.004
 #: In rows' noise: a line is weak unless it gains its price and this much more. Three weak ones in a row end the search.
@@ -54,7 +57,7 @@ class Search:
     def __init__(
         self, sample: Sample, y: np.ndarray, weights: np.ndarray, plan: Plan, schema: Sequence[Column]
     ) -> None:
-        self.schema, self.multiples, self.budget = schema, np.zeros(len(plan.columns)), plan.max_leaves
+        self.schema, self.multiples, self.budget = schema, plan.columns["step"], plan.max_leaves
         self.capacity = self.budget + _PAST + int(_SHARE_PAST * self.budget)
         self.working = WorkingLines(sample, y, weights, plan.but(max_leaves=self.capacity), _MOST_SEEDS)
         n_lines, depth = self.working.design.factors.shape
@@ -103,10 +106,19 @@ class Search:
         self.all_promises[-1] = max(self.all_promises[-1] * _ROOT_AGEING, working.noise) if effort == 1 else np.inf
         most_rows = (effort * _PASSES + np.isinf(self.promises).sum()) * len(working.y)
         working.state["toll"] = working.noise
-        room = working.parent, working.room, jobs, self.digests
+        room = working.parent, working.room, jobs, self.digests, self._likely_columns()
         propose(working.design, working.sample, self.all_promises, most_rows, *room)
         working.state["toll"] += _SIMPLICITY * jobs[0]["guess"]
         return jobs
+
+    def _likely_columns(self) -> np.ndarray:
+        """Columns that matter together mostly matter alone. Seeds are there for the rest."""
+        every, interest = self.working.room.every_column, self.working.sample.columns["interest"]
+        count = _LIKELY_COLUMNS + len(every) // _LIKELY_OF
+        if len(every) <= count or np.isinf(self.promises[self.capacity :]).any():
+            return every
+        interest *= _FADING
+        return np.sort(every[np.argsort(-interest[every], kind="stable")[:count]])
 
     def _refine(self, count: int) -> None:
         """Choose again the factors of the lines whose amounts have moved most."""
@@ -132,10 +144,7 @@ class Search:
         """Drop the lines that gain less than half their price, or go against a constraint."""
         working = self.working
         while working.size:
-            lines = working.lines
-            worths = lines["gain"] - working.noise * (lines["price"] + 1) / 2
-            if self.is_constrained:
-                worths[lines["sign"] * lines["amount"] < 0] = -np.inf
+            worths = self._worths(0.5)
             if worths[line := int(worths.argmin())] >= 0:
                 return
             self._drop(line)
@@ -143,8 +152,7 @@ class Search:
 
     def _drop_weakest(self) -> None:
         working = self.working
-        worths = working.lines["gain"] - working.noise * working.lines["price"]
-        self._drop(int(worths.argmin()))
+        self._drop(int(self._worths(1.0).argmin()))
         if working.is_linked or working.size >= self.budget:
             working.settle()
             self._refine(working.size >= self.budget)
@@ -152,6 +160,14 @@ class Search:
         else:
             working.solve()
         self._record()
+
+    def _worths(self, share: float) -> np.ndarray:
+        """What each line gains beyond a share of its price."""
+        lines = self.working.lines
+        worths = lines["gain"] - share * self.working.noise * (lines["price"] + 1)
+        if self.is_constrained:
+            worths[lines["sign"] * lines["amount"] < 0] = -np.inf
+        return worths
 
     def _drop(self, line: int) -> None:
         self.working.drop(line)
@@ -168,7 +184,7 @@ class Search:
         places = np.flatnonzero(columns["bins"] > 1 + columns["by_set"])[:_MOST_SEEDS]
         for seed, place in enumerate(places.tolist(), self.capacity):
             factor, bins = design.factors[seed, 0], int(columns["bins"][place])
-            factor["column"], factor["price"] = place, threshold_price.py_func(bins)  # type: ignore[attr-defined]
+            factor["column"], factor["price"] = place, in_python(threshold_price)(bins)
             if columns["by_set"][place]:
                 start = working.state["members_used"]
                 design.members[start : start + bins] = np.arange(bins) < (bins - 1) // 2

@@ -7,15 +7,18 @@ a few functions of a `Family`, so its gain needs only a few of the family's sums
 import numpy as np
 
 from plaintree.fit.scorecard.prices import INNER_PIVOT, INTERACTION, KNOT, SECOND_END, set_price, threshold_price
-from plaintree.fit.scorecard.records import Design, Family, Record, Room
+from plaintree.fit.scorecard.records import Design, Family, Room
 from plaintree.fit.scorecard.shrinkage import RAMP_EFFECT
-from plaintree.runtime.jit import routine
+from plaintree.runtime.jit import Record, routine
 from plaintree.table.lines import RAMP, RANGE, SET, UNUSED
 
 #: The columns of `Room.tallies`. Weights include the square of the parent's count.
 ROWS, WEIGHT, RISE, SQUARES = 0, 1, 2, 3
 #: A function repeats the lines if they leave less than this share of the squares that it was computed from.
-_REPEATED = 1e-7
+#: Its sums have about six good digits.
+_REPEATED = 1e-4
+#: The rounding in a difference of two running sums, as a share of the larger.
+_CANCELLED = 1e-3
 #: Among pivots that fit equally well, this preference picks the one nearest to the mean.
 _TIE = 1e-4
 #: A level joins or leaves a set only for this price.
@@ -57,7 +60,7 @@ def best_range(state: Record, about: Record, column: Record, edges: np.ndarray, 
                 left = squares - explained[high, high] - explained[low, low] + 2 * explained[low, high]
                 left -= gaps * (explained[0, 0] + 2 * explained[0, high] - 2 * explained[0, low])
                 pull = pulls[high] - pulls[low] + gaps * pulls[0]
-                gain = _gain(pull, left, squares + _REPEATED * tallies[bins, WEIGHT], penalty, sign)
+                gain = _gain(pull, left, squares + _CANCELLED * tallies[high, WEIGHT], penalty, sign)
                 price = cuts * cut_price + (cuts == 2) * SECOND_END
                 score = gain - state.toll * (about.price + price - whole * INTERACTION)
                 if score > best.score:
@@ -69,59 +72,66 @@ def best_range(state: Record, about: Record, column: Record, edges: np.ndarray, 
 
 
 @routine
+def _ramp_sums(low: int, high: int, start: float, flat: int, family: Family, tallies: np.ndarray) -> tuple[float, ...]:
+    """Of the ramp between two edges, the lower at the height `start`: its total, its pull, the squares that the lines
+    leave of it, and what they leave of its product with the `flat` function."""
+    explained = family.explained
+    total = tallies[high, RISE] - tallies[low, RISE]
+    squares = tallies[high, SQUARES] - tallies[low, SQUARES] - 2 * start * total
+    left = squares - explained[low, low] - explained[high, high] + 2 * explained[low, high]
+    cross = total - explained[flat, high] + explained[flat, low]
+    return total, family.pulls[high] - family.pulls[low], left, cross
+
+
+@routine
 def best_ramp(state: Record, about: Record, column: Record, edges: np.ndarray, family: Family, room: Room) -> None:
     """Function `b` rises from the first edge to edge `b`, in units of the column's span; the last is 1 but for gaps.
 
     `tallies[b]` has the RISE and SQUARES of function `b`. A ramp is the difference of two, less its pivot's height
     times the last. The knots are chosen with a free pivot, which then moves to the best edge.
     """
-    best, tallies, explained, pulls, bins = room.offers[0], room.tallies, family.explained, family.pulls, column.bins
-    if about.sign:  # A ramp has both signs, so under a constrained condition it would move rows both ways.
-        return
-    flat, unit, sign = bins + 1, 1.0 / (edges[bins] - edges[0]), column.direction
+    best, tallies, bins, sign = room.offers[0], room.tallies, column.bins, column.direction
+    flat, unit, knot_price = bins + 1, 1.0 / (edges[bins] - edges[0]), KNOT * threshold_price(bins)
     weight = tallies[bins, WEIGHT] - tallies[0, WEIGHT]
-    flat_left = weight - explained[flat, flat]
-    freed = 1.0 / (flat_left + state.ridge) if flat_left > _REPEATED * weight else 0.0
-    knot_price, top, first, last = KNOT * threshold_price(bins), -np.inf, 0, 0
-    for pivoting in range(2):
-        for low in range(first, first + 1 if pivoting else bins):
-            if tallies[bins, ROWS] - tallies[low, ROWS] < state.min_rows:
-                break
-            start = (edges[low] - edges[0]) * unit
-            for end in range(low if pivoting else low + 1, last + 1 if pivoting else bins + 1):
-                high = last if pivoting else end
-                if tallies[high, ROWS] - tallies[0, ROWS] < state.min_rows or edges[high] == edges[low]:
-                    continue
-                total = tallies[high, RISE] - tallies[low, RISE]
-                squares = tallies[high, SQUARES] - tallies[low, SQUARES] - 2 * start * total
-                effect = RAMP_EFFECT * ((edges[high] - edges[low]) * unit) ** 2
-                left = squares - explained[high, high] - explained[low, low] + 2 * explained[low, high]
-                cross = total - explained[high, flat] + explained[low, flat]
-                pull = pulls[high] - pulls[low]
-                price = knot_price * ((edges[low] > edges[0]) + (edges[high] < edges[bins]))
-                rise = (edges[high] - edges[low]) * unit
-                if pivoting:
-                    height = (edges[end] - edges[low]) * unit
-                    price += INNER_PIVOT * (freed > 0 and low < end < high)
-                else:
-                    slope = (pull - cross * pulls[flat] * freed) / (left - cross * cross * freed + state.ridge * effect)
-                    height = min(max((cross - pulls[flat] / slope) * freed, 0.0), rise) if slope else 0.0
-                left += height * (height * flat_left - 2 * cross)
-                scale = tallies[high, SQUARES] + height * height * weight
-                gain = _gain(pull - height * pulls[flat], left, scale, state.ridge * effect, sign)
-                score = gain - state.toll * (about.price + price)
-                if not pivoting:
-                    if score > top:
-                        top, first, last = score, low, high
-                    continue
-                score -= _TIE * gain * abs(height - total / weight) / rise
-                if score > best.score:
-                    _take(best, RAMP, score, gain, price, sign)
-                    best.squared_effect, factor = effect, best.factor
-                    factor.low, factor.high, factor.pivot = edges[low], edges[high], edges[end]
-                    factor.per = edges[bins] - edges[0]
-        if top <= best.score:
-            return
+    flat_pull, flat_left = family.pulls[flat], weight - family.explained[flat, flat]
+    # Where the lines already give these rows a level of their own, the pivot changes nothing.
+    freedom = 1.0 / (flat_left + state.ridge) if flat_left > _REPEATED * weight else 0.0
+    top, first, last, price = best.score, -1, -1, 0.0
+    for low in range(bins):
+        if tallies[bins, ROWS] - tallies[low, ROWS] < state.min_rows:
+            break
+        for high in range(low + 1, bins + 1):
+            rise = (edges[high] - edges[low]) * unit
+            if tallies[high, ROWS] - tallies[0, ROWS] < state.min_rows or not rise:
+                continue
+            _, pull, left, cross = _ramp_sums(low, high, (edges[low] - edges[0]) * unit, flat, family, tallies)
+            penalty, height = state.ridge * RAMP_EFFECT * rise * rise, 0.0
+            own_pull = pull - cross * flat_pull * freedom
+            if freedom and own_pull:
+                own_left = left - cross * cross * freedom + penalty
+                height = min(max((cross - flat_pull * own_left / own_pull) * freedom, 0.0), rise)
+            pivoted = left + height * (height * flat_left - 2 * cross)
+            gain = _gain(pull - height * flat_pull, pivoted, tallies[high, SQUARES], penalty, sign)
+            knots = knot_price * ((edges[low] > edges[0]) + (edges[high] < edges[bins]))
+            if gain - state.toll * (about.price + knots) > top:
+                top, first, last, price = gain - state.toll * (about.price + knots), low, high, knots
+    if first < 0:
+        return
+    total, pull, left, cross = _ramp_sums(first, last, (edges[first] - edges[0]) * unit, flat, family, tallies)
+    rise = (edges[last] - edges[first]) * unit
+    effect = RAMP_EFFECT * rise * rise
+    for pivot in range(first, last + 1):
+        height = (edges[pivot] - edges[first]) * unit
+        shift = height if freedom else 0.0
+        pivoted = left + shift * (shift * flat_left - 2 * cross)
+        gain = _gain(pull - shift * flat_pull, pivoted, tallies[last, SQUARES], state.ridge * effect, sign)
+        whole_price = price + INNER_PIVOT * (freedom > 0 and first < pivot < last)
+        score = gain * (1 - _TIE * abs(height - total / weight) / rise) - state.toll * (about.price + whole_price)
+        if score > best.score:
+            _take(best, RAMP, score, gain, whole_price, sign)
+            best.squared_effect, factor = effect, best.factor
+            factor.low, factor.high, factor.pivot = edges[first], edges[last], edges[pivot]
+            factor.per = edges[bins] - edges[0]
 
 
 @routine
@@ -142,7 +152,7 @@ def best_set(design: Design, about: Record, column: Record, size: int, levels: i
         for turn in range(3 * size):
             chosen = turn if turn < size and side * pulls[turn] > 0 and tallies[turn, ROWS] else -1
             if turn >= size:
-                top = gain * (1 + _REPEATED) + _WORTH_A_LEVEL * state.toll * (gain > 0)
+                top = gain + _WORTH_A_LEVEL * state.toll * (gain > 0)
                 for group in range(size):
                     way = 1.0 - 2.0 * inside[group]
                     rows = n_rows + way * tallies[group, ROWS]

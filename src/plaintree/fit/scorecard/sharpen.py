@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from plaintree.fit.grow.multiples import rounded_down
 from plaintree.fit.scorecard.edges import round_within
 from plaintree.fit.scorecard.sample import MOST_BINS, add_edge
 from plaintree.fit.scorecard.working import WorkingLines
@@ -23,11 +24,9 @@ def sharpen(working: WorkingLines, line: int, place: int, end: str, column: Colu
     edges = np.concatenate([[-np.inf], sample.edges[index, 1:bins], [np.inf]])
     at = edges.searchsorted(cut)
     near = np.flatnonzero((edges[at - 1] <= values) & (values < edges[at + 1]))
-    near = near[values[near].argsort(kind="stable")]
-    x = values[near]
+    near = near[values[near].argsort()]
+    x = rounded_down(values[near], multiple) if multiple else values[near]
     cuts = np.flatnonzero(x[1:] != x[:-1]) + 1  # Before each of these rows.
-    if multiple:
-        cuts = cuts[round_within(column, x[cuts - 1], x[cuts], multiple) > x[cuts - 1]]
     if len(cuts) < 2:
         return False
 

@@ -54,12 +54,12 @@ def signed_step(
 
     This is Lawson and Hanson's method of active sets.
     """
+    if free.all() and not signs.any():
+        return np.linalg.solve(hessian, pulls)
     step, moving = np.zeros(len(pulls)), free.copy()
     for _ in range(4 * len(pulls)):
         move = np.zeros(len(pulls))
         move[moving] = np.linalg.solve(hessian[moving][:, moving], (pulls - hessian @ step)[moving])
-        if not signs.any():
-            return move
         crossing = np.flatnonzero(moving & (signs * (amounts + step + move) < 0))
         if len(crossing):
             shares = -(amounts + step)[crossing] / move[crossing]

@@ -6,7 +6,7 @@ from plaintree.fit.scorecard.records import BASE, FIRST_LINE, RESPONSE, Design, 
 from plaintree.fit.scorecard.sample import Sample
 from plaintree.fit.scorecard.shrinkage import JITTER, ridge_penalty
 from plaintree.fit.scorecard.vectors import WIDTH, add_eight
-from plaintree.runtime.jit import as_int, kernel, routine
+from plaintree.runtime.jit import as_int, kernel, routine, unsigned
 from plaintree.table.lines import count_line
 
 
@@ -126,7 +126,7 @@ def _find_residuals(design: Design, scales: np.ndarray) -> None:
 def _noisiness(design: Design, lane: int) -> float:
     """The noise of the rows that decide a line's amount, over that of all rows."""
     gram, counts = design.gram, design.lanes[lane // WIDTH]
-    mean, place = gram[BASE, lane] / gram[BASE, BASE], np.uint64(lane % WIDTH)
+    mean, place = gram[BASE, lane] / gram[BASE, BASE], unsigned(lane % WIDTH)
     squares = 0.0
     for row in range(len(design.residuals)):
         squares += (design.weights[row] * design.residuals[row] * (counts[row, place] - mean)) ** 2
@@ -140,10 +140,10 @@ def enter_line(design: Design, sample: Sample, line: int, parent: Parent, sums: 
     state, lanes, counts, rows = design.state[0], design.lanes, parent.counts, parent.rows
     lane, n_lanes = FIRST_LINE + line, FIRST_LINE + state.size
     count_line(design.factors[line], design.members, sample.values, counts)
-    block, place, size = lanes[lane // WIDTH], np.uint64(lane % WIDTH), np.uint64(0)
+    block, place, size = lanes[lane // WIDTH], unsigned(lane % WIDTH), unsigned(0)
     for row in range(len(counts)):
         block[row, place], rows[size] = counts[row], row
-        size += np.uint64(counts[row] != 0.0)
+        size += unsigned(counts[row] != 0.0)
     for turn in range(4):  # Rows take turns among four sums, so that no addition waits for the one before it.
         for other in range(sums.shape[1]):
             sums[turn, other] = 0.0

@@ -13,7 +13,7 @@ from plaintree.fit.losses import Deviance
 from plaintree.fit.scorecard.links import unlinked
 from plaintree.model.scorecard import Line
 from plaintree.table.encoded import Table
-from plaintree.table.lines import PackedLines
+from plaintree.table.lines import PackedLines, count_lines
 
 #: Counts at a time, so few that they stay in the cache.
 _CELLS = 2**16
@@ -44,11 +44,10 @@ class LineSums:
     def __init__(self, lines: Sequence[Line], rows: Rows, plan: Plan) -> None:
         self.rows, self.root, self.loss = rows, rows.root(plan), cast(Deviance, plan.loss)
         base = Line((), 0.0, None, plan.loss.link, 0, 0.0, 0.0, 0.0)
-        self.packed = PackedLines([base, *lines], rows.columns)
         # The rows that meet a slope's conditions are those of a step with the same.
         slopes = [place for place, line in enumerate(lines, 1) if line.ramp and line.conditions]
-        twins = [replace(lines[place - 1], ramp=None) for place in slopes]
-        self.with_twins = PackedLines([base, *lines, *twins], rows.columns)
+        twins = [replace(base, conditions=lines[place - 1].conditions) for place in slopes]
+        self.packed = PackedLines([base, *lines, *twins], rows.columns)
         self.steps = np.array([0, *(0 if line.ramp else place for place, line in enumerate(lines, 1))])
         self.steps[slopes] = len(self.steps) + np.arange(len(slopes))
 
@@ -59,7 +58,7 @@ class LineSums:
 
     def census(self, amounts: np.ndarray, limits: tuple[float, float]) -> Census:
         """Predictions are clipped to the `limits`."""
-        question = _CensusQuestion(self.with_twins, self.loss, amounts, limits)
+        question = _CensusQuestion(self.packed, self.loss, amounts, limits)
         sums = self.rows.totals(self.root, [question])[0].sums.reshape(-1, 4)
         return Census(*sums[self.steps].T, counts=sums[: len(amounts), 1])
 
@@ -70,12 +69,12 @@ class _Question:
     loss: Deviance
     amounts: np.ndarray
 
-    def batches(self, table: Table, held: Permutation) -> Iterator[tuple[np.ndarray, ...]]:
-        """The (lines, rows) counts, and the rows' targets, weights and predictions."""
-        size = _CELLS // len(self.packed.numbers)
+    def batches(self, table: Table, held: Permutation, n_lines: int) -> Iterator[tuple[np.ndarray, ...]]:
+        """The counts of the first lines, and the rows' targets, weights and predictions."""
+        packed, size = self.packed, _CELLS // n_lines
         for start in range(0, len(held.y), size):
             rows, y, weights = held.span(start, start + size)
-            counts = self.packed.counts(table, rows)
+            counts = count_lines(packed.factors[:n_lines], packed.members, table.matrix(rows, packed.used))
             predictions = unlinked(self.loss.link, self.amounts @ counts[: len(self.amounts)])
             yield counts, y, weights if len(weights) else np.ones(len(y)), predictions
 
@@ -85,7 +84,7 @@ class _QuadraticQuestion(_Question):
     def __call__(self, table: Table, held: Permutation) -> Totals:
         size = len(self.amounts)
         sums = np.zeros(2 + size + size**2)
-        for counts, y, weights, predictions in self.batches(table, held):
+        for counts, y, weights, predictions in self.batches(table, held, size):
             pulls, curvatures = self.loss.newton(y, predictions)
             pulls, curvatures = pulls * weights, curvatures * weights
             sums[:2] += weights @ self.loss.row_losses(y, predictions), pulls @ pulls
@@ -102,7 +101,7 @@ class _CensusQuestion(_Question):
 
     def __call__(self, table: Table, held: Permutation) -> Totals:
         sums = np.zeros((len(self.packed.numbers), 4))
-        for counts, y, weights, predictions in self.batches(table, held):
+        for counts, y, weights, predictions in self.batches(table, held, len(sums)):
             sums += (
                 counts @ np.array([np.ones(len(y)), weights, weights * y, weights * predictions.clip(*self.limits)]).T
             )

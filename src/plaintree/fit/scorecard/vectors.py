@@ -31,7 +31,7 @@ def aligned_zeros(*shape: int, dtype: type = np.float64) -> np.ndarray:
 def add_eight(_: Any, target: Any, to: Any, scale: Any, source: Any, start: Any) -> Any:
     """`target[to] += scale * source[start]`, for eight entries from those indexes on along the last axis.
 
-    Both arrays are C-ordered. The target is float64, and the source float64 or float32.
+    Both arrays are C-ordered. They are float64 or float32, and the source is no wider than the target.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -46,10 +46,11 @@ def add_eight(_: Any, target: Any, to: Any, scale: Any, source: Any, start: Any)
             return pointer, builder.load(pointer, align=4, typ=vector)
 
         (pointer, old), (_, addend) = entries(0), entries(3)
+        scale = context.cast(builder, arguments[2], types.float64, signature.args[0].dtype)
         scales = ir.Constant(old.type, ir.Undefined)
         for lane in range(WIDTH):
-            scales = builder.insert_element(scales, arguments[2], ir.Constant(ir.IntType(32), lane))
+            scales = builder.insert_element(scales, scale, ir.Constant(ir.IntType(32), lane))
         addend = addend if addend.type == old.type else builder.fpext(addend, old.type)
-        builder.store(builder.fadd(old, builder.fmul(scales, addend)), pointer, align=8)
+        builder.store(builder.fadd(old, builder.fmul(scales, addend)), pointer, align=4)
 
     return types.void(target, to, types.float64, source, start), generate

@@ -1,7 +1,7 @@
 """Scorecards, as the tuner sees them."""
 
-import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -10,12 +10,13 @@ from plaintree.fit.grow.grower import Progress
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.rows import Rows
 from plaintree.fit.scorecard.path import LinePath, grow_lines
-from plaintree.fit.scorecard.refit import refit_lines
+from plaintree.fit.scorecard.refit import with_means_of
+from plaintree.fit.tune.family import plan_for_share
 from plaintree.fit.tune.folds import Effort
 from plaintree.fit.tune.held import HeldRows
 from plaintree.model.fitted import Predictor
 from plaintree.model.scorecard import Scorecard
-from plaintree.model.settings import FEWEST_ROWS, Settings
+from plaintree.model.settings import Settings
 
 #: The most lines that tuning considers where the user sets no budget: about a page.
 MOST_LINES = 64
@@ -39,8 +40,7 @@ class Scorecards:
 
     def grow(self, rows: Rows, share: float, size: int | None, progress: Progress | None) -> "ScorecardPath":
         plan = self.plan if size is None else self.plan.but(max_leaves=min(size, self.plan.max_leaves))
-        if plan.min_rows > FEWEST_ROWS:
-            plan = plan.but(min_rows=max(FEWEST_ROWS, math.floor(plan.min_rows * share)))
+        plan = plan_for_share(plan, share)
         return ScorecardPath(grow_lines(rows, plan, self.settings, progress), plan)
 
     def thorough(self, best_size: int) -> None:
@@ -52,10 +52,7 @@ class Scorecards:
 
     def described_by(self, predictor: Predictor, rows: Rows) -> Scorecard:
         assert isinstance(predictor, Scorecard)
-        true = refit_lines(predictor, rows, self.plan)
-        pairs = zip(predictor.lines, true.lines, strict=True)
-        lines = tuple(replace(line, target_mean=refitted.target_mean) for line, refitted in pairs)
-        return replace(predictor, lines=lines, target_mean=true.target_mean, spread=true.spread)
+        return with_means_of(predictor, rows, self.plan)
 
 
 @dataclass(frozen=True)
@@ -69,9 +66,9 @@ class ScorecardPath:
     def largest(self) -> int:
         return self.lines.largest
 
-    @property
+    @cached_property
     def constant(self) -> float:
-        return self.cut(0, 0.0).target_mean
+        return float((self.other_rows or self.lines.rows).root(self.plan)["mean"][0]) * self.plan.units.y
 
     def losses(self, held: HeldRows, sizes: np.ndarray, shrinkages: np.ndarray) -> np.ndarray:
         if self.other_rows is None:
@@ -81,8 +78,7 @@ class ScorecardPath:
         return np.array([[held.loss(each)] for each in predictions])
 
     def cut(self, size: int, shrinkage: float) -> Scorecard:
-        scorecard = self.lines.scorecard(size)
-        return scorecard if self.other_rows is None else refit_lines(scorecard, self.other_rows, self.plan)
+        return self.lines.scorecard(size, self.other_rows)
 
     def restated(self, rows: Rows) -> "ScorecardPath":
         return replace(self, other_rows=rows)
