@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
 from hypothesis import strategies as st
+from plaintree.model.conditions import Levels, Range
 
 from plaintree.model import dates
 from plaintree.model.calibration import Calibration, Future
 from plaintree.model.columns import Column, Part
 from plaintree.model.fitted import Model
-from plaintree.model.rules import Levels, Range
 from plaintree.model.scorecard import Line, Ramp, Scorecard
 from plaintree.model.settings import Settings
 from plaintree.model.tree import BARS, Formulas, Tree
@@ -45,8 +45,8 @@ KINDS = {
     "identifiers": Column("", "categorical", (1, 2**53, 2**53 + 1, 2**62 + 1)),
     "flag": Column("", "categorical", (False, True)),
 }
-WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+#: With summer time; with half hours; with a day skipped; one that PostgreSQL misreads; fixed ones.
+ZONES = ("Europe/London", "Australia/Lord_Howe", "Pacific/Apia", "CET", "-03:30", "UTC")
 LINKS = ("identity", "log", "logit")
 
 
@@ -125,6 +125,22 @@ def random_scorecard(seed, lines=10, kinds=None, names=None, link=None, zone=Non
     return Model(replace(scorecard, importances=shares), settings, target, True)
 
 
+def dated_models(zone):
+    """A tree and a scorecard on two dates, one of them in `zone`, and on their parts."""
+    kinds, names = ["date", "zoned"], ["day", "sold"]
+    return random_model(3, 40, kinds, names, zone=zone), random_scorecard(3, 30, kinds, names, "identity", zone)
+
+
+def part_model(name, zone):
+    """A scorecard that predicts the code of one part of the date `x`, and 0 for a gap."""
+    model = random_scorecard(0, 0, ["zoned" if zone else "date"], ["x"], "identity", zone or "UTC")
+    column = next(column for column in model.columns if column.part and column.part.name == name)
+    steps = [Levels(column, frozenset([code]), False, False) for code in range(len(column.levels))]
+    steps = steps or [Range(column, float(hour), hour + 1.0, False) for hour in range(24)]
+    lines = [Line((step,), float(code), None, "identity", 5, 5.0, 1.0, 0.1) for code, step in enumerate(steps)]
+    return replace(model, predictor=replace(model.predictor, base=0.0, lines=tuple(lines)))
+
+
 def calibrated(model, seed, exposure=None):
     """The model with a random calibration; given the name of an `exposure` column, as a model of rates."""
     rng, predictor = random.Random(seed), model.predictor
@@ -150,7 +166,7 @@ def _columns(rng, kinds, names, zone):
     for place, column in enumerate(columns.copy()):
         if zone and column.kind == "date":
             columns[place], gaps = replace(column, zone=zone if column.zoned else None), column.has_gaps
-            for name, levels in (("weekday", WEEKDAYS), ("month", MONTHS), ("hour", ())):
+            for name, levels in (("weekday", dates.WEEKDAYS), ("month", dates.MONTHS), ("hour", ())):
                 kind, part = "categorical" if levels else "numeric", Part(place, name)
                 columns.append(Column(f"{name} of {column.name}", kind, levels, has_gaps=gaps, part=part))
             columns[-1] = replace(columns[-1], whole=True)
@@ -244,6 +260,8 @@ def probes(model, count=80):
             pool = [moment + timedelta(microseconds=step) for moment in moments for step in (-1, 0, 1)]
             if any(each.part and each.part.source == place for each in model.columns):
                 pool += [moment.replace(tzinfo=UTC if column.zoned else None) for moment in _awkward_moments(rng)]
+            if column.zone:  # Some exports know a zone's clock changes only up to 2099.
+                pool = [moment for moment in pool if moment.year < 2100]
             zones = [timezone(timedelta(minutes=minutes)) for minutes in (0, 330, -480)]
             pool = [moment.astimezone(rng.choice(zones)) for moment in pool] if column.zoned else pool
         elif column.kind == "categorical":

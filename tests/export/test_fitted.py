@@ -1,4 +1,4 @@
-"""Every export of trees that were really fitted."""
+"""Every export of models that were really fitted."""
 
 import math
 from datetime import UTC, datetime, timedelta
@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from databases import Database
+from databases import REAL, TRANSPILED, Database
 from random_trees import predictions, probes
-from runtimes import onnx_predictions
+from runtimes import check_sql, compiled, expected, onnx_predictions
 
-from plaintree import TreeRegressor
+from plaintree import ScorecardRegressor, TreeRegressor
 
 
 @pytest.fixture(params=["sqlite", "duckdb", "postgres", "python", "onnx"])
@@ -19,10 +19,9 @@ def run(request):
         if request.param == "onnx":
             return onnx_predictions(estimator.model_, rows)
         if request.param == "python":
-            exec(estimator.to_python(), namespace := {})
-            return list(map(namespace["predict"], rows))
+            return list(map(compiled(estimator.model_), rows))
         database = Database(request.param)
-        database.load({column.name: database.type_of(column) for column in estimator.model_.tree.columns}, rows)
+        database.load_for(estimator.model_, rows)
         found = database.predictions(estimator.to_sql("data", request.param))
         database.connection.close()
         return found
@@ -99,9 +98,45 @@ def test_a_mixed_table(run, settings):
     assert run(model, rows) == predictions(model.model_, rows)
 
 
-def test_an_ordered_column_lists_only_the_levels_that_reach_each_split(run):
+def test_an_ordered_column_lists_its_levels_once(run):
     X = pd.DataFrame({"x": pd.Categorical([f"L{code:03}" for code in range(512)], ordered=True)})
     model = fitted(X, np.arange(512))
     rows = probes(model.model_, 200)
     assert run(model, rows) == predictions(model.model_, rows)
-    assert model.to_python().count("'L") == model.to_sql("t", "duckdb").count("'L") == 256 * 9
+    assert model.to_python().count("'L") == model.to_sql("t", "duckdb").count("'L") == 512
+
+
+@pytest.fixture(scope="module", params=[TreeRegressor, ScorecardRegressor])
+def estimator_class(request):
+    return request.param
+
+
+@pytest.fixture(scope="module", params=["amount", "rate", "yes or no"])
+def tuned(request, estimator_class):
+    """A default fit on dates in a zone, rare levels and gaps, with rows to try that reach past its last date."""
+    rng, n = np.random.default_rng(1), 2000
+    sold = pd.date_range("2022-01-01", periods=n, freq="13h", tz="America/New_York")
+    area, years = rng.normal(size=n).round(2), rng.uniform(0.2, 2, n)
+    town = [*rng.choice(["Leeds", "leeds", "York"], n - 40), *map(str, range(40))]
+    X = pd.DataFrame({"sold": sold, "area": np.where(rng.random(n) < 0.1, np.nan, area), "town": town})
+    signal = (sold.day_of_week > 4) + 0.7 * (sold.hour < 9) + 0.5 * area + 0.8 * (X.town == "leeds") + np.arange(n) / n
+    if request.param == "rate":
+        counts = rng.poisson(years * np.exp(signal))
+        estimator = estimator_class(criterion="poisson").fit(X.assign(years=years), counts, exposure="years")
+    else:
+        noisy = signal + rng.normal(0, 0.3, n)
+        estimator = estimator_class().fit(X, noisy if request.param == "amount" else np.where(noisy > 1.3, "yes", "no"))
+    model = estimator.model_
+    assert any(model.columns[place].part for place in model.predictor.used)
+    return estimator, probes(model, 120)
+
+
+def test_tuned_models(run, tuned):
+    estimator, rows = tuned
+    assert run(estimator, rows) == expected(estimator.model_, rows)
+
+
+@pytest.mark.parametrize("dialect", REAL + TRANSPILED)
+def test_tuned_bounds(dialect, tuned):
+    estimator, rows = tuned
+    check_sql(Database(dialect), estimator.model_, rows, coverage=0.9)

@@ -1,9 +1,21 @@
 import math
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
-from random_trees import KINDS, models, predictions, probes, random_model, stump
-from runtimes import onnx_predictions
+from random_trees import (
+    KINDS,
+    ZONES,
+    dated_models,
+    models,
+    part_model,
+    predictions,
+    probes,
+    random_model,
+    scorecards,
+    stump,
+)
+from runtimes import expected, onnx_predictions
 
 from plaintree.errors import PlaintreeError
 from plaintree.export.onnx import to_onnx
@@ -14,10 +26,30 @@ def sides(model, values):
     return onnx_predictions(model, [{"x": value} for value in values])
 
 
-@given(models())
+@given(models() | scorecards())
 def test_every_row_gets_exactly_its_prediction(model):
     rows = probes(model)
-    assert onnx_predictions(model, rows) == predictions(model, rows)
+    assert onnx_predictions(model, rows) == expected(model, rows)
+
+
+@pytest.mark.parametrize("zone", ZONES)
+def test_date_parts(zone):
+    for model in dated_models(zone):
+        rows = probes(model, 300)
+        assert onnx_predictions(model, rows) == expected(model, rows)
+
+
+def test_the_month_of_every_day_in_four_centuries():
+    days = [datetime(1699, 1, 1) + timedelta(days) for days in range(146_097 + 400)]
+    model = part_model("month", None)
+    assert onnx_predictions(model, [{"x": day} for day in days]) == [day.month - 1 for day in days]
+
+
+def test_a_zone_that_still_changes_is_known_to_the_end_of_2099():
+    rows = [{"x": datetime(year, 7, 1, tzinfo=UTC)} for year in (2099, 2100)]
+    known, unknown = onnx_predictions(part_model("hour", "Europe/London"), rows)
+    assert known == 1 and math.isnan(unknown)
+    assert onnx_predictions(part_model("hour", "Asia/Tokyo"), rows) == [9, 9]
 
 
 @pytest.mark.parametrize("linear", [False, True])

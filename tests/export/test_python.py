@@ -1,14 +1,16 @@
 import math
 import subprocess
 import sys
-from datetime import UTC, date, datetime
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
-from random_trees import KINDS, models, predictions, probes, random_model, stump
+from random_trees import KINDS, ZONES, dated_models, models, predictions, probes, random_model, scorecards, stump
+from runtimes import compiled, expected
 
 from plaintree.errors import PlaintreeError
 from plaintree.export.python import to_python
@@ -24,16 +26,33 @@ ODD_VALUES = [
 LABELS = ("(0, 1]", "0.1", "1", "2024-01-31", "2024-01-31 00:00+00:00", "2024-01-31 09:30", "True")
 
 
-def compiled(model):
-    namespace = {}
-    exec(to_python(model), namespace)
-    return namespace["predict"]
-
-
-@given(models())
+@given(models() | scorecards())
 def test_every_row_gets_exactly_its_prediction(model):
     rows = probes(model)
-    assert list(map(compiled(model), rows)) == predictions(model, rows)
+    assert list(map(compiled(model), rows)) == expected(model, rows)
+
+
+@pytest.mark.parametrize("zone", ZONES)
+def test_date_parts(zone):
+    for model in dated_models(zone):
+        rows = probes(model, 300)
+        assert list(map(compiled(model), rows)) == expected(model, rows)
+
+
+def test_durations_count_in_hours():
+    model = stump(Column("x", "numeric", duration=True), 1.5)
+    values = [timedelta(minutes=89), pd.Timedelta(minutes=90), np.timedelta64(5400 * 10**9, "ns"), 1.4, None]
+    assert [compiled(model)({"x": value}) for value in values] == [0, 1, 1, 0, 0]
+
+
+def test_single_precision_goes_where_it_prints():
+    assert compiled(stump(Column("x", "numeric"), 0.7))({"x": np.float32(0.7)}) == 1
+
+
+def test_a_name_cannot_set_the_encoding():
+    model = replace(stump(Column("é", "numeric"), 5), target=Column("coding: latin-1", "numeric"))
+    exec(to_python(model).encode(), namespace := {})
+    assert namespace["predict"]({"é": 9}) == 1
 
 
 @pytest.mark.parametrize(("leaves", "shape"), [(1, "full"), (51, "chain"), (600, "full")])

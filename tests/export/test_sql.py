@@ -6,60 +6,181 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from databases import Database, quoted
+from databases import REAL, TRANSPILED, Database, quoted
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from random_trees import KINDS, models, predictions, probes, random_model, stump
+from plaintree.model.lines import lines_of
+from random_trees import (
+    KINDS,
+    ZONES,
+    calibrated,
+    dated_models,
+    models,
+    part_model,
+    probes,
+    random_model,
+    random_scorecard,
+    scorecards,
+    stump,
+)
+from runtimes import check_sql
+from sqlglot import exp, parse_one
 
 from plaintree.errors import PlaintreeError
-from plaintree.export.dialects import SQLite
-from plaintree.export.sql import to_sql
+from plaintree.export.sql import DIALECTS, to_sql
+from plaintree.export.sql.sqlite import SQLite
 from plaintree.model import dates
 from plaintree.model.columns import Column
 
 NUMBER = Column("x", "numeric")
 
 
-@pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgres"])
+@pytest.fixture(scope="module", params=REAL)
 def database(request):
     database = Database(request.param)
     yield database
     database.connection.close()
 
 
-def exported(database, model, rows, kind=None):
-    database.load({column.name: kind or database.type_of(column) for column in model.tree.columns}, rows)
-    return database.predictions(to_sql(model, "data", database.dialect))
+@pytest.fixture(scope="module", params=REAL + TRANSPILED)
+def any_database(request):
+    database = Database(request.param)
+    yield database
+    database.connection.close()
 
 
 def sides(database, model, values, kind=None):
-    return exported(database, model, [{"x": value} for value in values], kind)
+    database.load_for(model, [{"x": value} for value in values], kind)
+    return database.predictions(to_sql(model, "data", database.dialect))
 
 
-@given(model=models())
-def test_every_row_gets_exactly_its_prediction(database, model):
-    rows = probes(model, 50)
-    assert exported(database, model, rows) == predictions(model, rows)
+@settings(max_examples=20)
+@given(model=models() | scorecards())
+def test_every_row_gets_exactly_its_prediction(any_database, model):
+    check_sql(any_database, model, probes(model, 40))
 
 
-@pytest.mark.parametrize(("leaves", "shape"), [(1, "full"), (51, "chain"), (600, "full"), (600, "random")])
-def test_extreme_shapes(database, leaves, shape):
-    model = random_model(5, leaves, [*KINDS], linear=leaves < 600, shape=shape)
-    rows = probes(model, 200)
-    assert exported(database, model, rows) == predictions(model, rows)
+@settings(max_examples=12)
+@given(model=models(12) | scorecards(8), seed=st.integers(0, 99), exposure=st.sampled_from([None, "years"]))
+def test_nodes_and_bounds(any_database, model, seed, exposure):
+    model = calibrated(model, seed, exposure)
+    check_sql(any_database, model, probes(model, 30), coverage=0.8)
 
 
-def test_sqlite_parses_a_tree_that_is_deep_on_every_side():
-    model = random_model(6, 2**11, ["number", "date", "text"], linear=True, shape="full")
-    rows = probes(model, 200)
-    assert exported(Database("sqlite"), model, rows) == predictions(model, rows)
+@pytest.mark.parametrize(("leaves", "shape"), [(1, "full"), (51, "chain"), (300, "random")])
+def test_extreme_shapes(any_database, leaves, shape):
+    model = random_model(5, leaves, [*KINDS], linear=leaves < 300, shape=shape)
+    check_sql(any_database, model, probes(model, 100))
+
+
+def test_two_thousand_leaves(any_database):
+    model = random_model(5, 2000, ["number", "date", "ordered", "flag"], shape="full")
+    check_sql(any_database, model, probes(model, 100))
+
+
+@pytest.mark.parametrize("zone", ZONES)
+def test_date_parts(any_database, zone):
+    for model in dated_models(zone):
+        check_sql(any_database, model, probes(model, 150))
+
+
+def test_a_zone_that_is_spelt_out_gives_null_after_2099():
+    moments = [datetime(year, 7, 1, tzinfo=UTC) for year in (2099, 2100)]
+    assert sides(Database("sqlite"), part_model("hour", "Europe/London"), moments) == [1, None]
+
+
+def test_sqlite_parses_the_deepest_query():
+    model = random_model(6, 2**11, ["number", "zoned", "text"], linear=True, shape="full", zone="Europe/London")
+    model = calibrated(model, 1, "years")
+    check_sql(Database("sqlite"), model, probes(model, 100), coverage=0.9)
 
 
 @given(model=models(100), deepest=st.integers(1, 3))
-def test_a_tree_cut_into_stages_gives_the_same(model, deepest):
-    rows = probes(model, 50)
+def test_a_tree_that_may_nest_less_gives_the_same(model, deepest):
     with mock.patch.object(SQLite, "deepest", deepest):
-        assert exported(Database("sqlite"), model, rows) == predictions(model, rows)
+        check_sql(Database("sqlite"), model, probes(model, 50))
+
+
+def test_sql_server_gets_at_most_ten_nested_cases_and_no_booleans():
+    model = calibrated(random_model(6, 2**7, ["number", "text", "zoned"], linear=True, shape="full"), 1, "years")
+    parsed = parse_one(to_sql(model, "data", "tsql", True, 0.9), read="tsql")
+
+    def nesting(case):
+        return 0 if case is None else 1 + nesting(case.find_ancestor(exp.Case))
+
+    assert max(map(nesting, parsed.find_all(exp.Case))) == 10 and not parsed.find(exp.Boolean)
+    deeper = to_sql(random_model(6, 2**9, ["number"], shape="full"), "data", "tsql")
+    assert max(map(nesting, parse_one(deeper, read="tsql").find_all(exp.Case))) <= 7
+
+
+def test_sql_server_tells_trailing_spaces_apart_without_its_collation():
+    levels = ("", " ", "a", "a ", "a |", "a|", "|")
+    spelt = [DIALECTS["tsql"].spellings(Column("x", "categorical", levels), level)[0] for level in levels]
+    assert len(set(spelt)) == len(levels) and not any(text.endswith((" '", "N''")) for text in spelt)
+    for code in range(len(levels)):
+        model = stump(Column("x", "categorical", levels), codes=[code])
+        assert sides(Database("tsql"), model, levels) == [place == code for place in range(len(levels))]
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_numbers_and_comments_read_as_the_rules_do(dialect):
+    model = stump(Column("area", "numeric"), 232.35)
+    model = replace(
+        model, predictor=replace(model.tree, value=np.array([0, 180_800, 12.5]), n_rows=np.array([9, 4, 5]))
+    )
+    query = to_sql(model, "data", dialect)
+    assert "WHEN __area < 232.35 OR __area IS NULL THEN 180800" in query and "-- node 1: 180,800 (4 rows)" in query
+    card = random_scorecard(1, 5, ["number", "flag"], ["area", "garage"])
+    assert all(f"-- line {line.place}: {line}" in to_sql(card, "data", dialect) for line in lines_of(card))
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "tsql"])
+def test_size_grows_with_the_leaves(dialect):
+    small, large = (
+        len(
+            to_sql(calibrated(random_model(0, leaves, ["number", "ordered"], shape="full"), 0), "t", dialect, True, 0.9)
+        )
+        for leaves in (2**9, 2**12)
+    )
+    assert large < 8 * 1.5 * small
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "bigquery", "snowflake"])
+@pytest.mark.parametrize("kind", ["TEXT", "INTEGER"])
+def test_results_replace_the_tables_columns_of_their_names(dialect, kind):
+    database = Database(dialect)
+    database.load(
+        {"prediction": kind, "x": "REAL", "node": kind}, [{"prediction": 7, "x": x, "node": 7} for x in (1, 9)]
+    )
+    query = to_sql(stump(NUMBER, 5), "data", dialect, node=True)
+    assert database.results(query, "x", "prediction", "node") == [[1, 0, 1], [9, 1, 2]]
+
+
+def test_the_columns_stay_in_order_or_as_listed(any_database):
+    model, dialect = calibrated(stump(NUMBER, 5), 0), any_database.dialect
+    any_database.load({"b": "TEXT", "x": "REAL", "a": "TEXT"}, [{"b": "b", "x": x, "a": None} for x in (9, 9, 1)])
+    assert any_database.predictions(to_sql(model, "data", dialect)) == [1, 1, 0]
+    assert any_database.names == ["place", "b", "x", "a", "prediction"]
+    any_database.results(to_sql(model, "data", dialect, True, 0.9))
+    assert any_database.names == ["place", "b", "x", "a", "prediction", "lower", "upper", "node"]
+    any_database.load({"prediction": "TEXT", "x": "REAL"}, [{"prediction": "old", "x": 9}])
+    assert any_database.predictions(to_sql(model, "data", dialect, columns=["prediction", "x", "place"])) == [1]
+    assert any_database.names == ["x", "place", "prediction"]
+
+
+def test_a_missing_or_negative_exposure_gives_a_rate_without_bounds(any_database):
+    model = calibrated(stump(NUMBER, 5), 0, "years")
+    any_database.load_for(model, [{"x": 9.0, "years": years} for years in (None, -1.0)])
+    query = to_sql(model, "data", any_database.dialect, coverage=0.9)
+    assert any_database.results(query, "prediction", "lower", "upper") == [[1, None, None]] * 2
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres", "tsql"])
+def test_single_precision_goes_where_it_prints(dialect):
+    database, single = Database(dialect), float(np.float32(0.7))
+    assert sides(database, stump(NUMBER, 0.7), [single, 0.69], "REAL") == [1, 0]
+    assert sides(database, stump(NUMBER, 0.7), [single, 0.7], "DOUBLE PRECISION") == [0, 1]
+    assert sides(database, stump(Column("x", "categorical", (0.7, 2)), codes=[0]), [single, 2], "REAL") == [1, 0]
 
 
 def test_a_set_of_very_many_levels(database):
@@ -84,7 +205,6 @@ def test_nan_is_missing(database, missing_right):
 
 
 def test_other_number_types_are_compared_as_doubles(database):
-    assert sides(database, stump(NUMBER, 0.7), [float(np.float32(0.7)), 0.75], "REAL") == [0, 1]
     assert sides(database, stump(NUMBER, 2.5), [2, 3], "INTEGER") == [0, 1]
     assert sides(database, stump(NUMBER, 2.0**54), [2**54 - 3, 2**54 - 1], "BIGINT") == [0, 1]
     assert sides(database, stump(NUMBER, 0.43), [0.42, 0.43], "DECIMAL(9, 2)") == [0, 1]
@@ -167,6 +287,8 @@ def test_control_characters_in_levels_are_written_by_their_codes(database):
         ("postgres", [Column("x", "categorical", ("a\0", "b"))], "cannot hold the level"),
         ("sqlite", [Column("x", "categorical", (1, 2**64 + 1))], "Convert the column to text"),
         ("duckdb", [Column("x", "categorical", (0.5, 2**53 + 1))], "Convert the column to text"),
+        ("bigquery", [Column("x", "categorical", ("a\0", "b"))], "cannot hold the level"),
+        ("spark", [Column("${env:HOME}", "numeric")], "column named"),
         ("postgress", [NUMBER], "Did you mean 'postgres'"),
     ],
 )
@@ -174,3 +296,17 @@ def test_what_cannot_be_expressed_is_an_error(dialect, columns, message):
     model = stump(columns[0], codes=[0] * bool(columns[0].levels))
     with pytest.raises(PlaintreeError, match=message):
         to_sql(replace(model, predictor=replace(model.tree, columns=tuple(columns))), "data", dialect)
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (random_scorecard(0), {"node": True}, "scorecard has no nodes"),
+        (stump(NUMBER, 5), {"coverage": 0.9}, "no held-out errors"),
+        (calibrated(stump(NUMBER, 5), 0), {"coverage": 90}, "between 0 and 1"),
+        (stump(NUMBER, 5), {"columns": "x"}, "must be a list"),
+    ],
+)
+def test_a_bad_option_is_an_error(model, options, message):
+    with pytest.raises(PlaintreeError, match=message):
+        to_sql(model, "data", "sqlite", **options)

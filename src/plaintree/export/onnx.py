@@ -1,19 +1,44 @@
-"""A tree as an ONNX graph in double precision.
+"""A model as an ONNX graph in double precision.
 
-A `Loop` moves every row down one level a turn, by lookups in the node arrays, and a level is tested in a
+In a tree, a `Loop` moves every row down one level a turn, by lookups in the node arrays, and a level is tested in a
 hash table. So the cost of a split does not grow with its set, and formulas are looked up by leaf.
 """
 
 import json
+import math
+from functools import partial, reduce
 from itertools import count
 from typing import Any
 
 import numpy as np
 
 from plaintree.errors import PlaintreeError, import_extra
+from plaintree.export import clocks
+from plaintree.export.build import Results, title_of
+from plaintree.export.expression import (
+    Arithmetic,
+    Call,
+    Chain,
+    Clip,
+    DatePart,
+    Expression,
+    If,
+    InputOfLeaf,
+    Meets,
+    Microseconds,
+    NumberOfLeaf,
+    Read,
+    Staircase,
+    Variable,
+    Walk,
+    WallClock,
+    columns_read,
+    variables_of,
+)
 from plaintree.model.columns import UNSEEN, Column
+from plaintree.model.conditions import Range
 from plaintree.model.fitted import Model
-from plaintree.model.tree import Formulas, Tree
+from plaintree.model.tree import Tree
 
 _OPSETS = {"": 20, "ai.onnx.ml": 4}
 _IR_VERSION = 9
@@ -21,6 +46,7 @@ _IR_VERSION = 9
 _STRIDE = 2.0**21
 #: Numbers that a runtime's parser reads without overflow.
 _NUMBER = r" *[+-]?(\d{1,40}\.?\d{0,40}|\.\d{1,40})([eE][+-]?\d{1,2})? *"
+_OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "floor": "Floor", "power": "Pow"}
 
 
 class _Graph:
@@ -61,31 +87,35 @@ class _Graph:
 
 def to_onnx(model: Model) -> Any:
     """An `onnx.ModelProto` with one input of shape (rows,) for each used column, and one output."""
-    onnx, tree = import_extra("onnx", "onnx"), model.tree
-    columns = [tree.columns[place] for place in tree.used]
+    onnx, prediction = import_extra("onnx", "onnx"), Results(model).prediction
+    variables = variables_of([prediction])
+    read = {column.name for column in columns_read(variables)}
+    columns = [column for column in model.inputs if column.name in read]
     for column in columns:
         _check(column)
-    names, levels = {column.name for column in columns}, [column.codes for column in columns]
+    levels = [column.codes for column in columns]
     output, missing, prefix = "prediction", "<missing>", "/"
-    while output in names:
+    while output in read:
         output += "_"
     while any(missing in known for known in levels):
         missing = f"<{missing}>"
-    while any(name.startswith(prefix) for name in names):
+    while any(name.startswith(prefix) for name in read):
         prefix += "/"
     graph = _Graph(onnx, prefix)
-    if columns:
-        encoded = [graph("Unsqueeze", _encode(graph, column, missing), [1]) for column in columns]
-        _predict(graph, tree, graph("Concat", *encoded, axis=1), output)
-    else:
-        graph("Identity", tree.value[:1], output=output)
+    printer = _Printer(graph, missing)
+    for variable in variables:
+        printer.tensors[variable] = printer.tensor(variable.value)
+    found = printer.tensors[prediction]
+    if printer.refusals:
+        found = graph("Where", reduce(partial(graph, "Or"), printer.refusals), np.nan, found)
+    graph("Reshape", found, [-1], output=output)
     inputs = [graph.port(c.name, "STRING" if c.kind == "categorical" else "DOUBLE", ["rows"]) for c in columns]
     result = onnx.helper.make_model(
         graph.finish("plaintree", inputs, [graph.port(output, "DOUBLE", ["rows" if columns else 1])]),
         opset_imports=[onnx.helper.make_opsetid(*opset) for opset in _OPSETS.items()],
         ir_version=_IR_VERSION,
         producer_name="plaintree",
-        doc_string="" if columns else f"always {tree.show_value(tree.value[0])}",
+        doc_string=f"{title_of(model)} {prediction.note}".strip(),
     )
     properties = {
         "missing_text": missing,
@@ -124,16 +154,89 @@ def _encode(graph: _Graph, column: Column, missing: str) -> str:
     return graph("Where", graph("IsInf", by_text), by_value, by_text)
 
 
-def _predict(graph: _Graph, tree: Tree, values: str, output: str) -> None:
-    """`values` is (rows, used columns). The prediction is NaN for a row with an infinite value."""
-    infinite = graph("ReduceMax", graph.cast(graph("IsInf", values), "DOUBLE"), [1])
-    root = graph.cast(graph("Mul", infinite, 0.0), "INT64")
-    leaf = graph("Loop", tree.depth, True, root, body=_step(graph, tree, values))
-    if tree.formulas is None:
-        found = graph("Gather", tree.value, leaf)
-    else:
-        found = _evaluate(graph, tree.formulas, np.searchsorted(tree.used, tree.formulas.column), values, leaf)
-    graph("Squeeze", graph("Where", graph.cast(infinite, "BOOL"), np.nan, found), [1], output=output)
+class _Printer:
+    """Every tensor is (rows, 1) or a single number. A level is its code, and a moment its microseconds."""
+
+    def __init__(self, graph: _Graph, missing: str) -> None:
+        self.graph, self.missing = graph, missing
+        self.tensors: dict[Variable, str] = {}
+        self.refusals: list[str] = []  # each marks rows that get no prediction
+
+    def tensor(self, expression: Expression) -> str:
+        graph, tensor = self.graph, self.tensor
+        match expression:
+            case float() | int():
+                return graph.constant(float(expression))
+            case Variable():
+                return self.tensors[expression]
+            case Read(column):
+                encoded = graph("Unsqueeze", _encode(graph, column, self.missing), [1])
+                self.refusals.append(graph("IsInf", encoded))
+                return encoded
+            case WallClock(moment):
+                self.refusals.append(graph("GreaterOrEqual", tensor(moment), clocks.known_until(expression)))
+                return tensor(clocks.shifted(expression))
+            case DatePart():
+                return tensor(clocks.part_code(expression))
+            case Microseconds(moment):
+                return tensor(moment)
+            case If(tests, then, otherwise) if otherwise is not None:
+                met = reduce(partial(graph, "And"), map(self._test, tests))
+                return graph("Where", met, tensor(then), tensor(otherwise))
+            case Arithmetic(left, operator, right):
+                return graph(_OPERATORS[operator], tensor(left), tensor(right))
+            case Call("mod", arguments):  # ONNX's own takes the sign of the dividend.
+                x, divisor = map(tensor, arguments)
+                return graph("Sub", x, graph("Mul", graph("Floor", graph("Div", x, divisor)), divisor))
+            case Call(function, arguments):
+                return graph(_OPERATORS[function], *map(tensor, arguments))
+            case Clip(x, low, high, fill):
+                value = tensor(x)
+                clipped = graph("Min", graph("Max", value, tensor(low)), tensor(high))
+                return clipped if fill is None else graph("Where", graph("IsNaN", value), tensor(fill), clipped)
+            case Chain(start, operator, terms):
+                operands = [tensor(term.value) for term in terms]
+                return reduce(partial(graph, _OPERATORS[operator]), operands, tensor(start))
+            case Staircase():
+                return self._staircase(expression)
+            case Walk():
+                return self._walk(expression)
+            case NumberOfLeaf(numbers):
+                return graph("Gather", numbers, self.leaf)
+            case InputOfLeaf(places):
+                slots = graph("Gather", np.searchsorted(self.tree.used, places), self.leaf)
+                return graph("GatherElements", self.values, slots, axis=1)
+        raise NotImplementedError(expression)
+
+    def _test(self, test: Meets) -> str:
+        graph, x, condition = self.graph, self.tensors[test.x], test.condition
+        if isinstance(condition, Range):
+            low, high = float(condition.low), float(condition.high)
+            inside = graph("And", graph("GreaterOrEqual", x, low), graph("Less", x, high))
+        else:
+            codes = np.array([*condition.codes, math.inf])  # A table may not be empty.
+            found = graph.lookup(x, codes, np.full(len(codes), int(not condition.negated)), int(condition.negated))
+            inside = graph.cast(found, "BOOL")
+        gap = graph("IsNaN", x)
+        return graph("Or", inside, gap) if condition.missing else graph("And", inside, graph("Not", gap))
+
+    def _staircase(self, staircase: Staircase) -> str:
+        """A binary search, in edges that are padded to a power of two with some that nothing reaches."""
+        graph, x = self.graph, self.tensors[staircase.x]
+        halvings = len(staircase.edges).bit_length()
+        padding = [math.nan] * (2**halvings - 1 - len(staircase.edges))
+        edges, reached = graph.constant([-math.inf, *staircase.edges, *padding]), graph.constant(0)
+        for power in reversed(range(halvings)):
+            further = graph("Add", reached, 2**power)
+            reached = graph("Where", graph("GreaterOrEqual", x, graph("Gather", edges, further)), further, reached)
+        return graph("Gather", np.array(staircase.values, float), reached)
+
+    def _walk(self, walk: Walk) -> str:
+        graph, inputs = self.graph, [self.tensors[variable] for variable in walk.inputs.values()]
+        self.tree, self.values = walk.tree, graph("Concat", *inputs, axis=1)
+        root = graph("Expand", 0, graph("Shape", inputs[0]))
+        self.leaf = graph("Loop", walk.tree.depth, True, root, body=_step(graph, walk.tree, self.values))
+        return self.tensor(walk.outcome(None))
 
 
 def _step(outer: _Graph, tree: Tree, values: str) -> Any:
@@ -155,17 +258,3 @@ def _step(outer: _Graph, tree: Tree, values: str) -> Any:
     ports = [("INT64", []), ("BOOL", []), ("INT64", ["rows", 1])]
     inputs = [graph.port(name, *port) for name, port in zip((turn, going, node), ports, strict=True)]
     return graph.finish("step", inputs, [graph.port(onward, *ports[1]), graph.port(child, *ports[2])])
-
-
-def _evaluate(graph: _Graph, formulas: Formulas, slots: np.ndarray, values: str, leaf: str) -> str:
-    def at_leaf(array: np.ndarray) -> str:
-        return graph("Gather", array, leaf)
-
-    total = at_leaf(formulas.intercept)
-    for term, used in enumerate((formulas.column >= 0).T):
-        arrays = (formulas.slope, formulas.low, formulas.high, formulas.fill)
-        slope, low, high, fill = (at_leaf(np.where(used, array[:, term], 0.0)) for array in arrays)
-        x = graph("GatherElements", values, at_leaf(slots[:, term]), axis=1)
-        x = graph("Where", graph("IsNaN", x), fill, graph("Min", graph("Max", x, low), high))
-        total = graph("Add", total, graph("Mul", slope, x))
-    return graph("Min", graph("Max", total, at_leaf(formulas.floor)), at_leaf(formulas.ceiling))

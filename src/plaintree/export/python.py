@@ -1,130 +1,211 @@
-"""A tree as a Python function that needs only the standard library."""
+"""A model as a Python function that needs only the standard library."""
 
 import builtins
 import inspect
 import keyword
 import math
 import re
-import unicodedata
 from collections.abc import Iterator
+from zoneinfo import ZoneInfo
 
 from plaintree.export import readers
-from plaintree.export.branches import tested_branch
+from plaintree.export.build import Results, title_of
+from plaintree.export.expression import (
+    Arithmetic,
+    Call,
+    Chain,
+    Clip,
+    DatePart,
+    Expression,
+    If,
+    Meets,
+    Microseconds,
+    Read,
+    Variable,
+    Walk,
+    WallClock,
+    identifiers,
+    variables_of,
+)
 from plaintree.model import dates
 from plaintree.model.columns import Column
+from plaintree.model.conditions import Levels, Range, branch, condition_text
 from plaintree.model.fitted import Model
-from plaintree.model.rules import Condition, Range, formula_of
-from plaintree.model.tree import Tree
-from plaintree.text import counted
 
-#: Each import, after a pattern for the code that needs it.
+#: Each import, by the module and the names that it may bring.
 _IMPORTS = {
-    r"\bmath\.": "import math",
-    r"\bdatetime\.": "from datetime import date, datetime, time, timezone",
-    r"\bNumber\b": "from numbers import Number",
-    r"\bAny\b": "from typing import Any",
+    "datetime": ("date", "datetime", "time", "timedelta", "timezone"),
+    "numbers": ("Number",),
+    "typing": ("Any",),
+    "zoneinfo": ("ZoneInfo",),
 }
-_TAKEN = {"row", "math", "datetime", "timezone", *keyword.kwlist, *vars(builtins)}
+_RESERVED = {"row", "math", "datetime", "timedelta", "timezone", "ZoneInfo", *keyword.kwlist, *vars(builtins)}
+_INDENT = "    "
 
 
 def to_python(model: Model) -> str:
     """The source of a module that defines `predict(row: dict) -> float`."""
-    tree = model.tree
-    columns = [tree.columns[place] for place in tree.used]
-    names = _variables(columns)
-    calls = {column.name: _call(column) for column in columns}
-    needed = [call.partition("(")[0] for call in calls.values()] + ["_value"] * bool(calls)
-    needed += ["_clip"] * (tree.formulas is not None)
-    sources = [inspect.getsource(getattr(readers, name)) for name in dict.fromkeys(needed)]
-    carried = re.sub(r"  # (type|noqa):.*", "", "".join(f"\n\n{source}" for source in sources))
-    imports = [f"{line}\n" for pattern, line in _IMPORTS.items() if re.search(pattern, carried)]
+    *steps, prediction = variables_of([Results(model).prediction])
+    printer = _Printer(identifiers(steps, _RESERVED))
+    body = [line for variable in steps for line in printer.assignment(variable)]
+    body += printer.returned(prediction)
+    carried = "".join(f"\n\n{inspect.getsource(getattr(readers, name))}" for name in sorted(printer.readers))
+    carried = re.sub(r"  # (type|noqa):.*", "", carried)
+    opening = "\n".join(_imports({*re.findall(r"\w+", carried), *printer.imported}))
     lines = [
-        f'"""A regression tree of {counted(len(tree.leaves), "leaf")}, exported by plaintree."""',
-        "\n" * bool(imports) + "".join(imports),
-        "",
+        f"# {title_of(model)}",
+        *(f"\n{block}" for block in (opening, "\n".join(printer.constants)) if block),
+        "\n",
         "def predict(row: dict) -> float:",
         '    """The prediction for one row, given by column name. None and NaN are missing values."""',
-        f"    # Target: {model.target.name!r}",
-        *(f"    {names[name]} = {call}" for name, call in calls.items()),
-        *_statements(tree, names),
+        *(_INDENT + line for line in body),
         carried,
     ]
-    return "\n".join(lines)
+    # On a file's first two lines, a comment that held "coding:" would name its encoding.
+    return '"""A model, as a function of one row."""\n\n' + "\n".join(lines)
 
 
-def _variables(columns: list[Column]) -> dict[str, str]:
-    """A distinct variable for each column, as near to its name as Python allows."""
-    names, taken = {}, set(_TAKEN)
-    for column in columns:
-        letters = unicodedata.normalize("NFKC", column.name)  # Python compares names in this form.
-        stem = re.sub("_+", "_", "".join(c if f"x{c}".isidentifier() else "_" for c in letters)).strip("_")
-        stem = stem if stem.isidentifier() else f"x{stem}"
-        name, count = stem, 1
-        while name in taken:
-            name = f"{stem}_{(count := count + 1)}"
-        taken.add(name)
-        names[column.name] = name
-    return names
+def _imports(words: set[str]) -> Iterator[str]:
+    if "math" in words:
+        yield "import math"
+    for module, names in _IMPORTS.items():
+        if needed := [name for name in names if name in words]:
+            yield f"from {module} import {', '.join(needed)}"
 
 
-def _call(column: Column) -> str:
-    if column.kind == "date":
-        return f"_date(row, {column.name!r}{', zoned=True' * column.zoned})"
-    if column.kind == "numeric":
-        return f"_number(row, {column.name!r})"
-    if column.level_type == "text":
-        return f"_text(row, {column.name!r})"
-    return f"_code(row, {column.name!r}{', boolean=True' * (column.level_type == 'boolean')})"
+class _Printer:
+    """Notes the readers, imports and constants that the printed code needs."""
 
+    def __init__(self, names: dict[Variable, str]) -> None:
+        self.names = names
+        self.readers: set[str] = set()
+        self.imported: set[str] = set()
+        self.constants: list[str] = []
 
-def _statements(tree: Tree, names: dict[str, str]) -> Iterator[str]:
-    """One side of each split returns inside an `if`, and the other follows it."""
-    waiting = [(0, "    ")]
-    while waiting:
-        index, indent = waiting.pop()
-        if (left := tree.left.item(index)) < 0:
-            about = f"node {tree.number[index]}" if tree.used else f"always {tree.show_value(tree.value[0])}"
-            rows = counted(tree.n_rows.item(index), "row")
-            yield f"{indent}return {_outcome(tree, names, index, indent)}  # {about} ({rows})"
-            continue
-        condition = tested_branch(tree, index, False)
-        if isinstance(condition, Range) or not condition.negated:
-            inside, after = left, left + 1
+    def assignment(self, variable: Variable) -> Iterator[str]:
+        name, value = self.names[variable], variable.value
+        if not isinstance(value, Chain):
+            yield f"{name} = {self.text(value)}"
+            return
+        yield f"# {variable.note}"
+        yield f"{name} = {self.text(value.start)}"
+        for term in value.terms:
+            yield f"# {term.note}"
+            if isinstance(line := term.value, If):  # A line that does not apply changes nothing.
+                yield f"if {self._all(line.tests)}:"
+                yield f"{_INDENT}{name} {value.operator}= {self.text(line.then)}"
+            else:
+                yield f"{name} {value.operator}= {self.text(line)}"
+
+    def returned(self, variable: Variable) -> Iterator[str]:
+        if isinstance(variable.value, Walk):
+            yield from self._walk(variable.value)
         else:
-            condition, inside, after = tested_branch(tree, index, True), left + 1, left
-        yield f"{indent}if {_test(condition, names[condition.column.name])}:"
-        waiting += [(after, indent), (inside, indent + "    ")]
+            yield f"return {self.text(variable.value)}  # {variable.note}"
 
+    def text(self, expression: Expression) -> str:
+        match expression:
+            case float() | int():
+                return repr(expression) if math.isfinite(expression) else f"float('{expression}')"
+            case Variable():
+                return self.names[expression]
+            case Read(column):
+                return self._reading(column)
+            case WallClock(moment, zone):
+                return f"{self.names[moment]} and {self.names[moment]}.astimezone({self._zone(zone)})"
+            case DatePart(moment, name, column):
+                x = self.names[moment]
+                code = {"weekday": f"{x}.weekday()", "month": f"{x}.month - 1", "hour": f"{x}.hour"}[name]
+                return f"{x} and {column.levels!r}[{code}]" if column.levels else f"{x} and {code}"
+            case Microseconds(moment):
+                return self._call("_microseconds", self.names[moment])
+            case Arithmetic(left, operator, right):
+                return f"{self._operand(left)} {operator} {self._operand(right)}"
+            case Call("power", (base, exponent)):
+                return f"{self._operand(base)} ** {self._operand(exponent)}"
+            case Clip(x, low, high, fill):
+                filled = [] if fill is None else [f"fill={self.text(fill)}"]
+                return self._call("_clip", *map(self.text, (x, low, high)), *filled)
+            case Chain(start, operator, terms):
+                return f"\n{_INDENT}{operator} ".join(map(self.text, (start, *(term.value for term in terms))))
+        raise NotImplementedError(expression)
 
-def _test(condition: Condition, x: str) -> str:
-    """A test for a branch that is an upper bound, or a set of levels."""
-    column = condition.column
-    if isinstance(condition, Range):
+    def _operand(self, expression: Expression) -> str:
+        return f"({self.text(expression)})" if isinstance(expression, Arithmetic) else self.text(expression)
+
+    def _call(self, reader: str, *arguments: str) -> str:
+        self.readers.add(reader)
+        return f"{reader}({', '.join(arguments)})"
+
+    def _reading(self, column: Column) -> str:
+        options = []
+        if column.kind == "date":
+            reader, options = "_date", ["zoned=True"] * column.zoned
+        elif column.kind == "numeric":
+            reader = "_hours" if column.duration else "_number"
+            self.readers.add("_number")
+        elif column.level_type == "text":
+            reader = "_text"
+        else:
+            reader, options = "_code", ["boolean=True"] * (column.level_type == "boolean")
+        self.readers.add("_value")
+        reading = self._call(reader, "row", repr(column.name), *options)
+        if not column.ordered:
+            return reading
+        ranks = f"_RANKS_{len(self.constants) + 1}"
+        by_level = {level: rank for rank, level in enumerate(column.levels)}
+        self.constants.append(f"{ranks} = {by_level!r}")
+        return f"{ranks}.get({reading})"
+
+    def _zone(self, zone: str) -> str:
+        rules = dates.tzinfo_of(zone)
+        if isinstance(rules, ZoneInfo):
+            self.imported.add("ZoneInfo")
+            return f"ZoneInfo({rules.key!r})"
+        self.imported |= {"timezone", "timedelta"}
+        return repr(rules).replace("datetime.", "")
+
+    def _walk(self, walk: Walk) -> Iterator[str]:
+        """One side of each split returns inside an `if`, and the other follows it."""
+        tree, waiting = walk.tree, [(0, "")]
+        while waiting:
+            index, indent = waiting.pop()
+            if (left := tree.left.item(index)) < 0:
+                outcome = f"return {self.text(walk.outcome(index))}  # {walk.note(index)}"
+                yield from (indent + line for line in outcome.split("\n"))
+                continue
+            column = tree.columns[tree.column.item(index)]
+            right = column.splits_by_set  # That side names its levels, rather than excluding them.
+            condition = branch(tree, index, right)
+            note = f"  # {condition_text(condition)}" if column.ordered else ""
+            yield f"{indent}if {self._test(Meets(walk.inputs[tree.column.item(index)], condition))}:{note}"
+            waiting += [(left + (not right), indent), (left + right, indent + _INDENT)]
+
+    def _all(self, tests: tuple[Meets, ...]) -> str:
+        if len(tests) == 1:
+            return self._test(tests[0])
+        return " and ".join(f"({self._test(test)})" for test in tests)
+
+    def _test(self, test: Meets) -> str:
+        x, condition = self.names[test.x], test.condition
+        if condition.only_missing:
+            return f"{x} is None" if condition.missing else "False"
         if condition.all_present:
             return "True" if condition.missing else f"{x} is not None"
-        bound = _moment(condition.high, column.zoned) if column.kind == "date" else repr(condition.high)
-        return f"{x} is None or {x} < {bound}" if condition.missing else f"{x} is not None and {x} < {bound}"
-    levels = [repr(level) for level in [*condition.levels, *[None] * condition.missing]]
-    if not levels:
-        return "False"
-    if len(levels) == 1:
-        return f"{x} {'is' if condition.missing else '=='} {levels[0]}"
-    return f"{x} in {{{', '.join(levels)}}}"
+        if isinstance(condition, Levels):
+            levels = [*condition.levels, *[None] * (condition.missing != condition.negated)]
+            if len(levels) == 1:
+                return f"{x} {'!=' if condition.negated else '=='} {levels[0]!r}"
+            return f"{x} {'not in' if condition.negated else 'in'} {{{', '.join(map(repr, levels))}}}"
+        inside = self._inside(x, condition)
+        return f"{x} is None or {inside}" if condition.missing else f"{x} is not None and {inside}"
 
+    def _inside(self, x: str, span: Range) -> str:
+        def end(cut: float) -> str:
+            if span.column.kind == "date":
+                return repr(dates.to_datetime(cut, span.column.zoned)).replace("datetime.", "")
+            return repr(int(cut) if span.column.ordered else float(cut))
 
-def _moment(micros: float, zoned: bool) -> str:
-    return repr(dates.to_datetime(micros, zoned)).replace("datetime.", "")
-
-
-def _outcome(tree: Tree, names: dict[str, str], index: int, indent: str) -> str:
-    if (formula := formula_of(tree, index)) is None:
-        return repr(tree.value.item(index))
-    total = repr(formula.intercept)
-    for term in formula.terms:
-        x = f"_clip({names[term.column.name]}, {_bounds(term.low, term.high)}, fill={term.fill!r})"
-        total += f"\n{indent}    {'-' if term.slope < 0 else '+'} {abs(term.slope)!r} * {x}"
-    return f"_clip(\n{indent}    {total},\n{indent}    {_bounds(formula.floor, formula.ceiling)},\n{indent})"
-
-
-def _bounds(*bounds: float) -> str:
-    return ", ".join(repr(x) if math.isfinite(x) else repr(x).replace("inf", "math.inf") for x in bounds)
+        if span.high == math.inf:
+            return f"{x} >= {end(span.low)}"
+        return f"{x} < {end(span.high)}" if span.low == -math.inf else f"{end(span.low)} <= {x} < {end(span.high)}"

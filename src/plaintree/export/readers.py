@@ -4,7 +4,7 @@ Their source is copied into the export, so they use the standard library alone. 
 """
 
 import math
-from datetime import date, datetime, time, timezone
+from datetime import date, datetime, time, timedelta, timezone
 from numbers import Number
 from typing import Any
 
@@ -16,6 +16,8 @@ def _value(row: dict, name: str) -> Any:
         return None
     if type(value).__name__ == "datetime64":
         return value.astype("datetime64[us]").item()
+    if type(value).__name__ == "float32":
+        return float(str(value))  # One that prints as 0.7 is 0.7.
     return value
 
 
@@ -41,7 +43,7 @@ def _date(row: dict, name: str, zoned: bool = False) -> Any:
         raise ValueError(f"Column {name!r} has {value!r}, which is not a date such as 2024-01-31.") from None
     if zoned != (moment.utcoffset() is not None):
         raise ValueError(f"Column {name!r} needs dates {'with' if zoned else 'without'} a time zone.")
-    return moment
+    return moment.astimezone(timezone.utc) if zoned else moment  # noqa: UP017
 
 
 def _code(row: dict, name: str, boolean: bool = False) -> Any:
@@ -70,6 +72,21 @@ def _text(row: dict, name: str) -> Any:
     if isinstance(value, Number) and not isinstance(value, bool):
         return str(int(value) if math.isfinite(value) and value % 1 == 0 else float(value))  # type: ignore
     return None if value is None else str(value)
+
+
+def _hours(row: dict, name: str) -> Any:
+    """A duration, or a number of hours."""
+    value = _value(row, name)
+    if type(value).__name__ == "timedelta64":
+        value = value.astype("timedelta64[us]").item()
+    return value / timedelta(hours=1) if isinstance(value, timedelta) else _number(row, name)
+
+
+def _microseconds(moment: Any) -> Any:
+    if moment is None:
+        return None
+    epoch = datetime(1970, 1, 1, tzinfo=moment.tzinfo)
+    return float((moment - epoch) // timedelta(microseconds=1))
 
 
 def _clip(x: Any, low: float, high: float, fill: float = math.nan) -> float:
