@@ -73,4 +73,4 @@ def test_what_if_and_other_splits(command, fitted):
     assert str(model.what_if({"town": "York"})) in command("explain", "model.json", town, "--what-if").out
     changes = json.loads(command("explain", "model.json", town, "--what-if", "--json").out)["what_if"]
     assert [each["value"] for each in changes] == [each.value for each in model.what_if({"town": "York"})]
-    assert "Age <" in command("show", "model.json", "--node", 0, "--data", "train.csv").out
+    assert "%  Age " in command("show", "model.json", "--node", 0, "--data", "train.csv").out

@@ -55,9 +55,11 @@ def fitted(train: Labelled, settings: Settings) -> Model:
 
 def read_test(test: Source, model: Model) -> Labelled:
     """Its scores are weighted as the fit was, if it has that column."""
-    weights = model.weights and match_names([model.weights.name], test.cells.frame.columns).get(model.weights.name)
-    if model.weights and not weights:
-        notify(f"{test.cells.name}: has no column {model.weights.name!r}, so its scores are not weighted.")
+    weights = None
+    if model.weights:
+        name = model.weights.name
+        if not (weights := match_names([name], test.cells.frame.columns).get(name)):
+            notify(f"{test.cells.name}: has no column {name!r}, so its scores are not weighted.")
     return Labelled.of(test, ModelReader(model, test.options, Roles(sample_weight=weights), "required", "required"))
 
 

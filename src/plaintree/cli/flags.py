@@ -20,8 +20,8 @@ Command = Callable[..., None]
 def in_panel(panel: str) -> Callable[..., Any]:
     """Makes options that `--help` lists under this title."""
 
-    def option(help: str, *names: str, **more: Any) -> Any:
-        return typer.Option(*names, help=help, rich_help_panel=panel, **{"show_default": False} | more)
+    def option(help: str, *names: str, show_default: bool | str = False, **more: Any) -> Any:
+        return typer.Option(*names, help=help, rich_help_panel=panel, show_default=show_default, **more)
 
     return option
 

@@ -46,7 +46,7 @@ class Results:
 
 def _note_future(cells: Cells, predictions: Predictions) -> None:
     model = predictions.model
-    if predictions.future is not None and (count := np.count_nonzero(predictions.future)):
+    if predictions.future is not None and (count := int(predictions.future.sum())):
         assert model.calibration and model.calibration.future
         name = model.columns[model.calibration.future.column].name
         cells.note(f"{counted(count, 'row')} had a {name!r} after the training rows, where errors tend to be larger.")

@@ -10,7 +10,7 @@ _REMEDY = "Save the file as UTF-8, or name its encoding, as in --encoding window
 
 def as_utf8(name: str, data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
     """The text, and the encoding that was assumed for it where that is not Unicode."""
-    if encoding is None and data.isascii() and b"\0" not in data[:4]:
+    if encoding is None and data.isascii():  # There is nothing to decode, and chardet takes 0.1 s to start.
         return data, None
     import chardet
 
@@ -20,7 +20,7 @@ def as_utf8(name: str, data: bytes, encoding: str | None) -> tuple[bytes, str | 
     assumed = None if encoding or used.lower().startswith("utf") else used
     try:
         if assumed and not data.decode(errors="ignore").isascii():
-            data.decode()  # Part of it is UTF-8, which would be garbled: refuse the first byte that is not.
+            data.decode()  # Every detector takes UTF-8 with one stray byte for Windows-1252: refuse that byte.
         return data.decode(used).encode(errors="replace"), assumed
     except UnicodeDecodeError as error:
         before = data[: error.start].decode(used, "replace")

@@ -124,6 +124,6 @@ def _ends_in_bare_total(frame: pl.DataFrame, numeric: list[pl.Series]) -> bool:
 
     def is_sum(numbers: np.ndarray) -> bool:
         above = np.nan_to_num(numbers[:-1])
-        return np.count_nonzero(above) > 1 and bool(np.isclose(numbers[-1], above.sum(), rtol=1e-9, atol=0))
+        return bool(np.count_nonzero(above) > 1 and np.isclose(numbers[-1], above.sum(), rtol=1e-9, atol=0))
 
     return all(any(map(is_sum, _readings(column))) for column in summed)
