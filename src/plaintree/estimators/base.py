@@ -149,7 +149,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         """One SELECT of the table's `columns`, by default all, and `prediction`; if asked, also the node and bounds."""
         from plaintree.export.sql import to_sql
 
-        return to_sql(self._model, table, dialect)
+        return to_sql(self._model, table, dialect, node, coverage, columns)
 
     def to_python(self) -> str:
         """Source that defines `predict(row: dict)` with the standard library alone."""

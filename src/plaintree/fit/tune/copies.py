@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from plaintree.fit.source import Partition
+from plaintree.fit.tune.keys import lowest_keys
 
 #: The distinct records that are examined.
 _MOST_RECORDS = 1024
@@ -36,8 +37,7 @@ class Records:
     @staticmethod
     def of(partition: Partition) -> "Records":
         examples, keys = partition.examples, partition.record_keys
-        distinct, counts = np.unique(keys, return_counts=True)
-        distinct, counts = distinct[:_MOST_RECORDS], counts[:_MOST_RECORDS]
+        distinct, counts = lowest_keys(keys, _MOST_RECORDS)
         sampled = np.flatnonzero(keys <= distinct[-1])
         rows = np.empty(len(distinct), np.int32)
         rows[distinct.searchsorted(keys[sampled])] = sampled

@@ -13,7 +13,7 @@ from plaintree.fit.grow.plan import Plan
 from plaintree.fit.source import HoldOut, Partition, Source, Window
 from plaintree.fit.tune.copies import Records
 from plaintree.fit.tune.held import HeldRows
-from plaintree.fit.tune.keys import Unit, lots_of
+from plaintree.fit.tune.keys import Unit, lots_of, lowest_keys
 from plaintree.fit.tune.targets import Targets
 
 PARTS = 5
@@ -145,7 +145,7 @@ class _Keys:
     @staticmethod
     def _among(hashes: np.ndarray) -> "_Keys":
         """Hashes are spread evenly, so how far the lowest few reach tells how many there are."""
-        lowest = np.unique(hashes)[:_MOST_KEYS]
+        lowest = lowest_keys(hashes, _MOST_KEYS)[0]
         count = len(lowest) if len(lowest) < _MOST_KEYS else _MOST_KEYS * 2**64 // (int(lowest[-1]) + 1)
         return _Keys(lowest, count)
 
