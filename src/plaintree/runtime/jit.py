@@ -45,6 +45,12 @@ def routine(function: Function) -> Function:
     return numba.njit(**options)(function)
 
 
+def inlined(function: Function) -> Function:
+    """A routine whose code is copied into its callers. It is for one that is called often, with many arrays."""
+    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
+    return numba.njit(**options)(function)
+
+
 def in_python(compiled: Function) -> Function:
     """The function behind a routine that calls no other, for Python to call."""
     return inspect.unwrap(compiled)
@@ -104,24 +110,32 @@ def add_unordered(_: Any, a: Any, b: Any) -> Any:
 
 
 @_intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`, as one instruction where the processor has it."""
+    return _llvm_function("llvm.fmuladd", 3)
+
+
+@_intrinsic
 def lesser(_: Any, a: Any, b: Any) -> Any:
     """`min(a, b)` for floats that are not NaN, in a form that vectorises."""
-    return _extreme("llvm.minnum")
+    return _llvm_function("llvm.minnum", 2)
 
 
 @_intrinsic
 def greater(_: Any, a: Any, b: Any) -> Any:
     """`max(a, b)` for floats that are not NaN, in a form that vectorises."""
-    return _extreme("llvm.maxnum")
+    return _llvm_function("llvm.maxnum", 2)
 
 
-def _extreme(name: str) -> Any:
+def _llvm_function(name: str, n_floats: int) -> Any:
+    """The signature and the code of a call to one of LLVM's functions of floats, none of which may be NaN."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         double = ir.DoubleType()
-        function = builder.module.declare_intrinsic(name, [double], ir.FunctionType(double, [double, double]))
+        function = builder.module.declare_intrinsic(name, [double], ir.FunctionType(double, [double] * n_floats))
         return builder.call(function, arguments, fastmath=("nnan", "nsz"))
 
-    return types.float64(types.float64, types.float64), generate
+    return types.float64(*[types.float64] * n_floats), generate
 
 
 @_intrinsic

@@ -215,9 +215,10 @@ def _encode(
                 for i in range(len(out)):
                     x, code = values[i], bin_of[cells[i]]
                     out[i] = -1 if math.isnan(x) else as_int(code)
-                    lowest, minus_highest = extent[code, _LOWEST], extent[code, _MINUS_HIGHEST]
-                    extent[code, _LOWEST] = x if x < lowest else lowest
-                    extent[code, _MINUS_HIGHEST] = -x if -x < minus_highest else minus_highest
+                    if x < extent[code, _LOWEST]:
+                        extent[code, _LOWEST] = x
+                    if -x < extent[code, _MINUS_HIGHEST]:
+                        extent[code, _MINUS_HIGHEST] = -x
 
 
 @kernel

@@ -13,7 +13,7 @@ from plaintree.fit.grow.records import NEUTRAL, Grown, Scratch, new_root, new_sc
 from plaintree.fit.grow.scan import scan_column
 from plaintree.fit.grow.sets import count_present
 from plaintree.fit.grow.summaries import summarise
-from plaintree.runtime.jit import Record, as_int, greater, kernel, routine, unsigned
+from plaintree.runtime.jit import Record, as_int, greater, kernel, multiply_add, routine, unsigned
 from plaintree.table.encoded import matrix_layout
 
 #: Up to this budget a block grows best-first itself, where `budget.py` would have it grow in full and then be cut.
@@ -164,9 +164,9 @@ def _group_rows(rows: np.ndarray, values: np.ndarray, terms: np.ndarray, groups:
         value, term = values[rows[i]], terms[rows[i]]
         carried = np.float64(value == previous)
         last += value != previous
-        count = count * carried + 1.0
-        weight = weight * carried + term.weight
-        total = total * carried + term.total
+        count = multiply_add(count, carried, 1.0)
+        weight = multiply_add(weight, carried, term.weight)
+        total = multiply_add(total, carried, term.total)
         group = groups[unsigned(last)]
         group.count, group.weight, group.total, group.value = count, weight, total, value
         previous = value

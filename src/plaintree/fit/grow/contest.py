@@ -214,17 +214,16 @@ def fetch(
                 continue
             node, header = batch.nodes[k], batch.headers[k]
             own = slots_of(header.base, batch.offsets, header.bits, column)
-            contested = marks.by_slot[own]
             for first in range(node.start, node.stop, CHUNK):
                 rows = permutation.rows[first : first + CHUNK if first + CHUNK < node.stop else node.stop]
-                find_slots(source.codes[column], rows, batch.shifts[header.bits, column], len(contested) - 1, slots)
+                find_slots(source.codes[column], rows, batch.shifts[header.bits, column], own, slots)
                 count = 0
                 for i in range(len(rows)):
                     places[unsigned(count)] = i
-                    count += contested[slots[i]]
+                    count += marks.by_slot[slots[i]]
                 for i in range(count):
                     row, place = fetched[done + i], places[i]
-                    row.y, row.slot = permutation.y[first + place], own.start + slots[place]
+                    row.y, row.slot = permutation.y[first + place], slots[place]
                     row.weight = permutation.weights[first + place] if len(permutation.weights) else 1.0
                     places[i] = rows[place]
                 gather(source.layout, column, as_int(0), places[:count], values)

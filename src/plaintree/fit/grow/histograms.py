@@ -33,6 +33,8 @@ _MOST_CANCELLED = 1e4
 _LIGHTEST_SUBTRACTED = 1e-6
 #: Rows are looked up so many at a time, which stay in the nearest cache.
 CHUNK = 1024
+#: Columns are summed so many at a time, so that a run of rows in one bin does not leave the processor waiting.
+_AT_ONCE = 4
 _CACHE_LINE = 64
 
 
@@ -96,13 +98,19 @@ def _plan_subtraction(parent: Record, large: Record, large_header: Record, small
 
 
 @routine
-def find_slots(codes: np.ndarray, rows: np.ndarray, shift: int, gap: int, slots: np.ndarray) -> None:
-    """Look up some rows' slots in one column. In a loop of its own, the cache misses overlap."""
+def find_slots(codes: np.ndarray, rows: np.ndarray, shift: int, own: slice, slots: np.ndarray) -> None:
+    """Look up some rows' slots, among one column's `own`. In a loop of its own, the cache misses overlap."""
+    first, gap = np.uint32(own.start), np.uint32(own.stop - 1 - own.start)
     for i in range(len(rows)):
         slots[i] = codes[np.uint32(rows[i])]
     for i in range(len(rows)):
         slot = np.uint32(slots[i] >> np.uint32(shift & 31))
-        slots[i] = slot if slot < np.uint32(gap) else np.uint32(gap)
+        slots[i] = first + (slot if slot < gap else gap)
+
+
+def new_slots() -> np.ndarray:
+    """Room for `accumulate`. The padding keeps the rows from competing for one place in the cache."""
+    return np.empty((_AT_ONCE, CHUNK + 16), np.uint32)
 
 
 @kernel
@@ -115,39 +123,33 @@ def accumulate(
     slots: np.ndarray,
     histograms: np.ndarray,
 ) -> None:
-    """Add the rows of each SUMMED node to its histogram, in a range of columns. If `fresh`, start from zero.
-
-    Columns go two at a time, so that a run of rows in one bin does not leave the processor waiting.
-    """
+    """Add the rows of each SUMMED node to its histogram, in a range of columns. If `fresh`, start from zero."""
     nodes, headers, offsets, shifts = batch
-    start, stop = columns
-    weighted, slots_one, slots_two = len(permutation.weights) > 0, slots[0], slots[1]
-    for one in range(start, stop, 2):
-        both = one + 1 < stop
-        two = one + both
+    for start in range(columns[0], columns[1], _AT_ONCE):
+        width = _AT_ONCE if start + _AT_ONCE < columns[1] else columns[1] - start
         for k in range(len(nodes)):
             node, header = nodes[k], headers[k]
             if header.source != SUMMED:
                 continue
-            bits, centre = header.bits, header.centre
-            sums_one = histograms[slots_of(header.base, offsets, bits, one)]
-            sums_two = histograms[slots_of(header.base, offsets, bits, two)]
+            base, bits = header.base, header.bits
             if fresh:
-                _clear(sums_one)
-                _clear(sums_two)
+                _clear(histograms[base + offsets[bits, start] : base + offsets[bits, start + width]])
             for first in range(node.start, node.stop, CHUNK):
-                last = first + CHUNK if first + CHUNK < node.stop else node.stop
-                rows, y = permutation.rows[first:last], permutation.y[first:last]
-                weights = permutation.weights[first:last]
-                find_slots(codes[one], rows, shifts[bits, one], len(sums_one) - 1, slots_one)
-                if both:
-                    find_slots(codes[two], rows, shifts[bits, two], len(sums_two) - 1, slots_two)
-                for i in range(len(rows)):
-                    weight, deviation = weights[i] if weighted else 1.0, y[i] - centre
-                    total = weight * deviation
-                    add_four(sums_one, slots_one[i], 1.0, weight, total, total * deviation)
-                    if both:
-                        add_four(sums_two, slots_two[i], 1.0, weight, total, total * deviation)
+                chunk = slice(first, first + CHUNK if first + CHUNK < node.stop else node.stop)
+                for column in range(start, start + width):
+                    own = slots_of(base, offsets, bits, column)
+                    find_slots(codes[column], permutation.rows[chunk], shifts[bits, column], own, slots[column - start])
+                _add_rows(permutation.y[chunk], permutation.weights[chunk], header.centre, slots[:width], histograms)
+
+
+@routine
+def _add_rows(y: np.ndarray, weights: np.ndarray, centre: float, slots: np.ndarray, histograms: np.ndarray) -> None:
+    for i in range(len(y)):
+        weight, deviation = weights[i] if len(weights) else 1.0, y[i] - centre
+        total = weight * deviation
+        for column in range(_AT_ONCE):  # A constant length, so that it is unrolled.
+            if column < len(slots):
+                add_four(histograms, slots[column, i], 1.0, weight, total, total * deviation)
 
 
 @routine

@@ -11,7 +11,7 @@ from plaintree.fit.grow.bins import COARSEST, Grid, Slots, sample_rows, sample_s
 from plaintree.fit.grow.block import Block
 from plaintree.fit.grow.contest import FETCHED, Marks, Source, fetch, new_fetch_room
 from plaintree.fit.grow.divide import Permutation, divide_all, new_divider
-from plaintree.fit.grow.histograms import CHUNK, Batch, accumulate
+from plaintree.fit.grow.histograms import Batch, accumulate, new_slots
 from plaintree.fit.grow.multiples import rounded_table
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import NO_NODES, NODE, Grown, depths, new_root
@@ -169,8 +169,7 @@ class LocalRows:
         return spans(job, count, cells, self.threads)
 
     def accumulate(self, batch: Batch, columns: tuple[int, int], histograms: np.ndarray, fresh: bool = True) -> None:
-        slots = np.empty((2, CHUNK), np.uint32)
-        accumulate(batch, self.training.codes, self.permutation, columns, fresh, slots, histograms)
+        accumulate(batch, self.training.codes, self.permutation, columns, fresh, new_slots(), histograms)
 
     def fetch(self, batch: Batch, marks: Marks, columns: tuple[int, int], count: int) -> np.ndarray:
         source, fetched = (

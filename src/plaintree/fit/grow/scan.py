@@ -11,7 +11,7 @@ from plaintree.fit.grow.levels import EQUAL_WEIGHTS
 from plaintree.fit.grow.ranks import Ranks, gain_of_sides, index_groups, move_groups, side_losses, start_over
 from plaintree.fit.grow.records import GAPS_LEFT, GAPS_RIGHT, NEUTRAL, NO_GAPS, Scratch
 from plaintree.fit.grow.sets import count_present, keep_trial, scan_sets, trial_gain
-from plaintree.runtime.jit import Record, as_int, routine
+from plaintree.runtime.jit import Record, as_int, inlined, routine
 
 #: A bound is loosened by this factor, so that its own rounding cannot rule out the best split.
 _LOOSENED = 1.0 + 1e-9
@@ -19,7 +19,7 @@ _LOOSENED = 1.0 + 1e-9
 _STRIDE_SHARE = 0.6
 
 
-@routine
+@inlined
 def scan_column(
     params: Record, node: Record, column: Record, scratch: Scratch, count: int, best: Record, ranks: Ranks | None
 ) -> None:

@@ -11,7 +11,7 @@ from plaintree.fit.grow.ranks import Ranks, gain_of_sides, move_groups, start_ov
 from plaintree.fit.grow.records import GAPS_LEFT, GAPS_RIGHT, NO_GAPS, Scratch
 from plaintree.fit.grow.sorting import sort_keys
 from plaintree.fit.grow.subsets import group_quantiles, subset_gain, sum_by_group
-from plaintree.runtime.jit import Record, as_int, greater, routine
+from plaintree.runtime.jit import Record, as_int, greater, inlined, routine
 
 #: Means are compared in steps of one over this, in units of the node's spread, so that rounding cannot order them.
 _MEAN_STEPS = 1e9
@@ -35,7 +35,7 @@ def count_present(groups: np.ndarray) -> int:
     return len(groups) - (groups[len(groups) - 1].value == np.inf)
 
 
-@routine
+@inlined
 def scan_sets(
     params: Record, node: Record, column: Record, scratch: Scratch, count: int, best: Record, ranks: Ranks | None
 ) -> None:
