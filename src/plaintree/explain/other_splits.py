@@ -37,10 +37,11 @@ def compared_splits(model: Model, index: int, X: Any, given: Given) -> tuple[flo
 
     They are held to the model's limits and constraints, and chosen with its penalties.
     """
-    examples = _examples_in(model, index, as_frame(X), given)
+    frame = as_frame(X)
+    examples = _examples_in(model, index, frame, given)
     if len(examples.y) < 2 or not np.ptp(examples.y):
         return None, []
-    settings = replace(model.settings, splits=None, min_samples_leaf=_fewest_rows(model))
+    settings = replace(model.settings, splits=None, min_samples_leaf=_fewest_rows(model, frame.n_rows))
     source, plan = local_source(examples, settings, thread_count(settings.n_jobs))
     plan = constrained_plan(plan, examples.table.columns, settings)
     if settings.tune:
@@ -84,8 +85,10 @@ def _examples_in(model: Model, index: int, frame: Frame, given: Given) -> Exampl
     return as_training(Examples(table, examples.y[rows], weights, examples.target, exposure, positions=positions))
 
 
-def _fewest_rows(model: Model) -> int:
-    return model.tuning.min_samples_leaf if model.tuning else model.settings.fewest_rows(model.tree.n_rows.item(0))
+def _fewest_rows(model: Model, n_rows: int) -> int:
+    if model.tuning and model.settings.min_samples_leaf is None:
+        return model.tuning.min_samples_leaf
+    return model.settings.fewest_rows(n_rows)
 
 
 def _stump_of(tree: Tree, index: int) -> Tree:

@@ -4,6 +4,7 @@ The tuner does the work, on a family of models that has only the one shape. So i
 the new values were not fitted on, with groups, time and copies treated as in any fit.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
@@ -110,7 +111,8 @@ def kept_text(model: Model) -> str | None:
     listed = ", ".join(map(str, model.kept[:_MOST_NAMED]))
     if count > _MOST_NAMED:
         listed += f" and {count - _MOST_NAMED:,} more"
-    name, fewest = "node" if is_tree else "line", fewest_rows(model)
+    name = "node" if is_tree else "line"
+    fewest = model.tuning.min_samples_leaf if model.tuning else fewest_rows(model)
     rows = "no rows" if fewest == 1 else f"fewer than {fewest:,} rows"
     return (
         f"{counted(count, 'leaf' if is_tree else 'line')} had {rows}{'' if is_tree else ' on one side'} and kept "
@@ -149,9 +151,11 @@ class _OneShape:
         return getattr(self.grown, name)
 
     def grow(self, rows: Rows, share: float, size: int | None, progress: Progress | None) -> Path:
+        # A fold is to keep the old values that the final model keeps, though it has fewer rows.
+        plan = self.grown.plan.but(min_rows=max(math.floor(self.grown.plan.min_rows * share), 1))
         if isinstance(self.old, Tree):
-            return RefittedTree.of(self.old, rows, self.grown.plan, tuned=True)
-        return _RefittedLines.of(self.old, rows, self.grown.plan)
+            return RefittedTree.of(self.old, rows, plan, tuned=True)
+        return _RefittedLines.of(self.old, rows, plan)
 
     def thorough(self, best_size: int) -> None:
         return None

@@ -10,9 +10,11 @@ from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.rows import Rows
 from plaintree.fit.restate import restated
 from plaintree.fit.rounding import rounded_values, to_steps
+from plaintree.fit.shrinkage import shrunk_values
 from plaintree.fit.tune.held import HeldRows
-from plaintree.fit.tune.trees import TreePath, finished, shrunk
+from plaintree.fit.tune.trees import finished, shrunk
 from plaintree.model.tree import Formulas, Tree
+from plaintree.table.routing import router_of
 
 #: A mean that is rounded to this many times `spread / rows` no longer tells what one of its rows added.
 _HIDING = 3.0
@@ -47,7 +49,14 @@ class RefittedTree:
         return self.draft.tree.plain.item(0)
 
     def losses(self, held: HeldRows, sizes: np.ndarray, shrinkages: np.ndarray) -> np.ndarray:
-        return TreePath(self.draft, self.draft.plan).losses(held, sizes, shrinkages)
+        draft, old = self.draft, self.old
+        leaves = router_of(old).leaves(held.table)
+        if old.formulas is not None:
+            trees = (_with_old_formulas(draft.estimated(each), old, draft.plan) for each in shrinkages.tolist())
+            return np.array([[held.loss(router_of(tree).predictions(held.table, leaves)) for tree in trees]])
+        scarce = draft.tree.n_rows < draft.plan.min_rows
+        values = np.where(scarce, old.value, shrunk_values(draft.tree, draft.plan, shrinkages).T)
+        return np.array([[held.loss(each[leaves]) for each in values]])
 
     def cut(self, size: int, shrinkage: float) -> Tree:
         draft, plan = self.draft, self.draft.plan
