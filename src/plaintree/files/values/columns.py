@@ -71,8 +71,9 @@ def _plain(cells: Cells, texts: pl.Series) -> Reading | None:
     if numbers.dtype.is_integer():
         return Reading({None: numbers})
     if may_be_thousands(texts.filter(numbers.is_not_null())):
-        thousands = texts.str.replace(".", "", literal=True).cast(pl.Float64, strict=False).fill_nan(None)
-        return Reading({".": numbers, ",": thousands}, topic="decimal")
+        thousands = texts.str.replace(".", "", literal=True).cast(pl.Int64, strict=False)
+        if thousands.count() == numbers.count():
+            return Reading({".": numbers, ",": thousands}, topic="decimal")
     return _typed(cells, numbers)
 
 
