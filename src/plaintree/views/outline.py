@@ -1,43 +1,22 @@
-"""What the plot and the report share: branch labels and the colour scale."""
+"""What the views of a tree share: which splits to show first, and the colour scale."""
 
 import heapq
-from dataclasses import replace
 
 import numpy as np
 
-from plaintree.model.rules import Condition, Levels, branch, condition_text
+from plaintree.model.amounts import Amounts, name_text
+from plaintree.model.columns import Column
 from plaintree.model.settings import DEEPEST
 from plaintree.model.tree import Tree
-from plaintree.text import printable
 
 #: From low values to high ones. Lightness falls steadily, so the order survives grey print.
 RAMP = ("#f3f6d9", "#b5dfc0", "#62b8c2", "#2f7fb5", "#233f85")
 _LONGEST_NAME = 40
 
 
-def branch_label(tree: Tree, index: int, merged: Condition, width: int) -> str:
-    """The branch into the node at `index`, with as many levels as fit in about `width` characters.
-
-    `merged` is the node's whole condition on that column, which leaves out what cannot get this far.
-    """
-    condition = replace(branch(tree, tree.parent.item(index), index % 2 == 0), missing=merged.missing)
-    if isinstance(condition, Levels) and isinstance(merged, Levels):
-        condition = min(merged, condition, key=lambda each: len(each.codes))
-    if not isinstance(condition, Levels) or len(condition.codes) < 2:
-        return _shortened(condition_text(condition), condition)
-    # Measured at its longest, so that both sides of a split list the same levels.
-    longest = replace(condition, negated=True, missing=True)
-    count = len(condition.codes)
-    fitting = (n for n in (8, 3, 2, 1) if n != count - 1 and len(condition_text(longest, n)) <= width)
-    shown = next(fitting, 0)
-    rest = f"... {count - shown:,} more"
-    unbroken = (rest if shown else f"{count:,} levels").replace(" ", "\xa0")
-    return _shortened(condition_text(condition, shown).replace(rest, unbroken), condition)
-
-
-def _shortened(label: str, condition: Condition) -> str:
+def shortened(label: str, column: Column) -> str:
     """A very long name loses its middle, so that the comparison after it stays in sight."""
-    name, ends = printable(condition.column.name), _LONGEST_NAME // 2
+    name, ends = name_text(column), _LONGEST_NAME // 2
     return label.replace(name, f"{name[:ends]}…{name[1 - ends :]}", 1) if len(name) > _LONGEST_NAME else label
 
 
@@ -62,11 +41,11 @@ def colour_range(tree: Tree, nodes: np.ndarray) -> tuple[float, float]:
     return (float(low), float(high)) if low < high else (float(values.min()), float(values.max()))
 
 
-def scale_ends(tree: Tree, nodes: np.ndarray) -> list[str]:
+def scale_ends(tree: Tree, nodes: np.ndarray, amounts: Amounts) -> list[str]:
     """The two ends of the scale as text, or nothing where all values are the same."""
     (low, high), values = colour_range(tree, nodes), tree.value[nodes]
     marks = ("≤ " if values.min() < low else "", "≥ " if values.max() > high else "")
-    return [marks[0] + tree.show_value(low), marks[1] + tree.show_value(high)] if low < high else []
+    return [marks[0] + amounts.value(low), marks[1] + amounts.value(high)] if low < high else []
 
 
 def shades(values: np.ndarray, low: float, high: float) -> np.ndarray:

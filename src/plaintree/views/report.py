@@ -3,44 +3,88 @@
 import base64
 import html
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import msgspec
 
 from plaintree.errors import PlaintreeError
-from plaintree.explain.importance import importances
-from plaintree.explain.scores import scores
+from plaintree.explain.figures import Figure
+from plaintree.fit.losses import loss_of
+from plaintree.model.amounts import name_text, share_text
 from plaintree.model.fitted import Model
-from plaintree.table.predictions import predict
-from plaintree.table.target import as_target
-from plaintree.text import counted, printable
-from plaintree.views.summary import agreement, model_summary
+from plaintree.model.lines import lines_of
+from plaintree.model.tree import Tree
+from plaintree.model.tuning import Later, Size, Tuning
+from plaintree.table.examples import Given
+from plaintree.text import MOST_PRINTED, counted, plural, printable
+from plaintree.views import findings
+from plaintree.views.assessment import assess
+from plaintree.views.effects import COLOURS, effects_of
+from plaintree.views.summary import model_summary
 
 #: A notebook saves each display in its file, so a larger tree is shown there as a picture.
 NOTEBOOK_NODES = 10_000
+#: The key among the scores of each name that validation uses.
+_SCORE_KEYS = {
+    "RMSE": "rmse",
+    "MAE": "mae",
+    "R²": "r2",
+    "deviance": "deviance",
+    "pinball loss": "pinball_loss",
+    "Brier score": "brier",
+    "D²": "deviance_explained",
+}
+_LOG_LOSS = "The average surprise at the outcome, given its predicted probability. Lower is better."
 
 
-def to_html(model: Model, X: Any = None, y: Any = None) -> str:
-    """The report. Given data, it also shows predicted against actual values, counted on a grid."""
-    tree, summary, scored = model.tree, model_summary(model), None
-    if X is not None or y is not None:
-        if X is None or y is None:
-            raise PlaintreeError("The report compares predictions with targets. Give both X and y, or neither.")
-        predicted = predict(model, X).values
-        actual = as_target(y, len(predicted))
-        if not len(actual):
-            raise PlaintreeError("X has no rows. Give some, or leave X and y out.")
-        summary["agreement"] = agreement(actual, predicted)
-        scored = {"rows": len(actual), **scores(actual, predicted)}
-    shares = zip(tree.columns, importances(tree).tolist(), strict=True)
+class Measure(NamedTuple):
+    label: str
+    text: str
+    meaning: str
+
+
+class Measures(NamedTuple):
+    """Scores, and the rows that they are on."""
+
+    title: str
+    remark: str
+    measures: list[Measure]
+
+
+def to_html(
+    model: Model, X: Any = None, y: Any = None, sample_weight: Any = None, exposure: Any = None, rows: str | None = None
+) -> str:
+    """The report. Given data, which `rows` names, it also has their scores and segments."""
+    if (X is None) != (y is None):
+        raise PlaintreeError("The report compares predictions with targets. Give both X and y, or neither.")
+    summary, scores = model_summary(model), _validated(model, model.tuning) if model.tuning else []
+    assessment = None if X is None else assess(model, X, Given(y, sample_weight, exposure))
+    if assessment:
+        rows = printable(rows or ("the training rows" if assessment.is_training else "the rows given"))
+        remark = f"{counted(assessment.n_rows, 'row')}."
+        if assessment.is_training:
+            remark += " The model was fitted on these, so the scores flatter it."
+        measures = [Measure(figure.label, text, figure.meaning) for figure, text in assessment.figures]
+        scores.append(Measures(f"On {rows}", remark, measures))
+    summary["agreement"] = assessment and assessment.agreement
+    summary["statistic"] = loss_of(model.settings).statistic
+    is_tree = isinstance(model.predictor, Tree)
+    coverages = list(summary["intervals"]["reach"]) if model.calibration and model.positive is None else []
     return _template().render(
         model=model,
-        tree=tree,
-        statistic=summary["statistic"],
-        scored=scored,
-        importances=sorted(((c.name, share) for c, share in shares if share > 0), key=lambda pair: -pair[1]),
-        coverages=list(summary["multipliers"]),
+        tree=model.tree if is_tree else None,
+        lines=None if is_tree else lines_of(model),
+        effects=[] if is_tree else effects_of(model),
+        subject=findings.subject_text(model),
+        size=findings.size_text(model),
+        n_rows=findings.training_rows(model),
+        drivers=findings.drivers(model),
+        sentences=[findings.what_drives(model), findings.how_it_holds(model), findings.extremes(model)],
+        scores=scores,
+        assessment=assessment,
+        rows=rows,
+        coverages=coverages,
         # With no "<" in it, the JSON cannot end its script element.
         summary=msgspec.json.encode(summary).decode().replace("<", "\\u003c"),
     )
@@ -48,7 +92,7 @@ def to_html(model: Model, X: Any = None, y: Any = None) -> str:
 
 def notebook_html(model: Model) -> str:
     """The report in a sandboxed frame, so that it and the notebook's page cannot touch each other."""
-    if len(model.tree) > NOTEBOOK_NODES:
+    if isinstance(model.predictor, Tree) and len(model.predictor) > NOTEBOOK_NODES:
         from plaintree.views.plot import picture
 
         return (
@@ -57,9 +101,28 @@ def notebook_html(model: Model) -> str:
             "<p>This tree is large. Write <code>to_html()</code> to a file for the whole report.</p>"
         )
     return (
-        '<iframe title="Regression tree report" sandbox="allow-scripts allow-forms" '
+        f'<iframe title="Report on a {model.settings.model}" sandbox="allow-scripts allow-forms" '
         f'style="width:100%;height:820px;border:0" srcdoc="{html.escape(to_html(model))}"></iframe>'
     )
+
+
+def _validated(model: Model, tuning: Tuning) -> list[Measures]:
+    def measures(result: Size | Later) -> list[Measure]:
+        return [
+            Measure(tuning.metric, findings.error_text(model, tuning.metric, result.error), _meaning(tuning.metric)),
+            Measure(tuning.score_name, f"{result.score:z.3f}", _meaning(tuning.score_name)),
+        ]
+
+    remark = f"By {tuning.method}: some training rows were set aside, and predicted by a model fitted without them."
+    found = [Measures("On unseen rows", remark, measures(tuning.chosen))]
+    if later := tuning.later:
+        remark = f"The last {counted(later.n_rows, 'training row')} by {printable(later.column)}, "
+        found.append(Measures("On later rows", remark + "predicted from the earlier ones.", measures(later)))
+    return found
+
+
+def _meaning(name: str) -> str:
+    return Figure.of(_SCORE_KEYS[name], 0.0, 0.0, None, None).meaning if name in _SCORE_KEYS else _LOG_LOSS
 
 
 @cache
@@ -68,6 +131,8 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters.update(printable=printable, counted=counted)
-    environment.globals["source"] = lambda name: loader.get_source(environment, name)[0]
+    environment.filters.update(name=name_text, share=share_text, counted=counted, plural=plural)
+    environment.globals.update(
+        source=lambda name: loader.get_source(environment, name)[0], colours=COLOURS, most_levels=MOST_PRINTED
+    )
     return environment.get_template("report.html")

@@ -1,118 +1,195 @@
-"""What the report's scripts are given: the tree, and summaries of data. Never a row."""
+"""What the report's scripts are given: the model and its wording. Never a row."""
 
-import math
-from contextlib import suppress
-from itertools import islice
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from plaintree.errors import PlaintreeError
-from plaintree.fit.losses import loss_of
+from plaintree.model.amounts import Amounts, Unit, name_text
+from plaintree.model.calibration import Calibration
 from plaintree.model.columns import Column, show_level
+from plaintree.model.conditions import Condition, Levels, Phrase, Range, phrase
 from plaintree.model.fitted import Model
-from plaintree.model.rules import Levels, condition_text, formula_of, walk
+from plaintree.model.lines import lines_of
+from plaintree.model.rules import Rule, rule_at, walk
+from plaintree.model.slopes import limits_text, step_text
 from plaintree.model.tree import BARS, Tree
-from plaintree.text import printable
-from plaintree.views.outline import RAMP, branch_label, colour_range, scale_ends, shades
+from plaintree.table.parts import inputs_behind
+from plaintree.text import MOST_PRINTED
+from plaintree.views.effects import COLOURS, effects_of
+from plaintree.views.findings import error_text
+from plaintree.views.outline import RAMP, colour_range, scale_ends, shades, shortened
 
-#: A condition lists this many levels when it is folded and when it is not, and counts the rest.
-_FEW_LEVELS, MOST_LEVELS = 3, 100
 COVERAGES = (0.5, 0.8, 0.9, 0.95, 0.99)
-_CELLS = 30
+#: A folded condition lists this many levels. A card lists as many as fit in so many characters, and at least two.
+_FEW_LEVELS, _CARD_LEVELS, _CARD_LENGTH = 3, (8, 4, 2), 90
+
+#: The place of each column among those of the page, by name.
+Slots = dict[str, int]
 
 
 def model_summary(model: Model) -> dict[str, Any]:
-    """Lists have one entry a node, by index. Infinite numbers become null."""
-    tree = model.tree
-    low, high = colour_range(tree, tree.leaves)
-    heights = np.ceil(9 * tree.histogram / np.maximum(tree.histogram.max(axis=1, keepdims=True), 1))
-    multipliers = {}
-    if model.calibration:
-        for coverage in COVERAGES:
-            with suppress(PlaintreeError):  # Too few held-out rows for this coverage.
-                multipliers[str(coverage)] = model.calibration.reach(coverage).above[0] / (
-                    model.calibration.noise[0] or 1
-                )
+    """Infinite numbers become null."""
+    used = model.predictor.used
+    places = sorted({*used, *inputs_behind(model.columns, used)})
+    slots = {model.columns[place].name: slot for slot, place in enumerate(places)}
+    is_tree = isinstance(model.predictor, Tree)
     return {
-        "columns": [_column(tree.columns[place]) for place in tree.used],
-        "slot": np.searchsorted(tree.used, tree.column).tolist(),
-        **{name: getattr(tree, name).tolist() for name in ("number", "left", "threshold", "value", "n_rows")},
-        "missing_right": tree.missing_right.astype(int).tolist(),
-        "set_start": tree.set_start.tolist(),
-        "set_codes": tree.set_codes.tolist(),
-        "value_text": list(map(tree.show_value, tree.value.tolist())),
-        "plain": None if np.array_equal(tree.plain, tree.value) else tree.plain.tolist(),
-        "statistic": loss_of(model.settings).statistic,
-        "spread": tree.spread.item(0),
-        "bars": (heights + ord("0")).astype(np.uint8).tobytes().decode(),
-        "n_bars": BARS,
-        "target_range": [float(end) for end in tree.target_range],
-        "ramp": RAMP,
-        "shade": (100 * shades(tree.value, low, high)).round().astype(int).tolist(),
-        "scale_ends": scale_ends(tree, tree.leaves),
-        "formulas": _formulas(tree),
-        "multipliers": multipliers,
-        "noise": model.calibration and model.calibration.noise.tolist(),
-        "least": model.calibration and model.calibration.floor,
-        "tuning": model.tuning and model.tuning.as_dict(),
-        **_conditions(tree),
+        "columns": [_column(model, model.columns[place], slots) for place in places],
+        "amounts": asdict(Amounts.of(model)),
+        "exposure": model.exposure and name_text(model.exposure),
+        "intervals": model.calibration and _intervals(model, model.calibration, slots),
+        "sizes": _sizes(model),
+        "tree": _tree(model, slots) if is_tree else None,
+        "scorecard": None if is_tree else _scorecard(model, slots),
     }
 
 
-def agreement(actual: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
-    """Counts of rows on a square grid of actual by predicted value. The outer cells take in the extremes."""
-    ends = np.quantile([actual, predicted], [0.002, 0.998], axis=1, method="nearest")
-    low, high = float(ends.min()), float(ends.max())
-    if low == high:
-        low, high = low - (abs(low) or 1), high + (abs(high) or 1)
-    step = 10.0 ** math.floor(math.log10(high - low) - 1)  # Round ends give away no row's own value.
-    low, high = math.floor(low / step) * step, math.ceil(high / step) * step
-    across, up = (np.clip((x - low) / (high - low) * _CELLS, 0, _CELLS - 1).astype(int) for x in (actual, predicted))
-    counts = np.bincount(across * _CELLS + up, minlength=_CELLS**2)
-    return {"low": low, "high": high, "counts": counts.reshape(_CELLS, _CELLS).tolist()}
-
-
-def _column(column: Column) -> dict[str, Any]:
+def _column(model: Model, column: Column, slots: Slots) -> dict[str, Any]:
     # Levels travel as text, since JavaScript would round a long whole number.
     levels = list(map(str, column.levels))
     shown = {code: text for code, level in enumerate(column.levels) if (text := show_level(level)) != levels[code]}
     return {
-        "name": printable(column.name),
-        "kind": column.kind,
-        "ordered": column.ordered,
-        "zoned": column.zoned,
-        "level_type": column.level_type,
+        "name": name_text(column),
+        **{name: getattr(column, name) for name in ("kind", "ordered", "whole", "zoned", "zone", "level_type")},
+        "unit": asdict(Unit.of(column)),
+        "part": column.part and {"name": column.part.name, "source": slots[model.columns[column.part.source].name]},
         "levels": [level.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace") for level in levels],
         "shown": shown,
     }
 
 
-def _conditions(tree: Tree) -> dict[str, Any]:
-    """For each node, its branch and its merged condition on the branch's column.
-
-    A rule is the last such condition for each column on its path, so the page grows with the nodes alone.
-    """
-    labels, texts, gaps, folded = ["all rows"] * len(tree), [""] * len(tree), [0] * len(tree), {}
-    for index, conditions in islice(walk(tree), 1, None):
-        merged = conditions[tree.columns[tree.column.item(tree.parent.item(index))].name]
-        labels[index], texts[index] = (branch_label(tree, index, merged, 46), condition_text(merged, MOST_LEVELS))
-        if merged.missing and not merged.column.has_gaps:
-            gaps[index] = int(condition_text(merged, MOST_LEVELS, gap=True) != texts[index])
-        if isinstance(merged, Levels) and len(merged.codes) > _FEW_LEVELS + 1:
-            folded[index] = condition_text(merged, _FEW_LEVELS)
-    return {"label": labels, "condition": texts, "folded": folded, "unsaid_gap": gaps}
-
-
-def _formulas(tree: Tree) -> dict[int, Any]:
-    slots = {tree.columns[place].name: slot for slot, place in enumerate(tree.used)}
+def _intervals(model: Model, calibration: Calibration, slots: Slots) -> dict[str, Any]:
+    """A band's reach is its noise times the reach for a noise of 1, so the page needs each only once."""
+    for_one, future = replace(calibration, noise=np.ones(1)), calibration.future
+    reach = {
+        str(coverage): [[side.item() for side in for_one.reach(coverage, later)] for later in (False, True)]
+        for coverage in COVERAGES
+        if calibration.reaches(coverage)
+    }
     return {
-        index: {
-            "text": formula.text(),
-            "intercept": formula.intercept,
-            "terms": [(slots[t.column.name], t.slope, t.low, t.high, t.fill) for t in formula.terms],
-            "bounds": (formula.floor, formula.ceiling),
+        "reach": reach,
+        "noise": calibration.noise.tolist(),
+        "edges": None if calibration.edges is None else calibration.edges.tolist(),
+        "floor": float(calibration.floor),
+        "ceiling": float(calibration.ceiling),
+        "whole": bool(calibration.whole),
+        "future": future and {"slot": slots.get(model.columns[future.column].name), "after": float(future.after)},
+    }
+
+
+def _sizes(model: Model) -> dict[str, Any] | None:
+    if (tuning := model.tuning) is None:
+        return None
+    points = [(size.size, float(size.error), error_text(model, tuning.metric, size.error)) for size in tuning.sizes]
+    return {"points": points, "chosen": tuning.sizes.index(tuning.chosen), "metric": tuning.metric, "unit": tuning.unit}
+
+
+def _wording(condition: Condition) -> dict[str, Any]:
+    """A condition's phrase, and where they differ: its folded comparison, and its phrase for an unusual row."""
+    usual = phrase(condition, MOST_PRINTED)
+    wording: dict[str, Any] = usual._asdict()
+    if isinstance(condition, Levels) and (folded := phrase(condition, _FEW_LEVELS).comparison) != usual.comparison:
+        wording["folded"] = folded
+    name = condition.column.name
+    for_gap = phrase(condition, MOST_PRINTED, {name: "missing"}) if condition.missing else usual
+    for_unseen = phrase(condition, MOST_PRINTED, {name: "other"}) if condition.unseen else usual
+    return wording | {key: _unlike(usual, each) for key, each in (("missing", for_gap), ("other", for_unseen)) if each != usual}
+
+
+def _unlike(usual: Phrase, unusual: Phrase) -> dict[str, Any]:
+    return {name: value for name, value in unusual._asdict().items() if value != getattr(usual, name)}
+
+
+def _tree(model: Model, slots: Slots) -> dict[str, Any]:
+    """Lists have one entry a node, by index.
+
+    A node has the merged condition on its branch's column. A rule is the last such condition for each column on
+    its path, so the page grows with the nodes alone.
+    """
+    tree, amounts = model.tree, Amounts.of(model)
+    labels, values, evidence = ["all rows"] * len(tree), [""] * len(tree), {}
+    wordings: list[Any] = [None] * len(tree)
+    formulas = {}
+    for visit in walk(tree):
+        rule = rule_at(tree, visit, amounts)
+        values[visit.index] = rule.value_text
+        if amounts.exposed:
+            evidence[visit.index] = rule.evidence
+        if rule.formula:
+            formulas[visit.index] = _formula(rule, slots)
+        if branch := visit.branch:
+            for most_levels in _CARD_LEVELS:
+                if len(label := shortened(branch.text(most_levels), branch.test.column)) <= _CARD_LENGTH:
+                    break
+            labels[visit.index], wordings[visit.index] = label, _wording(branch.met)
+    heights = np.ceil(9 * tree.histogram / np.maximum(tree.histogram.max(axis=1, keepdims=True), 1))
+    return {
+        **{name: getattr(tree, name).tolist() for name in ("number", "left", "threshold", "value", "n_rows")},
+        "slot": [slots[tree.columns[place].name] if place >= 0 else -1 for place in tree.column.tolist()],
+        "missing_right": tree.missing_right.astype(int).tolist(),
+        "set_start": tree.set_start.tolist(),
+        "set_codes": tree.set_codes.tolist(),
+        "given": sorted(map(int, tree.given)),
+        "label": labels,
+        "wording": wordings,
+        "value_text": values,
+        "evidence": evidence,
+        "formulas": formulas,
+        "plain": None if np.array_equal(tree.plain, tree.value) else tree.plain.tolist(),
+        "bars": (heights + ord("0")).astype(np.uint8).tobytes().decode(),
+        "n_bars": BARS,
+        "target_ends": [amounts.value(end) for end in tree.target_range],
+        "ramp": RAMP,
+        "shade": (100 * shades(tree.value, *colour_range(tree, tree.leaves))).round().astype(int).tolist(),
+        "scale_ends": scale_ends(tree, tree.leaves, amounts),
+    }
+
+
+def _formula(rule: Rule, slots: Slots) -> dict[str, Any]:
+    formula, amounts = rule.formula, rule.amounts
+    assert formula is not None
+    terms = [
+        {
+            "slot": slots[term.column.name],
+            **{name: getattr(term, name) for name in ("slope", "low", "high", "fill", "per")},
+            "step": f"{amounts.change(term.number)} {step_text(term.column, term.per, term.fill)}",
+            "text": f"{name_text(term.column)} {term.effect(amounts)}",
         }
-        for index in tree.leaves.tolist()
-        if (formula := formula_of(tree, index))
+        for term in formula.terms
+    ]
+    numbers = {name: getattr(formula, name) for name in ("intercept", "typical", "floor", "ceiling")}
+    return {"terms": terms, "limits": limits_text(formula.floor, formula.ceiling, amounts), **numbers}
+
+
+def _scorecard(model: Model, slots: Slots) -> dict[str, Any]:
+    card, lines = model.scorecard, lines_of(model)
+
+    def test(condition: Condition) -> dict[str, Any]:
+        common = {"slot": slots[condition.column.name], "missing": bool(condition.missing), "wording": _wording(condition)}
+        if isinstance(condition, Range):
+            ends = {"low": float(condition.low), "high": float(condition.high)}
+            return common | ends | {"only_missing": bool(condition.only_missing)}
+        return common | {"codes": sorted(map(int, condition.codes)), "negated": bool(condition.negated)}
+
+    described = []
+    for line in lines:
+        entry = {"conditions": list(map(test, line.conditions)), "number": float(line.number), "ramp": None}
+        if ramp := line.ramp:
+            step = f"{line.number_text} {step_text(ramp.column, ramp.per, ramp.pivot)}"
+            numbers = {name: float(getattr(ramp, name)) for name in ("low", "high", "pivot", "per")}
+            entry["ramp"] = {"slot": slots[ramp.column.name], "step": step, **numbers}
+        described.append(entry)
+    curves = [
+        {"slot": slots[effect.column.name], "x": effect.x, "series": [series.values for series in effect.series]}
+        for effect in effects_of(model)
+    ]
+    return {
+        **{name: float(getattr(card, name)) for name in ("base", "floor", "ceiling")},
+        "link": card.link,
+        "base_text": lines.base_text,
+        "limits": limits_text(card.floor, card.ceiling, Amounts.of(model)),
+        "lines": described,
+        "effects": curves,
+        "colours": COLOURS,
     }

@@ -1,34 +1,17 @@
 // Parts that several views use. Users' text only ever enters the page as a text node or an attribute.
 const byId = (id) => document.getElementById(id);
-const withCommas = (count) => count.toLocaleString("en");
-const counted = (count, one, many = `${one}s`) => `${withCommas(count)} ${count === 1 ? one : many}`;
 
 function filled(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
+  for (const child of children) element.append(child);
   return element;
 }
 
 const html = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) =>
-  filled(document.createElementNS(byId("edges").namespaceURI, tag), attributes, children);
-
-function colourOf(node) {
-  const place = (model.shade[node] / 100) * (model.ramp.length - 1);
-  const below = Math.min(Math.floor(place), model.ramp.length - 2);
-  return `color-mix(in srgb, ${model.ramp[below]}, ${model.ramp[below + 1]} ${Math.round(100 * (place - below))}%)`;
-}
-
-/** The distribution of the target among a node's rows. */
-function barsOf(node) {
-  const heights = [...model.bars.substr(node * model.n_bars, model.n_bars)];
-  const d = heights.map((height, bar) => `M${bar} 9v-${height}h.86V9z`).join("");
-  const frame = { class: "bars", viewBox: `0 0 ${model.n_bars} 9`, preserveAspectRatio: "none", "aria-hidden": true };
-  return svg("svg", frame, svg("path", { d }));
-}
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const clause = (word, text) => html("span", { class: "clause" }, html("em", {}, word), word && " ", html("span", {}, text), " ");
-const outcomeOf = (node) => model.formulas[node]?.text ?? model.value_text[node];
 
 /** A condition. One that is longer than `room` characters shows a few levels, and the rest on a click. */
 function foldable([text, folded], room) {
@@ -42,15 +25,40 @@ function foldable([text, folded], room) {
   return button;
 }
 
-function ruleOf(node, room, row) {
-  const premise = conditionsOf(node, row).map((texts, place) => clause(place ? "AND" : "IF", foldable(texts, room)));
-  return [...premise, clause(node ? "THEN" : isLeaf(0) ? "always" : "ALL ROWS", outcomeOf(node))];
+/** A bar between two values, in a track that spans `low` to `high`. */
+function barBetween(from, to, [low, high], attributes = {}) {
+  const share = (x) => (100 * (x - low)) / (high - low || 1);
+  const style = `left:${share(Math.min(from, to))}%;width:${Math.abs(share(to) - share(from))}%;${attributes.style ?? ""}`;
+  return html("i", { ...attributes, style });
 }
 
-function factsOf(node) {
-  const facts = [`${isLeaf(node) ? "Leaf" : "Node"} ${model.number[node]}`, counted(model.n_rows[node], "training row")];
-  const plain = model.plain && showValue(model.plain[node]);
-  if (plain && plain !== showValue(model.value[node])) facts.push(`their own ${model.statistic} is ${plain}`);
-  if (!isLeaf(node)) facts.push(`${counted(leavesUnder[node], "leaf", "leaves")} below`);
-  return facts.join(" · ");
+/** Calls `arrange(true)` before the page is printed, and `arrange(false)` after. */
+function onPrint(arrange) {
+  let printing = false;
+  const change = (now) => now !== printing && arrange((printing = now));
+  addEventListener("beforeprint", () => change(true));
+  addEventListener("afterprint", () => change(false));
+  matchMedia("print").addEventListener("change", ({ matches }) => change(matches));
 }
+
+/** What the filter's text names: the slots of some columns, or else levels as [slot, code]. Whole names come first. */
+function filterOf(text) {
+  const wanted = caseless(text), columns = [...model.columns.entries()];
+  for (const matches of [(name) => caseless(name) === wanted, (name) => caseless(name).startsWith(wanted)]) {
+    const named = columns.filter(([, column]) => matches(column.name));
+    if (named.length) {
+      const slots = columns.map(([slot]) => slot).filter((slot) => named.some(([each]) => each === slot || each === sourceOf(slot)));
+      return { slots, about: `that test ${eitherOf(named.map(([, column]) => column.name))}` };
+    }
+    const levels = columns.flatMap(([slot, column]) =>
+      [...column.levels.keys()].filter((code) => matches(column.levels[code]) || matches(`${column.name} = ${column.levels[code]}`)).map((code) => [slot, code]),
+    );
+    if (levels.length) {
+      const names = levels.slice(0, 4).map(([slot, code]) => `${model.columns[slot].name} = ${shownLevel(model.columns[slot], code)}`);
+      return { levels, about: `that ${eitherOf(names)} can reach` };
+    }
+  }
+  return { slots: [], about: "" };
+}
+
+const eitherOf = (names) => (names.length > 3 ? [...names.slice(0, 3), "more"] : names).join(" or ");

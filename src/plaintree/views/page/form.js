@@ -1,6 +1,6 @@
-// The form: a field for each used column, and the prediction, interval and rule for what is typed.
+// The form: a field for each input that the model reads, and the prediction and its reasons for what is typed.
 {
-  const MOST_CHOICES = 60;
+  const MOST_CHOICES = 60, MOST_CHANGES = 200;
 
   function choice(column) {
     const options = column.levels.map((_, code) => html("option", { value: code }, shownLevel(column, code)));
@@ -12,83 +12,118 @@
   function suggest(column, typed, list) {
     const found = [];
     for (let code = 0; code < column.levels.length && found.length < 20; code++) {
-      if (column.levels[code].toLowerCase().includes(typed.toLowerCase())) found.push(shownLevel(column, code));
+      if (column.levels[code].toLowerCase().includes(typed.trim().toLowerCase())) found.push(shownLevel(column, code));
     }
     list.replaceChildren(...found.map((value) => html("option", { value })));
   }
 
-  const inputs = model.columns.map((column, slot) => {
+  function addField(column, id, empty = "missing") {
     const listed = column.kind === "categorical" && column.levels.length <= MOST_CHOICES;
     const example = column.zoned ? "2024-01-31 09:30Z" : "2024-01-31";
-    const placeholder = column.kind === "date" ? `missing, or like ${example}` : "missing";
+    const placeholder = column.kind === "date" ? `${empty}, or like ${example}` : empty;
     const input = listed ? choice(column) : html("input", { placeholder, spellcheck: false, autocapitalize: "off" });
-    input.id = `field-${slot}`;
-    const label = html("label", { for: input.id, title: column.name }, column.name);
-    const field = html("div", { class: column.kind === "date" || column.name.length > 22 ? "field wide" : "field" }, label, input);
+    input.id = id;
+    const unit = `${column.unit.before}${column.unit.after}`.trim();
+    const label = html("label", { for: id, title: column.name }, unit ? `${column.name} (${unit})` : column.name);
+    const field = html("div", { class: column.kind === "date" || column.name.length > 20 ? "field wide" : "field" }, label, input);
     if (column.kind === "categorical" && !listed) {
-      const list = field.appendChild(html("datalist", { id: `levels-${slot}` }));
+      const list = field.appendChild(html("datalist", { id: `levels-${id}` }));
       input.setAttribute("list", list.id);
       input.oninput = input.onfocus = () => suggest(column, input.value, list);
     }
     byId("fields").append(field);
-    return input;
-  });
+    return { column, input };
+  }
+
+  const fields = model.columns.filter((column) => !column.part).map((column, slot) => addField(column, `field-${slot}`));
+  const exposureField = model.exposure && addField({ name: model.exposure, kind: "numeric", unit: { before: "", after: "" } }, "exposure", "1");
+
+  /** A field's encoded value. What is wrong with it goes to `faults`. */
+  function valueOf({ column, input }, faults) {
+    input.ariaInvalid = false;
+    try {
+      const x = input.matches("select") ? parseInt(input.value) : encode(column, input.value);
+      if (input.id === "exposure" && x < 0) throw new RangeError("zero or more");
+      return x;
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+      input.ariaInvalid = true;
+      faults.push(`${column.name} must be ${error.message}, or empty.`);
+      return NaN;
+    }
+  }
 
   /** The encoded row, with what is wrong in it and what is worth saying about it. */
   function read() {
-    const faults = [], notes = [];
-    const row = model.columns.map((column, slot) => {
-      const input = inputs[slot];
-      input.ariaInvalid = false;
-      try {
-        const x = input.matches("select") ? parseInt(input.value) : encode(column, input.value);
-        if (column.kind !== "categorical" || x !== UNSEEN) return x;
-        notes.push(`${column.name} has a level unseen in training${column.ordered ? ", which counts as missing" : ""}.`);
-        return column.ordered ? NaN : x;
-      } catch (error) {
-        if (!(error instanceof RangeError)) throw error;
-        input.ariaInvalid = true;
-        faults.push(`${column.name} must be ${error.message}, or empty.`);
-      }
-    });
-    return { row, faults, notes };
+    const row = [], unseen = [], faults = [], notes = [];
+    for (const [slot, field] of fields.entries()) {
+      const { column } = field, x = valueOf(field, faults);
+      unseen[slot] = column.kind === "categorical" && x === UNSEEN;
+      if (unseen[slot]) notes.push(`${column.name} has a level that was rare or unseen in training${column.ordered ? ", which counts as missing" : ""}.`);
+      setValue(row, slot, unseen[slot] && column.ordered ? NaN : x);
+    }
+    if (isFuture(row)) notes.push("The row is dated after training, where errors may be larger.");
+    const unusual = row.map((x, slot) => (unseen[slot] ? "other" : Number.isNaN(x) ? "missing" : null));
+    const exposure = exposureField ? valueOf(exposureField, faults) : NaN;
+    return { row, unusual, exposure: Number.isNaN(exposure) ? null : exposure, faults, notes };
+  }
+
+  function showWaterfall(moves, prediction) {
+    const values = moves.map((move) => move.value), span = [Math.min(...values), Math.max(...values)];
+    const rowOf = ({ reason, change, value, text }, before, attributes = {}) => {
+      const bar = barBetween(before, value, span, { class: value > before ? "up" : value < before ? "down" : "dot" });
+      return html("div", attributes, html("span", {}, reason), html("span", { class: "track" }, bar), html("span", {}, change), html("span", {}, text));
+    };
+    const total = rowOf({ reason: "prediction", change: "", value: prediction, text: amounts.value(prediction) }, prediction, { class: "total" });
+    byId("waterfall").replaceChildren(...moves.map((move, place) => rowOf(move, values[place - 1] ?? move.value)), total);
+  }
+
+  function showChanges(changes) {
+    const rows = changes.slice(0, MOST_CHANGES).map(([wording, prediction]) =>
+      html("p", { "data-value": prediction }, html("span", {}, wording), html("b", {}, amounts.value(prediction))),
+    );
+    if (changes.length > MOST_CHANGES) rows.push(`and ${withCommas(changes.length - MOST_CHANGES)} more`);
+    byId("what-if").replaceChildren(...(rows.length ? rows : ["No such change moves the prediction."]));
+  }
+
+  function intervalLine({ row, exposure }, prediction) {
+    const ends = intervalOf(row, prediction, predictor.bandOf(row), byId("coverage").value, exposure);
+    const share = byId("coverage").selectedOptions[0].text;
+    const line = html("p", { id: "interval", "data-value": ends }, `${share} interval${model.exposure ? " of the total" : ""}: ${amounts.span(...ends)}`);
+    return [line, html("p", { class: "muted" }, `About ${share} of actual values fall within their interval.`)];
+  }
+
+  function say(...parts) {
+    byId("result").replaceChildren(...parts);
+    byId("why").hidden = true;
+    predictor.light();
   }
 
   function answer() {
-    const { row, faults, notes } = read();
-    if (faults.length) {
-      byId("result").replaceChildren(...faults.map((text) => html("p", { class: "error" }, text)));
-      return treeView.light();
-    }
-    const leaf = leafOf(row);
-    const prediction = predictionOf(leaf, row);
-    const text = model.formulas[leaf] ? showValue(prediction) : model.value_text[leaf];
+    const typed = read(), { row, unusual, exposure, faults, notes } = typed;
+    if (faults.length) return say(...faults.map((text) => html("p", { class: "error" }, text)));
+    const prediction = predictor.predict(row), text = amounts.value(prediction);
     const parts = [html("p", { class: "muted" }, "Prediction"), html("p", { id: "prediction", "data-value": prediction }, text)];
-    if (byId("coverage")) {
-      const ends = intervalOf(leaf, prediction, byId("coverage").value);
-      const span = `${byId("coverage").selectedOptions[0].text} interval: ${ends.map(showValue).join(" to ")}`;
-      parts.push(html("p", { id: "interval", "data-value": ends }, span));
-    }
-    const gaps = (model.formulas[leaf]?.terms ?? []).filter(([slot]) => Number.isNaN(row[slot]));
-    const fills = gaps.map(([slot, , , , fill]) => `${model.columns[slot].name} = ${fill}`);
-    if (fills.length) notes.push(`For missing values the formula uses ${fills.join(", ")}.`);
-    parts.push(html("p", { id: "rule", class: "rule" }, ...ruleOf(leaf, 160, row)));
-    byId("result").replaceChildren(...parts, ...[factsOf(leaf), ...notes].map((note) => html("p", { class: "muted" }, note)));
-    treeView.light(leaf);
+    if (model.exposure) parts.push(html("p", {}, `Expected total for an exposure of ${numberText(exposure ?? 1)}: ${amounts.value(prediction * (exposure ?? 1))}`));
+    if (byId("coverage")) parts.push(...intervalLine(typed, prediction));
+    byId("result").replaceChildren(...parts, ...predictor.support(row, unusual), ...notes.map((note) => html("p", { class: "muted" }, note)));
+    showWaterfall(predictor.moves(row, unusual), prediction);
+    showChanges(whatIf(row, prediction));
+    byId("why").hidden = !fields.length;
+    predictor.light(row, [`Prediction: ${text}`, byId("interval")?.textContent].filter(Boolean).join(" · "));
+    return true;
   }
 
   function invite() {
-    for (const input of inputs) input.ariaInvalid = false;
-    const text = "Fill in a row to see its prediction, its rule and its path through the tree. An empty field is a missing value.";
-    byId("result").replaceChildren(html("p", { class: "muted" }, text));
-    treeView.light();
+    for (const input of byId("row").querySelectorAll("[aria-invalid]")) input.ariaInvalid = false;
+    say(html("p", { class: "muted" }, "Fill in a row to see its prediction and how that comes about. An empty field is a missing value."));
   }
 
   byId("row").oninput = answer;
   byId("row").onreset = invite;
   byId("row").onsubmit = (event) => {
     event.preventDefault();
-    answer();
+    if (answer()) predictor.stage.scrollIntoView({ block: "nearest" });
   };
-  (inputs.length ? invite : answer)();
+  (fields.length ? invite : answer)();
 }
