@@ -11,9 +11,12 @@ from hypothesis import strategies as st
 
 from plaintree import PlaintreeError, TreeRegressor
 from plaintree.model import dates
+from plaintree.model.columns import Column, Part
 from plaintree.model.settings import Settings
+from plaintree.table.encoded import Encoded
 from plaintree.table.examples import Given, learn_examples
 from plaintree.table.frames import as_frame
+from plaintree.table.parts import with_parts
 
 ZONES = ["UTC", "+05:30", "-03:00", "America/New_York", "Australia/Lord_Howe", "Pacific/Apia", "Europe/Amsterdam"]
 
@@ -24,7 +27,9 @@ def assert_parts(moments, zone):
     local = [moment.replace(tzinfo=UTC).astimezone(dates.tzinfo_of(zone)) if zone else moment for moment in moments]
     expected = {"weekday": datetime.weekday, "month": lambda at: at.month - 1, "hour": lambda at: at.hour}
     for part, read in expected.items():
-        for found in (dates.part_values(micros, part, zone), [dates.part_value(each, part, zone) for each in micros]):
+        columns = [Column("at", "date", zone=zone), Column(part, "numeric", part=Part(0, part))]
+        together = with_parts(columns, [Encoded(micros), None], [1])[1].floats()
+        for found in (together, [dates.part_value(each, part, zone) for each in micros]):
             assert np.array_equal(found, [*map(read, local), np.nan], equal_nan=True)
 
 

@@ -101,13 +101,8 @@ def tzinfo_of(zone: str) -> tzinfo:
         ) from None
 
 
-def part_values(micros: np.ndarray, part: PartName, zone: str | None) -> np.ndarray:
-    """A part of each date, as read on a clock in `zone`, with NaN for a gap. Monday and January are 0."""
-    return np.where(np.isnan(micros), np.nan, part_of_hours(local_hours(micros, zone), part))
-
-
 def part_value(micros: float, part: PartName, zone: str | None) -> float:
-    """`part_values` for one date, without the fixed costs of arrays."""
+    """A part of one date, as read on a clock in `zone`, with NaN for a gap. Monday and January are 0."""
     if math.isnan(micros):
         return math.nan
     second = int(micros) // SECOND

@@ -9,7 +9,7 @@ import numpy as np
 
 from plaintree.errors import PlaintreeError
 from plaintree.model.columns import MOST_COLUMNS, MOST_ROWS
-from plaintree.table.values import Dates, Labels, Values, library_of, values_of  # noqa: F401
+from plaintree.table.values import Values, library_of, values_of
 
 #: A sparse matrix is read as dense columns, and this many cells take 8 GB.
 MOST_SPARSE_CELLS = 10**9

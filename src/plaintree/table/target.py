@@ -116,18 +116,3 @@ def encode_target(column: Column, target: Role) -> np.ndarray:
 
 def as_target(y: Any, n_rows: int) -> np.ndarray:
     return target_role(y, n_rows).numbers()
-
-
-def target_name(y: Any) -> str:
-    return name_of(y) or "y"
-
-
-def learn_rows(frame: Any, y: Any, sample_weight: Any, kinds: Any, threads: int) -> Any:
-    from plaintree.table.encode import learn_table
-
-    target, kept = as_target(y, frame.n_rows), None
-    weights = None if sample_weight is None else Role.of("sample_weight", sample_weight, frame).amounts()
-    if weights is not None and not weights.all():
-        kept = np.flatnonzero(weights)
-        target, weights = target[kept], weights[kept]
-    return learn_table(frame, kinds, threads, kept), target, weights
