@@ -130,7 +130,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         """A self-contained report. Given data, it also shows predicted against actual."""
         from plaintree.views.report import to_html
 
-        return to_html(self._model, X, y)
+        return to_html(self._model, X, y, sample_weight, exposure)
 
     def plot(self) -> "Figure":
         from plaintree.views.plot import plot
