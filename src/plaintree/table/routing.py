@@ -132,8 +132,13 @@ def _clip_inputs(
         for term in range(columns.shape[1]):
             if columns[node, term] >= 0:
                 gather(layout, columns[node, term], as_int(0), rows[i : i + 1], inputs[i][term:])
-                x = inputs[i, term]
-                inputs[i, term] = min(max(x, low[node, term]), high[node, term]) if x == x else fill[node, term]
+                inputs[i, term] = term_input(inputs[i, term], low[node, term], high[node, term], fill[node, term])
+
+
+@routine
+def term_input(x: float, low: float, high: float, fill: float) -> float:
+    """What a formula's term takes for the encoded value `x`."""
+    return min(max(x, low), high) if x == x else fill
 
 
 @routine
