@@ -5,13 +5,16 @@ Numba's own cache watches only the kernel's file, so it would miss an edit to a 
 
 import hashlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from types import CodeType, ModuleType
 from typing import Any, get_args
 
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+#: Of the functions and classes described so far. Numba loads kernels under one lock, which guards this too.
+_digests: dict[Any, str] = {}
 
 
 class KernelCache(FunctionCache):
@@ -40,38 +43,45 @@ class KernelCache(FunctionCache):
 
 def digest(function: Callable[..., Any], options: dict[str, Any]) -> str:
     """Changes with the code of a function and its callees, and with the constants and records that they use."""
-    parts = [sys.version, repr(options), function.__module__, *_described(function, set())]
+    return _hashed([sys.version, repr(options), function.__module__, _described(function)])
+
+
+def _hashed(parts: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:20]
 
 
-def _described(value: Any, seen: set[int]) -> Iterator[str]:
-    """Text for one thing that compiled code refers to, and for all that it refers to in turn."""
-    value = getattr(value, "__wrapped__", value)
-    if isinstance(value, np.ndarray):
-        yield repr(value.tolist())
-    elif not callable(value):
-        yield value.__name__ if isinstance(value, ModuleType) else repr(value)
-    elif id(value) not in seen:
-        seen.add(id(value))
-        yield f"{getattr(value, '__name__', '')} {getattr(value, '_fields', '')}"
-        if hasattr(value, "__code__"):
-            yield from _described_code(value.__code__, value.__globals__, seen)
-        for annotation in getattr(value, "__annotations__", {}).values():
-            for kind in (annotation, *get_args(annotation)):
-                if hasattr(kind, "_fields"):  # A named tuple, whose fields are compiled to places.
-                    yield from _described(kind, seen)
+def _described(value: Any) -> str:
+    """Text for one thing that compiled code refers to, which covers all that it refers to in turn."""
+    if callable(value):
+        return _described_callable(getattr(value, "__wrapped__", value))
+    if isinstance(value, ModuleType):
+        return value.__name__
+    return repr(value.tolist() if isinstance(value, np.ndarray) else value)
 
 
-def _described_code(code: CodeType, namespace: dict[str, Any], seen: set[int]) -> Iterator[str]:
+def _described_callable(function: Any) -> str:
+    if function in _digests:
+        return _digests[function]
+    _digests[function] = "itself"  # In case it leads back here.
+    parts = [getattr(function, "__name__", ""), *getattr(function, "_fields", ())]
+    if hasattr(function, "__code__"):
+        parts += _described_code(function.__code__, function.__globals__)
+    for annotation in getattr(function, "__annotations__", {}).values():
+        # The fields of a named tuple are compiled to places.
+        parts += [_described(kind) for kind in (annotation, *get_args(annotation)) if hasattr(kind, "_fields")]
+    _digests[function] = _hashed(parts)
+    return _digests[function]
+
+
+def _described_code(code: CodeType, namespace: dict[str, Any]) -> Iterator[str]:
     yield f"{code.co_code.hex()} {code.co_names}"
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _described_code(constant, namespace, seen)
+            yield from _described_code(constant, namespace)
         else:
             yield repr(constant)
     used = [namespace[name] for name in code.co_names if name in namespace]
     package = namespace["__name__"].partition(".")[0]
     for module in [value for value in used if isinstance(value, ModuleType) and value.__name__.startswith(package)]:
         used += [vars(module)[name] for name in code.co_names if name in vars(module)]
-    for value in used:
-        yield from _described(value, seen)
+    yield from map(_described, used)

@@ -17,15 +17,15 @@ _PLACERS = {"numeric": number_thresholds, "date": date_thresholds, "categorical"
 def assemble(grown: Grown, columns: tuple[Column, ...], units: Units) -> Tree:
     """A tree whose thresholds are still the lowest value on each right side. `place_thresholds` moves them."""
     nodes, split = grown.nodes, grown.nodes["split"]
-    column, weight = split["column"].astype(np.int64), nodes["weight"].copy()
+    column, weight = split["column"].astype(np.int64), nodes["weight"]
     is_split = column >= 0
     inner = np.flatnonzero(is_split)
 
-    gaps, missing_right = split["gaps"][inner], np.zeros(len(nodes), bool)
+    gaps, missing_right = split["gaps"][inner], np.zeros(len(column), bool)
     heavier_right = weight[2::2] > weight[1::2] * (1 + EQUAL_WEIGHTS)
     missing_right[inner] = np.where(gaps == NO_GAPS, heavier_right, gaps == GAPS_RIGHT)
 
-    sizes, set_start = split["set_size"][inner], np.zeros(len(nodes) + 1, np.int64)
+    sizes, set_start = split["set_size"][inner], np.zeros(len(column) + 1, np.int64)
     set_start[inner + 1] = sizes
     set_start.cumsum(out=set_start)
     code_places = np.repeat(split["set_start"][inner] - set_start[inner], sizes) + np.arange(set_start[-1])
@@ -33,7 +33,7 @@ def assemble(grown: Grown, columns: tuple[Column, ...], units: Units) -> Tree:
     value = nodes["value"] * units.y
     return Tree(
         columns=columns,
-        number=nodes["number"].copy(),
+        number=np.ascontiguousarray(nodes["number"]),
         column=column,
         threshold=np.where(is_split, split["cut"], np.inf),
         missing_right=missing_right,
@@ -42,10 +42,10 @@ def assemble(grown: Grown, columns: tuple[Column, ...], units: Units) -> Tree:
         value=value,
         plain=value,
         spread=np.sqrt(nodes["squares"] / weight) * units.y,
-        n_rows=nodes["count"].copy(),
+        n_rows=np.ascontiguousarray(nodes["count"]),
         weight=weight * units.weight,
         gain=np.where(is_split, split["gain"], 0.0) / (nodes["loss"][0] or 1.0),
-        histogram=nodes["histogram"].copy(),
+        histogram=np.ascontiguousarray(nodes["histogram"]),
         target_range=units.target_range(),
     )
 

@@ -5,7 +5,8 @@ import heapq
 import numpy as np
 
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import NEUTRAL, Grown, join
+from plaintree.fit.grow.records import NEUTRAL, Grown
+from plaintree.fit.grow.store import NodeStore
 
 
 class Budget:
@@ -28,14 +29,17 @@ class Budget:
                 self.plan = self.plan.but(least_score=self.priorities[0])
 
 
-def in_order(pieces: list[Grown], plan: Plan) -> Grown:
-    """Join and sort the nodes, keep those that stay, and clear the splits that were not taken.
+def in_order(store: NodeStore, plan: Plan) -> Grown:
+    """Sort the nodes, keep those that stay, and clear the splits that were not taken. This uses up the store."""
+    order, is_leaf = _staying(store.nodes, plan)
+    grown = store.taken(order)
+    grown.nodes["split"]["column"][is_leaf] = -1
+    return grown
 
-    This empties `pieces`, so that a large tree is not held three times over.
-    """
-    nodes, sets = join(pieces) if len(pieces) > 1 else pieces[0]
-    pieces.clear()
-    numbers, scores = nodes["number"].copy(), nodes["split"]["score"]
+
+def _staying(nodes: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+    """The places of the nodes that stay, in order of their numbers, and which of those are leaves."""
+    numbers, scores = nodes["number"], nodes["split"]["score"]
     order = numbers.argsort()[np.count_nonzero(numbers < 0) :]
     left = _left_children(numbers[order])
     if len(order) > 2 * plan.max_leaves - 1:
@@ -45,9 +49,7 @@ def in_order(pieces: list[Grown], plan: Plan) -> Grown:
     if numbers[order[0]] == 0 and (scores <= NEUTRAL)[order][left >= 0].any():
         order = order[_leading_to_gains(left, scores[order])]
         left = _left_children(numbers[order])
-    nodes = nodes.take(order)
-    nodes["split"]["column"][left < 0] = -1
-    return Grown(nodes, sets)
+    return order, left < 0
 
 
 def _left_children(numbers: np.ndarray) -> np.ndarray:

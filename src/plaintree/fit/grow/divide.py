@@ -48,7 +48,7 @@ class Divider(NamedTuple):
 def new_divider(layout: np.ndarray, permutation: Permutation, most_rows: int, most_levels: int) -> Divider:
     weights = np.empty(most_rows if len(permutation.weights) else 0)
     aside = Permutation(np.empty(most_rows, np.int32), np.empty(most_rows), weights)
-    in_set = np.zeros(most_levels + 2, np.uint8)  # The code after the levels' is for unseen ones, and the last for gaps.
+    in_set = np.zeros(most_levels + 2, np.uint8)  # After the levels come unseen ones, and then the gaps.
     return Divider(layout, permutation, aside, np.empty(_CHUNK), np.empty(_CHUNK, np.uint8), in_set)
 
 

@@ -12,6 +12,7 @@ from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import NEUTRAL, NO_SETS, Grown, depths, join_nodes
 from plaintree.fit.grow.rounds import Finder, constant_finder
 from plaintree.fit.grow.rows import Rows
+from plaintree.fit.grow.store import NodeStore
 
 Progress = Callable[[float], None]
 
@@ -23,7 +24,7 @@ def grow(rows: Rows, plan: Plan, finder: Finder | None = None, progress: Progres
     could still be in that tree is split, and the surplus is cut at the end.
     """
     if finder is None and not plan.given and (whole := rows.whole(plan)):
-        return in_order([whole], plan)
+        return in_order(NodeStore(whole), plan)
     finder = finder or constant_finder(rows, plan)
     root = rows.root(plan)
     pinned, frontier, n_pinned = grow_pinned(rows, plan, finder, root)
@@ -38,34 +39,39 @@ def grow(rows: Rows, plan: Plan, finder: Finder | None = None, progress: Progres
         nodes, inherited = waiting.pop()
         plan = growth.plan()
         searched = _may_split(plan, nodes)
-        if searched.any() and (handed_over := searched & finder.are_small(plan, nodes)).any():
+        handed_over = searched & finder.are_small(plan, nodes) if np.count_nonzero(searched) else searched
+        if np.count_nonzero(handed_over):
             small.append(nodes.compress(handed_over))
             nodes["number"][handed_over] = -1  # Its subtree will bring it back.
             searched &= ~handed_over
-        sets, found = finder.find(plan, nodes, searched, inherited) if searched.any() else (NO_SETS, None)
+        sets, found = finder.find(plan, nodes, searched, inherited) if np.count_nonzero(searched) else (NO_SETS, None)
         grown = Grown(nodes, sets)
         chosen = np.flatnonzero(nodes["split"]["score"] >= max(growth.count_in(nodes), NEUTRAL))
         if len(chosen):
             waiting += finder.batches(found, chosen, rows.divide(plan, grown, chosen))[::-1]
-        growth.pieces.append(grown)
+        growth.store.add(grown)
         if progress:
             growth.report([batch for batch, _ in waiting] + small)
     if small:
         nodes = join_nodes(small)
         rows.finish(growth.plan, nodes.take(np.argsort(-nodes["priority"])), growth.add_subtree)
-    return in_order(growth.pieces, plan)
+    return in_order(growth.store, plan)
 
 
 def _may_split(plan: Plan, nodes: np.ndarray) -> np.ndarray:
-    within_limits = (nodes["number"] <= plan.last_parent) & (nodes["count"] >= 2 * plan.min_rows)
-    return within_limits & (nodes["loss"] > 0) & (nodes["priority"] >= plan.least_score) & (plan.max_leaves > 1)
+    may_split = (nodes["number"] <= (plan.last_parent if plan.max_leaves > 1 else -1)) & (nodes["loss"] > 0)
+    if plan.min_rows > 1:
+        may_split &= nodes["count"] >= 2 * plan.min_rows
+    if plan.least_score:
+        may_split &= nodes["priority"] >= plan.least_score
+    return may_split
 
 
 class _Growth:
     """The nodes so far, what they leave of the leaf budget, and the share of the work that is done."""
 
     def __init__(self, plan: Plan, root: np.ndarray, progress: Progress | None) -> None:
-        self.pieces: list[Grown] = []
+        self.store = NodeStore()
         self.budget, self.progress = Budget(plan, int(root["count"][0])), progress
         self.all_work = self.work_left = self._work(root) if progress else 0.0
         self.lock = threading.Lock()
@@ -80,7 +86,7 @@ class _Growth:
         return self.budget.plan.least_score
 
     def add(self, grown: Grown) -> None:
-        self.pieces.append(grown)
+        self.store.add(grown)
         self.budget.add(grown.nodes)
 
     def add_subtree(self, grown: Grown) -> None:

@@ -21,8 +21,8 @@ SPLIT = np.dtype(
         ("score", "f8"),  # the gain after penalties, by which splits compete; 0 for none
         ("below", "f8"),  # the highest value on the left, known once the rows are divided
         ("cut", "f8"),  # values below it go left; once the rows are divided, the lowest on the right
-        ("set_start", "i8"),  # where the codes that go right stand in the accompanying array
-        ("set_size", "i8"),
+        ("set_start", "i4"),  # where the codes that go right stand in the accompanying array
+        ("set_size", "i4"),
     ]
 )
 
@@ -89,15 +89,6 @@ def depths(numbers: np.ndarray) -> np.ndarray:
 def join_nodes(arrays: list[np.ndarray]) -> np.ndarray:
     """`np.concatenate` of NODE arrays, without its slow copy field by field."""
     return np.concatenate([array.view(np.uint8) for array in arrays]).view(NODE)
-
-
-def join(pieces: list[Grown]) -> Grown:
-    nodes = join_nodes([piece.nodes for piece in pieces])
-    sets = np.concatenate([piece.sets for piece in pieces])
-    if len(sets) and len(pieces) > 1:
-        offsets = np.cumsum([0] + [len(piece.sets) for piece in pieces[:-1]])
-        nodes["split"]["set_start"] += np.repeat(offsets, [len(piece.nodes) for piece in pieces])
-    return Grown(nodes, sets)
 
 
 class Scratch(NamedTuple):

@@ -9,8 +9,9 @@ from plaintree.fit.grow.contest import FETCHED, Contested, Marks, Round, choose,
 from plaintree.fit.grow.gains import tolerance
 from plaintree.fit.grow.histograms import HEADER, SUMMED, Batch, lay_out, new_histograms
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import NO_SETS, SPLIT, Grown, join, new_scratch
+from plaintree.fit.grow.records import NO_SETS, SPLIT, Grown, new_scratch
 from plaintree.fit.grow.rows import LocalRows, Rows
+from plaintree.fit.grow.store import NodeStore
 from plaintree.runtime.jit import in_python
 
 
@@ -68,7 +69,7 @@ class HistogramFinder:
         counts = nodes["count"]
         summed = int(counts @ (batch.headers["source"] == SUMMED))
         rows.spans(between_bins, (width + 1) // 2, summed * width + _SCAN_COST * size)
-        if slots.any_mixed.any():
+        if np.count_nonzero(slots.any_mixed):
             rows.spans(lambda *columns: self._inside_bins(now, *columns), width, 4 * summed + _BOUND_COST * size)
         sets = np.empty(min(size, len(nodes) * plan.most_levels) + 1, np.int32)
         return sets[: choose(now, sets)].copy(), _Sums(batch.headers, now.histograms)
@@ -116,9 +117,10 @@ class SortingFinder(Unbatched):
         self.rows, self.are_small = rows, rows.are_small
 
     def find(self, plan: Plan, nodes: np.ndarray, searched: np.ndarray, inherited: None) -> tuple[np.ndarray, None]:
-        winners = join([self._best(plan, nodes[index : index + 1]) for index in np.flatnonzero(searched)])
-        nodes["split"][searched] = winners.nodes["split"]
-        return winners.sets, None
+        winners = NodeStore(*(self._best(plan, nodes[index : index + 1]) for index in np.flatnonzero(searched)))
+        found, sets = winners.taken(np.arange(winners.n_nodes))
+        nodes["split"][searched] = found["split"]
+        return sets, None
 
     def _best(self, plan: Plan, alone: np.ndarray) -> Grown:
         params, node = plan.params.view(np.recarray)[0], alone.view(np.recarray)[0]

@@ -22,10 +22,12 @@ from plaintree.table.encoded import Table
 
 #: A table of no more cells is grown as one block, without bins.
 _WHOLE_BLOCK_CELLS = 60_000
-#: The most cells that are copied out at once, and the most rows in a block where there are bins to use instead.
-_MOST_CELLS, _MOST_BLOCK_ROWS = 2**21, 4096
+#: The most cells that are copied out at once, and the range of the most rows in a block where bins would do.
+_MOST_CELLS, _FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 2**21, 128, 4096
 #: Under a quantile loss a node is sorted anew until it is a block, so blocks are large: at least this many rows.
 _QUANTILE_BLOCK_ROWS = 16_384
+#: Nor does such a block hold more than this many times one thread's even share of the rows.
+_SHARE_A_THREAD = 1.3
 #: Rough costs in nanoseconds. A block: to start, to sort a cell, and to pass a cell through a level of its subtree.
 _BLOCK_START, _CELL_SORT, _CELL_LEVEL = 80_000, 10, 3
 #: Rounds: for each leaf, and for each of its slots. Under the last figure in all, blocks cannot save enough to ask.
@@ -201,14 +203,18 @@ class LocalRows:
         """Weigh the two methods' costs. The tree is the same either way."""
         size, width = nodes["count"], len(plan.columns)
         if not plan.loss.from_sums:
-            for_every_thread = len(self.permutation.y) * (0.7 if self.threads > 1 else 1.0) / max(self.threads / 2, 1)
+            # Subtrees are the only work that threads can share from here on, so there must be enough of them.
+            for_every_thread = len(self.permutation.y) * min(_SHARE_A_THREAD / self.threads, 1.0)
             return size <= max(_QUANTILE_BLOCK_ROWS, min(for_every_thread, _MOST_CELLS // width))
         slots = int(self.slots.offsets[COARSEST, -1])
-        a_leaf = _LEAF + _SLOT * slots
-        most_rows = max(min(_MOST_BLOCK_ROWS, _MOST_CELLS // width), 128, slots // width // 2)
-        if min(2**plan.max_depth, plan.max_leaves) * a_leaf < _NEGLIGIBLE or size.min() > most_rows:
+        a_leaf, most_leaves = _LEAF + _SLOT * slots, min(2**plan.max_depth, plan.max_leaves)
+        most_rows = max(min(_MOST_BLOCK_ROWS, _MOST_CELLS // width), _FEWEST_BLOCK_ROWS, slots // width // 2)
+        first_depth = (nodes["number"].item(0) + 1).bit_length() - 1
+        near_the_bottom = 2 ** (plan.max_depth - first_depth) * a_leaf < _BLOCK_START
+        if most_leaves * a_leaf < _NEGLIGIBLE or near_the_bottom or size.min() > most_rows:
             return np.zeros(len(nodes), bool)
-        leaves = np.minimum(np.exp2(plan.max_depth - depths(nodes["number"])), size / plan.min_rows)
+        # Larger leaves are fewer, but each costs more in rounds, since more rows are in its contested bins.
+        leaves = np.minimum(np.exp2(plan.max_depth - depths(nodes["number"])), size / plan.min_rows**0.5)
         leaves = np.minimum(leaves, plan.max_leaves)
         as_block = _BLOCK_START + size * width * (_CELL_SORT + _CELL_LEVEL * np.log2(leaves))
         return (size <= most_rows) & (as_block < leaves * a_leaf)

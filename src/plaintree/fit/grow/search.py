@@ -12,6 +12,7 @@ from plaintree.fit.grow.pinned import bars_zeros, gain_of_children, runs_against
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import GAPS_LEFT, NO_GAPS, NO_SETS, PINNED, Grown, depths
 from plaintree.fit.grow.rows import LocalRows
+from plaintree.fit.grow.store import NodeStore
 from plaintree.runtime.jit import in_python
 from plaintree.runtime.threads import each
 
@@ -59,7 +60,7 @@ def _improved(rows: LocalRows, plan: Plan, best: Grown, least_leaves: int) -> Gr
         )
         for child in children
     ]
-    return in_order([first, *subtrees], plan)
+    return in_order(NodeStore(first, *subtrees), plan)
 
 
 def _best_of_trials(rows: LocalRows, plan: Plan, greedy: Grown) -> Grown:
@@ -137,4 +138,4 @@ def _finished(rows: LocalRows, plan: Plan, first: Grown) -> Grown | None:
         share = in_python(discount)(params, node, children["count"][0], children["weight"][0])
         split["gain"] = split["score"] = gain_of_children(plan, root, children) * share
     rest = plan.but(max_leaves=plan.max_leaves - 1)
-    return in_order([first, *(grow(rows.part(child), rest) for child in children)], plan)
+    return in_order(NodeStore(first, *(grow(rows.part(child), rest) for child in children)), plan)

@@ -7,7 +7,13 @@ import numpy as np
 
 from plaintree.model.tree import BARS
 
+#: A scaled weight is at least this, so that its products stay in range.
 LIGHTEST = 1e-100
+#: The usual targets are within this many standard deviations of their mean.
+_USUAL_DEVIATIONS = 4
+#: A bar is at least as wide as the last digit of the largest target, and as the least float that keeps its digits.
+_LAST_DIGIT, _LEAST_WIDTH = 1e-15, 1e-300
+_ROUND_WIDTHS = (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 15)
 
 
 @dataclass(frozen=True)
@@ -25,8 +31,9 @@ class Units:
         lowest, highest = float(y.min()), float(y.max())
         unit = _power_below(max(-lowest, highest))
         scaled = y / unit
-        scaled -= (mean := float(scaled.sum()) / len(y))
-        reach = 4 * math.sqrt(np.einsum("i,i", scaled, scaled) / len(y))
+        mean = float(scaled.sum()) / len(y)
+        scaled -= mean
+        reach = _USUAL_DEVIATIONS * math.sqrt(np.einsum("i,i", scaled, scaled) / len(y))
         usual = max(lowest, (mean - reach) * unit), min(highest, (mean + reach) * unit)
         extremes = () if weights is None else (float(weights.min()), float(weights.max()))
         return Units(lowest, highest, usual, *extremes)
@@ -51,9 +58,11 @@ class Units:
     def target_range(self) -> tuple[float, float]:
         """Round limits for the nodes' histograms."""
         size = max(-self.lowest, self.highest)
-        least = max((self.usual[1] - self.usual[0] or size or 1.0) / (BARS - 1.1), size * 1e-15, 1e-300)
+        span = self.usual[1] - self.usual[0] or size or 1.0
+        # Rounding the start down takes up to one bar, and the highest target must fall inside the last.
+        least = max(span / (BARS - 1.1), size * _LAST_DIGIT, _LEAST_WIDTH)
         power = math.floor(math.log10(least))
-        digit = next(digit for digit in (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 15) if digit * 10.0**power >= least)
+        digit = next(digit for digit in _ROUND_WIDTHS if digit * 10.0**power >= least)
         first = math.floor(self.usual[0] / (digit * 10.0**power))
         return float(f"{first * digit:f}e{power}"), float(f"{(first + BARS) * digit:f}e{power}")
 
