@@ -1,6 +1,5 @@
 """A fitted tree, as immutable arrays with one entry a node."""
 
-import math
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from numbers import Integral
@@ -9,7 +8,6 @@ import numpy as np
 
 from plaintree.errors import PlaintreeError
 from plaintree.model.columns import Column
-from plaintree.text import exact_text
 
 #: Bars in each node's histogram of the target.
 BARS = 16
@@ -138,14 +136,6 @@ class Tree:
         for layer in self.layers[:0:-1]:
             sums[self.parent[layer][::2]] += sums[layer][::2] + sums[layer][1::2]
         return sums
-
-    def show_value(self, value: float) -> str:
-        """An amount of the target: to five digits, or more where the targets differ only further on."""
-        if not value:
-            return "0"
-        scale = min(abs(value), 100 * self.spread.item(0) or math.inf)
-        places = 4 - math.floor(math.log10(scale))
-        return exact_text(round(float(value), max(places, 0) if abs(value) < 1e16 else places))
 
     def pruned(self, splits: np.ndarray) -> "Tree":
         """The tree of the splits marked in `splits`, whose ancestors are marked too."""

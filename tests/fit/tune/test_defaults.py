@@ -175,3 +175,14 @@ def test_an_interval_for_a_count_is_for_the_rows_exposure(Model):
     for hours in (3, 300):
         rows = (X.hours == hours) & (X.index >= 4000)
         assert 0.04 < sum(misses(model, X[rows], y[rows])) < 0.14
+
+
+@MODELS
+def test_a_model_of_rare_events_covers_a_much_longer_exposure(Model):
+    X, claims, _ = policies(0, 60_000)
+    model = Model(criterion="poisson").fit(X, claims, exposure="years")
+    X, claims, rate = policies(1, 20_000)
+    assert sum(misses(model, X, claims)) < 0.1
+    below, above = misses(model, X, np.random.default_rng(0).poisson(100 * rate), exposure=100)
+    assert 0.01 < below < 0.08
+    assert 0.01 < above < 0.08

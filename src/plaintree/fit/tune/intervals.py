@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -19,6 +20,8 @@ _FEWEST, _BORROWED = 20, 10
 #: A scorecard has at most this many bands, each of at least this many held-out rows.
 _MOST_BANDS, _ROWS_A_BAND = 10, 50
 _MOST_SCORES = 2000
+#: A bound on a count is rounded, so it need only come this near to a count to take it in.
+_ROUNDING_SLACK = 0.49
 #: A prediction that rests on this many rows owes little to any one of them.
 _STEADY_ROWS = 100
 #: Noise and scores keep three digits: enough for a bound, and too few to give a row's target away.
@@ -43,6 +46,8 @@ class Errors:
     weights: np.ndarray  # without the exposure
     keys: np.ndarray  # shared by the rows that were held out as one
     periods: np.ndarray  # under `time`, the start of the stretch that each row was scored in; else 0
+    exposure: np.ndarray
+    are_counts: bool  # whether the targets count events over an exposure
 
     @staticmethod
     def of(predictor: Predictor, folds: Sequence[tuple[HeldRows, np.ndarray]], targets: Targets) -> "Errors":
@@ -56,8 +61,9 @@ class Errors:
                 unseen *= _rescaling(held.y, predictions, final, _rows_behind(predictor, leaves))
             sizes = np.abs((held.y.clip(*targets.caps) if targets.caps else held.y) - predictions) * root
             weights, periods = held.weights / held.exposure, np.full(len(held.y), held.period)
-            pieces.append((unseen, sizes, seen, final, leaves, weights, held.keys, periods))
-        return Errors(predictor, *map(np.concatenate, zip(*pieces, strict=True)))
+            pieces.append((unseen, sizes, seen, final, leaves, weights, held.keys, periods, held.exposure))
+        arrays = map(np.concatenate, zip(*pieces, strict=True))
+        return Errors(predictor, *arrays, are_counts=targets.counts_events(folds[0][0].plan.loss))  # type: ignore[misc]
 
     def calibration(self, targets: Targets) -> Calibration:
         """Each tail reaches as far as either kind of error asks.
@@ -67,12 +73,14 @@ class Errors:
         """
         edges, bands = self._bands()
         noise, scales = self._noise(bands, edges)
-        unseen, seen = self.unseen / scales, _over(self.seen, noise[bands])
-        if targets.has_time:
-            unseen = unseen * self._drift_allowance()
+        unseen = self.unseen * self._drift_allowance() if targets.has_time else self.unseen
+        slack = _ROUNDING_SLACK / np.sqrt(self.exposure) if self.are_counts else 0.0
 
         def tail(side: np.ufunc) -> np.ndarray:
-            return np.maximum(self._ranked(side(unseen)), self._ranked(side(seen)))
+            by_folds = self._ranked((side(unseen) - slack) / scales)
+            scores = np.maximum(by_folds, self._ranked(_over(side(self.seen) - slack, noise[bands])))
+            # Counts over short exposures are skewed, and those over long ones are not: the interval must hold both.
+            return np.maximum(scores, _normal_scores(len(scores), side is np.abs)) if self.are_counts else scores
 
         # Whether the future will run high or low is not known from how it ran before.
         symmetric = targets.has_time
@@ -139,21 +147,26 @@ class Errors:
             sums = np.bincount(at, values, n_bands)
             return tree.summed_up(sums) if tree else sums
 
-        counts, totals = summed(bands), summed(bands, self.sizes)
+        # The mean size of a rare event's error depends on the exposure, where its mean square does not.
+        power = 2 if self.are_counts else 1
+        sizes = self.sizes**power
+        counts, totals = summed(bands), summed(bands, sizes)
         evidence = self._evidence(bands, summed)
         own_share = np.where(evidence >= _FEWEST, evidence / (evidence + _BORROWED), 0.0)
         share_a_row, borrowed = own_share / np.maximum(counts, 1), 1 - own_share[:, None]
         # Side by side: the noise, and how much of it one unit of error in one of the band's rows makes.
         both = np.column_stack([totals * share_a_row, share_a_row])
-        overall = self.sizes.mean(), 1 / (len(self.sizes) + 1)
+        overall = sizes.mean(), 1 / (len(sizes) + 1)
         if tree:
             both[0] = overall
             for layer in tree.layers[1:]:
                 both[layer] += borrowed[layer] * both[tree.parent[layer]]
         else:
             both += borrowed * overall
-        noise, influence = to_steps(both[:, 0], _PRECISION * both[:, 0]), both[bands, 1]
-        without = (noise[bands] - influence * self.sizes) / (1 - influence)
+        means, influence = both[:, 0], both[bands, 1]
+        without = np.maximum((means[bands] - influence * sizes) / (1 - influence), 0.0) ** (1 / power)
+        noise = means ** (1 / power)
+        noise = to_steps(noise, _PRECISION * noise)
         return noise, np.maximum(without, np.where(noise[bands] > 0, _LEAST_NOISE * noise[bands], np.inf))
 
     def _evidence(self, bands: np.ndarray, counted: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -193,6 +206,13 @@ def _rescaling(y: np.ndarray, predictions: np.ndarray, final: np.ndarray, n_rows
 def _rows_behind(predictor: Predictor, leaves: np.ndarray) -> np.ndarray | float:
     """About how many training rows each prediction rests on."""
     return predictor.n_rows[leaves] if isinstance(predictor, Tree) else predictor.n_rows / (len(predictor.lines) + 1)
+
+
+def _normal_scores(count: int, of_sizes: bool) -> np.ndarray:
+    """Evenly spaced order statistics of the standard normal distribution, or of its sizes, rounded up."""
+    shares = np.arange(1, count + 1) / (count + 1)
+    scores = np.array(list(map(NormalDist().inv_cdf, ((1 + shares) / 2 if of_sizes else shares).tolist())))
+    return np.ceil(scores / _PRECISION) / (1 / _PRECISION)
 
 
 def _over(errors: np.ndarray, noise: np.ndarray) -> np.ndarray:

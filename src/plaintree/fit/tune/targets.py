@@ -62,6 +62,10 @@ class Targets:
             self.has_time,
         )
 
+    def counts_events(self, loss: Loss) -> bool:
+        """Whether each row's total is a count of events over its exposure."""
+        return self.has_exposure and self.whole and loss.counts_events
+
     @property
     def floor(self) -> float:
         """No bound of an interval is lower."""

@@ -181,7 +181,7 @@ def _evidence_per_weight(targets: Targets, plan: Plan) -> float:
     totals are counts, and otherwise in rows of the mean exposure."""
     if not targets.has_exposure:
         return 0.0
-    if targets.whole and plan.loss.counts_events:
+    if targets.counts_events(plan.loss):
         return targets.mean * plan.units.weight
     return targets.n_rows / targets.weight
 
