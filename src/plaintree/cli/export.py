@@ -75,12 +75,7 @@ def _exported(model: "Model", to: str, query: Query, source: "Source | None") ->
         from plaintree.export.sql import to_sql
 
         columns = None if query.keep is None else [name.strip() for name in query.keep.split(",")]
-        return to_sql(
-            model,
-            query.table,
-            query.dialect,
-            *([query.node, query.coverage, columns] if query.node or query.coverage or columns else []),
-        )
+        return to_sql(model, query.table, query.dialect, query.node, query.coverage, columns)
     if to == "python":
         from plaintree.export.python import to_python
 
@@ -118,4 +113,4 @@ def _report(model: "Model", source: "Source | None") -> str:
     from plaintree.files.matching import ModelReader
 
     reader = ModelReader(model, source.options, target="optional", exposure="optional")
-    return report_of(model, Labelled.of(source, reader), "the given file")
+    return report_of(model, Labelled.of(source, reader), "the file")

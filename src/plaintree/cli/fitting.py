@@ -20,7 +20,7 @@ from plaintree.model.tree import Tree
 def read_training(source: Source, roles: Roles, settings: Settings) -> tuple[Labelled, Settings]:
     """The training rows, and the settings in the file's own terms."""
     known = [name for name in roles.columns.values() if not (name.isdecimal() and len(name) < 4)]  # no places
-    source.needs = Needs(known, as_written=bool(settings.kinds or source.options.decimal or roles.groups))
+    source.needs = Needs(known, as_written=bool(settings.kinds or source.options.decimal))
     training, rows = source.read(lambda cells: learn_training(cells, roles, settings, source.options))
     settings = training.settings
     if settings.splits:

@@ -74,7 +74,8 @@ def report_of(model: "Model", labelled: "Labelled", title: str) -> str:
     """`title` says which rows the page compares the model with."""
     from plaintree.views.report import to_html
 
-    X, given = labelled.rows.X, labelled.rows.given
-    if labelled.source.cells.frame.height < labelled.source.n_rows:
+    X, given, source = labelled.rows.X, labelled.rows.given, labelled.source
+    title += "" if source.name == "-" else f" {Path(source.name).name}"  # A page is shared, so no folders.
+    if source.cells.frame.height < source.n_rows:
         title = f"a sample of {title}"
-    return to_html(model, X, given.y)
+    return to_html(model, X, given.y, given.sample_weight, given.exposure, rows=title)

@@ -18,7 +18,9 @@ _any, _tree, _card = flags.in_panel("Either model"), flags.in_panel("A tree"), f
 
 
 def settings(
-    model: Annotated[Literal["tree", "scorecard"], _any("Rules that part the rows, or lines that add up.")] = "tree",
+    model: Annotated[
+        Literal["tree", "scorecard"], _any("tree, or scorecard for lines that add up.", metavar="KIND")
+    ] = "tree",
     criterion: Annotated[
         str | None,
         _any(
@@ -30,18 +32,21 @@ def settings(
     positive: Annotated[
         str | None, _any("Of a target's two labels, the one to give the probability of.", metavar="LABEL")
     ] = None,
-    max_depth: Annotated[int | None, _any("Most splits on a path, or columns in a line.", show_default="50; 3")] = None,
+    max_depth: Annotated[int | None, _any("Most splits on a path (50), or columns in a line (3).")] = None,
     min_samples_leaf: Annotated[
         float | None, _any("Fewest rows in a leaf, or a fraction of all such as 0.05.", show_default="5 if tuned")
     ] = None,
     kinds: Annotated[
         list[str] | None,
-        _any("N, C, date or ignore for each column but the target (C,N,C), or for some (zip=C,id=ignore)."),
+        _any("N, C, date or ignore for each column but the target (C,N,C), or for some (zip=C,id=N).", metavar="LIST"),
     ] = None,
     monotonic_cst: Annotated[
-        list[str] | None, _any("1, 0 or -1 for each column but the target, or for some (area=1,age=-1).")
+        list[str] | None,
+        _any("1, 0 or -1 for each column but the target, or for some (area=1,age=-1).", metavar="LIST"),
     ] = None,
-    round_to: Annotated[list[str] | None, _any("Thresholds are multiples of these (age=5,income=1000).")] = None,
+    round_to: Annotated[
+        list[str] | None, _any("Thresholds are multiples of these (age=5,pay=100).", metavar="LIST")
+    ] = None,
     date_parts: Annotated[
         bool, _any("A tuned model may test a date's weekday, month and hour.", show_default=True)
     ] = True,
@@ -53,13 +58,17 @@ def settings(
     ] = None,
     splits: Annotated[
         list[str] | None,
-        _tree("A node's split: 0=region, '2=age<30', 1=town=York,Leeds or 5=leaf.", "--split", "--splits"),
+        _tree(
+            "A node's split: 0=region, '2=age<30', 1=town=York,Leeds or 5=leaf.", "--split", "--splits", metavar="SPLIT"
+        ),
     ] = None,
     category_splits: Annotated[
-        Literal["subset", "one"] | None, _tree("Test a set of levels, or one.", show_default="subset")
+        Literal["subset", "one"] | None,
+        _tree("subset tests a set of levels; one, a single level.", metavar="HOW", show_default="subset"),
     ] = None,
     leaf_model: Annotated[
-        Literal["constant", "linear"] | None, _tree("A value or a formula in a leaf.", show_default="constant")
+        Literal["constant", "linear"] | None,
+        _tree("constant, or linear for a formula in each leaf.", metavar="KIND", show_default="constant"),
     ] = None,
     max_terms: Annotated[int | None, _tree("Most columns in a leaf's formula.", show_default="5")] = None,
     quantile: Annotated[float | None, _tree("The quantile, with --criterion quantile.", show_default="0.5")] = None,

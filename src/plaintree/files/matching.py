@@ -62,7 +62,7 @@ class ModelReader:
                 if len(strangers):
                     unseen[source] = (values.is_in(strangers.implode()).fill_null(False), strangers.sort()[0])
             inputs.append((values if column.kind == "categorical" else typed[source]).alias(column.name))
-        _note_unseen(cells, unseen)
+        _note_unseen(cells, unseen, any(column.has_other and sources[column.name] in unseen for column in columns))
         if roles.y and model.target.levels:
             typed = pl.DataFrame([*typed, self._labels(cells, roles.y)])
         # A constant uses no column, but still needs the number of rows.
@@ -123,12 +123,12 @@ class ModelReader:
         return labels.set(labels.is_in(strangers.implode()).fill_null(False), None).alias(name)
 
 
-def _note_unseen(cells: Cells, unseen: dict[str, tuple[pl.Series, object]]) -> None:
-    """`unseen` has, by column, the marks of the rows and one of their labels."""
+def _note_unseen(cells: Cells, unseen: dict[str, tuple[pl.Series, object]], pooled: bool) -> None:
+    """`unseen` has, by column, the marks of the rows and one of their labels. Pooled levels look unseen."""
     if unseen:
         rows = pl.select(pl.any_horizontal(marked for marked, _ in unseen.values()).sum()).item()
         examples = ", ".join(f"{level!r:.40} in {name!r}" for name, (_, level) in list(unseen.items())[:3])
-        cells.note(f"{counted(rows, 'row')} had unseen levels, such as {examples}.")
+        cells.note(f"{counted(rows, 'row')} had unseen levels{', or rare ones' * pooled}, such as {examples}.")
 
 
 def _numbered(model: Model) -> bool:

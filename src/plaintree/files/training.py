@@ -58,7 +58,9 @@ def learn_training(cells: Cells, roles: Roles, settings: Settings, options: Opti
     kinds = dict(zip(names, asked.column_kinds(names), strict=True))
     if kinds[target] not in (None, "numeric", "categorical"):
         raise PlaintreeError(f"kinds says {kinds[target]!r} for the target, {target!r}. Leave it out.")
-    read_as = kinds | {name: kind for name, kind in roles.kinds.items() if kind or kinds[name] != "date"}
+    read_as = kinds | {
+        name: kind for name, kind in roles.kinds.items() if kind or kinds[name] not in ("date", "numeric")
+    }
     read_as[target] = kinds.pop(target) or target_kind(cells.frame[target])
     typed, spellings = typed_table(cells, read_as, options)
     spellings[target] = replace(spellings[target], place=names.index(target))

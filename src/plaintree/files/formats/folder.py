@@ -17,6 +17,7 @@ from plaintree.errors import PlaintreeError
 from plaintree.files.cells import Cells
 from plaintree.files.formats.parquet import ParquetFile, parquet_cells
 from plaintree.files.values.numbers import plain_numbers
+from plaintree.runtime.threads import each, thread_count
 
 #: A larger file is read in parts of about this many cells.
 PART_CELLS = 20_000_000
@@ -61,7 +62,7 @@ class Folder:
     def cells(self, most: float = math.inf) -> Cells:
         """The whole table, or else evenly spaced parts of it with about `most` cells in all."""
         parts = self.parts[:: max(1, math.ceil(self.n_cells / most))]
-        frame = pl.concat([part.frame() for part in parts], rechunk=False)
+        frame = pl.concat(each(Part.frame, parts, thread_count(None)), rechunk=False)
         cells = parquet_cells(self.name, frame, parts[0].file.notices)
         starts = [0, *accumulate(part.rows.stop for part in parts)]
         numbered = list(zip(starts, parts, strict=False))
@@ -114,13 +115,13 @@ def _find(name: str) -> tuple[Path, list[Path]]:
         root = literal[-1] if literal else Path()
         found = [root / match for match in glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)]
     paths = set()
-    for each in found:
-        if each.is_dir():
-            _refuse_logged(each)
-            paths |= {file for file in each.rglob("*") if _is_data(file, file.relative_to(each))}
-        elif each == path or not each.name.startswith("_"):
-            paths.add(each)
-    for above in (root, *root.absolute().parents) if path != root and not path.is_file() else ():
+    for match in found:
+        if match.is_dir():
+            _refuse_logged(match)
+            paths |= {file for file in match.rglob("*") if _is_data(file, file.relative_to(match))}
+        elif match == path or not match.name.startswith("_"):
+            paths.add(match)
+    for above in (root, *root.absolute().parents) if not path.is_file() else ():
         _refuse_logged(above)
     if not paths:
         raise PlaintreeError(f"No Parquet file is in, or matches, {name!r}. Check the path.")
@@ -161,9 +162,8 @@ def _starts_as_parquet(file: Path) -> bool:
 
 def _common_schema(files: Sequence[ParquetFile]) -> dict[str, pl.DataType]:
     """For each column, a dtype that holds the values of every file."""
-    schema = files[0].dtypes()
-    for file in files[1:]:
-        own = file.dtypes()
+    schema, *others = each(ParquetFile.dtypes, files, thread_count(None))
+    for file, own in zip(files[1:], others, strict=True):
         if differing := own.keys() ^ schema.keys():
             raise PlaintreeError(
                 f"{file.name!r} and {files[0].name!r} differ in column {min(differing)!r}. Give all the same columns."
@@ -232,4 +232,4 @@ def _typed_key(texts: pl.Series) -> pl.Series:
     dates = texts.str.to_date("%Y-%m-%d", strict=False)
     stamps = texts.str.replace("T", " ").str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
     is_iso = texts.str.contains(r"^\d{4}-\d\d-\d\d").all()
-    return next((each for each in (dates, stamps) if is_iso and each.count() == texts.count()), texts)
+    return next((read for read in (dates, stamps) if is_iso and read.count() == texts.count()), texts)
