@@ -74,7 +74,7 @@ SIZES, ORDER = ["S", "L", "M", "XL", "S"], ["S", "M", "L", "XL"]
 )
 def test_an_ordered_column_splits_along_its_order(column):
     model = fit({"size": column}, [0, 0, 6, 9, 0], max_depth=1)
-    assert [rule.premise() for rule in model.rules()] == ["size != XL", "size = XL"]
+    assert [rule.premise() for rule in model.rules()] == ["size < XL", "size >= XL"]
     assert model.node(0).split.threshold == "XL"
     assert model.apply({"size": ["huge", None]}).tolist() == [1, 1]
     assert model.explain({"size": "huge"}).steps[0].unseen

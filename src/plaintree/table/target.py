@@ -112,7 +112,3 @@ def encode_target(column: Column, target: Role) -> np.ndarray:
         known = f"The model knows only {column.levels[0]!r} and {column.levels[1]!r}."
         raise target.refusal(f"has {label!r:.80}", unknown, known)
     return codes
-
-
-def as_target(y: Any, n_rows: int) -> np.ndarray:
-    return target_role(y, n_rows).numbers()
