@@ -25,7 +25,7 @@ def column_edges(column: Column, ordered: np.ndarray, multiple: float) -> np.nda
     if not len(ordered) or rounded[0] == rounded[-1]:
         return np.zeros(2)
     below, above = _windows(rounded)
-    (lowest, low), (high, highest) = _outer_windows(ordered)
+    (lowest, low), (high, highest) = _outer_windows(ordered, column.whole)
     if multiple:
         edges = np.append(
             multiples_between(below, above, multiple), [1, -1] * rounded_down(np.array([low, -high]), multiple)
@@ -51,12 +51,14 @@ def _windows(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return distinct[np.minimum(places[:-1], uppers - 1)], distinct[uppers]
 
 
-def _outer_windows(ordered: np.ndarray) -> tuple[tuple[float, float], tuple[float, float]]:
+def _outer_windows(ordered: np.ndarray, whole: bool) -> tuple[tuple[float, float], tuple[float, float]]:
     """Where the first and the last knot may stand."""
     strays = min(_STRAYS, len(ordered) // 4)
     lowest, low, high, highest = ordered[[0, strays, -1 - strays, -1]].tolist()
     reach = _STRAY_REACH * high - _STRAY_REACH * low or _STRAY_REACH * highest - _STRAY_REACH * lowest
     lowest, highest = max(lowest, low - reach), min(highest, high + reach)
+    if whole:
+        lowest, highest = float(math.floor(lowest)), float(math.ceil(highest))
     largest = np.finfo(float).max
     before, after = max(lowest - _OVERHANG * reach, -largest), min(highest + _OVERHANG * reach, largest)
     return (before, lowest), (math.nextafter(highest, -math.inf), after)

@@ -75,10 +75,29 @@ def rise(factor: Record) -> float:
 
 
 @routine
-def gather_rows(design: Design, sample: Sample, parent: Parent) -> bool:
-    """Fill in the rest of a parent from its factors, and say whether a line under it could be monotone."""
+def price_under(design: Design, line: int, factors: np.ndarray) -> float:
+    """What `line` pays for these factors, and for joining one more to them."""
+    price = 0.0
+    for factor in factors:
+        if factor.kind == UNUSED:
+            break
+        is_shared = False
+        for other in range(design.state[0].size):
+            for known in design.factors[other]:
+                if known.column == factor.column and known.kind == factor.kind and other != line:
+                    is_same_range = known.low == factor.low and known.high == factor.high
+                    is_opposite = known.low == factor.high or known.high == factor.low
+                    is_opposite &= abs(known.high - known.low) == abs(factor.high - factor.low) == np.inf
+                    is_shared |= known.start == factor.start if factor.kind == SET else is_same_range or is_opposite
+        price += INTERACTION + (0.0 if is_shared else factor.price)
+    return price
+
+
+@routine
+def gather_rows(design: Design, sample: Sample, line: int, parent: Parent) -> bool:
+    """Fill in the rest of a parent from its factors, and say whether `line` under it could be monotone."""
     about, rows, counts = parent.about[0], parent.rows, parent.counts
-    about.price, about.has_ramp, about.sign = 0.0, 0, 0.0
+    about.price, about.has_ramp, about.sign = price_under(design, line, parent.factors), 0, 0.0
     constrained_steps, about.squared_effect = 0, 1.0
     for place in range(about.size):
         factor = parent.factors[place]
@@ -86,7 +105,6 @@ def gather_rows(design: Design, sample: Sample, parent: Parent) -> bool:
         if sign * about.sign < 0:
             return False
         about.sign = sign if sign else about.sign
-        about.price += factor.price + INTERACTION
         if factor.kind == RAMP:
             about.has_ramp = 1
             about.squared_effect = RAMP_EFFECT * ((factor.high - factor.low) / factor.per) ** 2

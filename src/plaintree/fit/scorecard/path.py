@@ -12,7 +12,7 @@ from plaintree.fit.scorecard.links import unlinked
 from plaintree.fit.scorecard.phrasing import Phrasebook, in_reading_order
 from plaintree.fit.scorecard.refit import fitted_scorecard, kept_lines
 from plaintree.fit.scorecard.rounding import target_limits
-from plaintree.fit.scorecard.sample import Named, binned_sample, level_bins
+from plaintree.fit.scorecard.sample import binned_sample, level_bins
 from plaintree.fit.scorecard.search import Found, Search
 from plaintree.fit.scorecard.shrinkage import JITTER, ridge_penalty, selection_penalties, signed_step
 from plaintree.model.scorecard import Scorecard
@@ -52,7 +52,8 @@ def grow_lines(rows: Rows, plan: Plan, settings: Settings, progress: Progress | 
     search = Search(sample, held.y, held.weights, limits, rows.columns)
     found, working = search.run(progress), search.working
     usual = float(working.state["usual_effect"])
-    return LinePath(rows, plan, found, working.design.members, named, working.centre, working.unit, usual)
+    phrasebook = Phrasebook(rows.columns, named, working.design.members, sample.edges, plan)
+    return LinePath(rows, plan, found, phrasebook, working.centre, working.unit, usual)
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,7 @@ class LinePath:
     rows: Rows
     plan: Plan
     found: list[Found]  # by size
-    members: np.ndarray
-    named: Named
+    phrasebook: Phrasebook
     centre: float  # these three as in `WorkingLines`
     unit: float
     usual_effect: float
@@ -85,9 +85,9 @@ class LinePath:
         for start in range(0, table.n_rows, _ROWS_AT_A_TIME):
             stop = min(start + _ROWS_AT_A_TIME, table.n_rows)
             values = table.matrix(np.arange(start, stop, dtype=np.int32))
-            for place, named in self.named.items():
+            for place, named in self.phrasebook.named.items():
                 values[place] = level_bins(self.rows.columns[place], named, values[place])
-            sums[:, start:stop] = amounts @ count_lines(factors, self.members, values)
+            sums[:, start:stop] = amounts @ count_lines(factors, self.phrasebook.members, values)
         sums += np.array([each[:1] for each in fitted])
         link, units = self.plan.loss.link, self.plan.units
         return (unlinked(link, sums) * units.y).clip(*target_limits(link, units))
@@ -95,8 +95,7 @@ class LinePath:
     def scorecard(self, size: int, rows: Rows | None = None) -> Scorecard:
         """The finished model, of at most `size` lines, with its numbers from other `rows` if any are given."""
         found = self.found[min(size, self.largest)]
-        phrasebook = Phrasebook(self.rows.columns, self.named, self.members, self.plan)
-        base, lines = phrasebook.lines(found, self._amounts(found), _prices(found))
+        base, lines = self.phrasebook.lines(found, self._amounts(found), _prices(found))
         while True:
             scorecard = fitted_scorecard(base, lines, rows or self.rows, self.plan)
             no_effect = 0.0 if scorecard.link == "identity" else 1.0

@@ -35,6 +35,7 @@ class Phrasebook:
     columns: Sequence[Column]
     named: Named
     members: np.ndarray
+    edges: np.ndarray  # of the sample's bins
     plan: Plan
 
     def lines(self, found: Found, amounts: np.ndarray, prices: np.ndarray) -> tuple[float, list[Line]]:
@@ -43,18 +44,33 @@ class Phrasebook:
         conditions = [tuple(self._condition(each) for each in line if each.kind != RAMP) for line in factors]
         pairs = zip(conditions, factors, strict=True)
         nested = Counter(_identity(condition) for own, line in pairs if len(line) > 1 for condition in own)
-        shares = found.gram[BASE, FIRST_LINE:] / found.gram[BASE, BASE]
-        base, lines, link = amounts.item(0), [], self.plan.loss.link
+        base, *numbers = amounts.tolist()
+        means = (found.gram[BASE, FIRST_LINE:] / found.gram[BASE, BASE]).tolist()  # Of each line's count.
+        ramps = [next((each for each in line if each.kind == RAMP), None) for line in factors]
         for place, own in enumerate(conditions):
-            amount, ramp = amounts.item(place + 1), None
-            if counted := next((each for each in factors[place] if each.kind == RAMP), None):
-                ramp = self._ramp(counted, amount / counted.per)
-                amount *= ramp.per / counted.per
-            elif len(own) == 1 and (opposite := _better_opposite(own[0], shares[place], nested)):
-                own, base, amount = (opposite,), base + amount, -amount
-            number = number_of(link, amount, self.plan.units.y)
-            lines.append(Line(own, number, ramp, link, 0, 0.0, 0.0, 0.0, price=float(f"{prices[place]:.2g}")))
-        return base, lines
+            if len(own) == 1 and not ramps[place] and (opposite := _better_opposite(own[0], means[place], nested)):
+                base += numbers[place]
+                conditions[place], numbers[place], means[place] = (opposite,), -numbers[place], 1 - means[place]
+
+        # Under a step, a slope counts from a typical value, so that the step is what a typical row gets.
+        keys = [frozenset(map(_identity, own)) for own in conditions]
+        steps = {key: place for place, key in enumerate(keys) if not ramps[place]}
+        for place, ramp in enumerate(ramps):
+            if ramp and (step := steps.get(keys[place])) is not None and not self.columns[ramp.column].has_gaps:
+                pivot = self._pivot_near(ramp, ramp.pivot + ramp.per * means[place] / means[step])
+                numbers[step] += numbers[place] * (pivot - ramp.pivot) / ramp.per
+                ramps[place] = ramp._replace(pivot=pivot)
+        return base, list(map(self._line, conditions, ramps, numbers, prices.tolist()))
+
+    def _line(self, conditions: tuple[Condition, ...], counted: Record, amount: float, price: float) -> Line:
+        ramp, link = counted and self._ramp(counted, amount / counted.per), self.plan.loss.link
+        number = number_of(link, amount * (ramp.per / counted.per if ramp else 1.0), self.plan.units.y)
+        return Line(conditions, number, ramp, link, 0, 0.0, 0.0, 0.0, price=float(f"{price:.2g}"))
+
+    def _pivot_near(self, ramp: Record, mean: float) -> float:
+        edges = self.edges[ramp.column]
+        edges = edges[(ramp.low <= edges) & (edges <= ramp.high)]
+        return edges.item(np.abs(edges - mean).argmin())
 
     def _condition(self, factor: Record) -> Condition:
         """Where training had no gaps, a gap meets no range, and goes with unseen levels."""
@@ -87,11 +103,11 @@ def _identity(condition: Condition) -> Hashable:
 
 
 def _better_opposite(condition: Condition, share: float, nested: Counter[Hashable]) -> Condition | None:
-    """A step on its own can name either side. Prefer that which other lines nest under, then named or fewer rows."""
+    """A step on its own can name either side. Prefer that which other lines nest under, then fewer levels or rows."""
     opposite: Condition
     if isinstance(condition, Levels):
         opposite = ~condition
-        is_plainer = condition.negated
+        is_plainer = (condition.n_met, share) > (opposite.n_met, 0.5)
     else:
         missing = condition.column.has_gaps and not condition.missing
         if condition.low == -math.inf:

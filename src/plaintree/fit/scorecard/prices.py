@@ -9,12 +9,15 @@ import math
 from plaintree.runtime.jit import routine
 
 #: Each factor of a line after the first.
-INTERACTION = 6.0
+INTERACTION = 8.0
 #: A range's second end, beyond the choice of it; and a pivot that matters, where it is at neither knot.
-SECOND_END, INNER_PIVOT = 1.0, 1.0
+SECOND_END, INNER_PIVOT = 2.0, 1.0
 #: A knot, as a share of a threshold's price. A knot in the wrong place does less harm.
 KNOT = 0.8
-_LEVEL = 0.5
+#: A threshold or knot that another line has too, as a share of a new one's price. A whole shared factor is free.
+KNOWN_EDGE = 0.3
+#: Each level that a set chooses among, and each after the first that it lists.
+_LEVEL, LISTED_LEVEL = 0.35, 0.5
 
 
 @routine

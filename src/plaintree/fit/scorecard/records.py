@@ -33,6 +33,7 @@ STATE = np.dtype(
         ("min_rows", "i8"),
         ("members_used", "i8"),
         ("versions", "i8"),
+        ("noise", "f8"),
         ("toll", "f8"),  # the gain that is worth a price of 1: the noise, or somewhat more while gains are large
         ("ridge", "f8"),  # the noise over the square of the usual effect
         ("usual_effect", "f8"),
@@ -55,6 +56,9 @@ PARENT = np.dtype(
         ("squared_effect", "f8"),
     ]
 )
+
+#: Sums over a set of levels; `left` is what the lines leave of its squares.
+TRIAL_SET = np.dtype([(name, "f8") for name in ("pull", "left", "weight", "n_rows", "levels", "all_levels")])
 
 #: A column to scan under the parent that is this `variant` of this `line`; see `parents.derive`.
 JOB = np.dtype([("line", "i8"), ("variant", "i8"), ("column", "i8"), ("guess", "f8")])
@@ -98,7 +102,9 @@ class Room(NamedTuple):
     batch: np.ndarray  # (2, bins + 1, lanes) float32: the crosses of a batch of rows, for steps and ramps
     groups: np.ndarray  # for each slot of a column, its row in `tallies`
     histogram: np.ndarray  # (slots, 4)
-    flips: np.ndarray  # (2, bins + 1), for the search of sets
+    flips: np.ndarray  # (3, bins + 1), for the search of sets
+    trial: np.ndarray  # one TRIAL_SET
+    novelty: np.ndarray  # for each edge of a column, the share of a new one's price that it costs
     every_column: np.ndarray  # the places of those that are not ignored
     offers: np.ndarray  # OFFER: the best so far
 
@@ -132,7 +138,9 @@ def new_room(design: Design, sample: Sample) -> Room:
         batch=aligned_zeros(2, size, width, dtype=np.float32),
         groups=np.zeros(widest, np.uint32),
         histogram=aligned_zeros(int(sample.columns["offset"][-1]) + widest, 4),
-        flips=np.zeros((2, size)),
+        flips=np.zeros((3, size)),
+        trial=np.zeros(1, TRIAL_SET),
+        novelty=np.zeros(size),
         every_column=np.flatnonzero(sample.columns["bins"]).astype(np.uint32),
         offers=np.zeros(1, OFFER),
     )

@@ -39,7 +39,7 @@ Named = dict[int, np.ndarray]
 
 def binned_sample(values: np.ndarray, schema: Sequence[Column], plan: Plan, slopes: bool) -> tuple[Sample, Named]:
     """Bin the (columns, rows) `values`, which the sample takes over."""
-    columns, edges = np.zeros(len(schema), BINNED), np.zeros((len(schema), MOST_BINS + 1))
+    columns, edges = np.zeros(len(schema), BINNED), np.full((len(schema), MOST_BINS + 1), np.nan)
     slots, named, offset = np.zeros(values.shape, np.uint32), {}, 0
     for place, (column, x) in enumerate(zip(schema, values, strict=True)):
         present, bins, sloped = x == x, 0, False

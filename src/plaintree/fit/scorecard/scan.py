@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from plaintree.fit.scorecard.parents import derive, gather_rows, reads
-from plaintree.fit.scorecard.prices import INTERACTION
+from plaintree.fit.scorecard.parents import derive, gather_rows, price_under, reads
+from plaintree.fit.scorecard.prices import INTERACTION, KNOWN_EDGE
 from plaintree.fit.scorecard.records import FIRST_LINE, Design, Family, Parent, Room
 from plaintree.fit.scorecard.sample import MOST_BINS, Sample
-from plaintree.fit.scorecard.shapes import RISE, ROWS, SQUARES, WEIGHT, best_ramp, best_range, best_set
+from plaintree.fit.scorecard.sets import LEVELS, best_set
+from plaintree.fit.scorecard.shapes import RISE, ROWS, SQUARES, WEIGHT, best_ramp, best_range
 from plaintree.fit.scorecard.solve import eliminate, project
 from plaintree.fit.scorecard.vectors import WIDTH, add_eight
 from plaintree.runtime.jit import add_four, as_int, kernel, routine, unsigned
@@ -41,9 +42,10 @@ def improve_line(
     """
     state, best, record = design.state[0], room.offers[0], design.lines[line]
     pivots, depth = eliminate(design, line, room), len(parent.factors)
-    score, changed, newest = 0.0, False, -1
+    score, changed, newest = -np.inf, False, -1
     if line < state.size:
         pull, left = room.triangle[pivots, pivots + 1], room.triangle[pivots + 1, pivots + 1]
+        record.price = price_under(design, line, design.factors[line]) - INTERACTION
         score = pull * pull / left + state.toll * (_WORTH_A_CHANGE - record.price)
     for turn in range(len(jobs) + depth):
         if turn < len(jobs):
@@ -59,11 +61,11 @@ def improve_line(
             column = as_int(design.factors[line, variant].column)
         if not derive(design, source, variant, parent) or reads(parent, column):
             continue
-        if not gather_rows(design, sample, parent):
+        if not gather_rows(design, sample, line, parent):
             continue
         best.score, best.gain = -np.inf, 0.0
         _scan(design, sample, line, column, pivots, parent, steps, ramps, room)
-        if best.score > score and best.gain > 0:
+        if best.score > score and best.gain > state.noise * (parent.about[0].price + best.factor.price):
             best.factor.column = column
             newest = parent.about[0].size if turn < len(jobs) else variant
             _adopt(design, line, newest, parent, room)
@@ -82,7 +84,7 @@ def _adopt(design: Design, line: int, place: int, parent: Parent, room: Room) ->
             design.factors[line, slot] = best.factor
         else:
             design.factors[line, slot] = parent.factors[slot - (added and slot > place)]
-    if best.factor.kind == SET:
+    if best.factor.kind == SET and best.factor.start == state.members_used:
         state.members_used += best.factor.size + 1
     state.versions += 1
     record.price = parent.about[0].price + (best.factor.price if added else -INTERACTION)
@@ -104,9 +106,10 @@ def _scan(
 ) -> None:
     """Put the best factor in the column at `place` in `room.offers`."""
     state, about, column, edges = design.state[0], parent.about[0], sample.columns[place], sample.edges[place]
-    size, levels = column.bins + 1, 0
+    size = column.bins + 1
     if column.bins > MOST_BINS:
-        size, levels = _GROUPS + 2, _group_levels(design, sample, line, place, parent, room)
+        size = _GROUPS + 2
+        _group_levels(design, sample, line, place, parent, room)
     else:
         for slot in range(size):
             room.groups[slot] = slot
@@ -114,18 +117,33 @@ def _scan(
     sloped = column.sloped != 0 and not about.has_ramp and not about.sign
     _accumulate(design, sample, place, size, sloped, parent, steps.crosses, ramps.crosses, room)
     if column.by_set:
-        for group in range(size * (levels == 0)):
-            levels += room.tallies[group, ROWS] > 0
+        for group in range(size if column.bins <= MOST_BINS else 1):
+            room.flips[LEVELS, group] = room.tallies[group, ROWS] > 0
     else:
+        _mark_novelty(design, line, place, edges[:size], room.novelty)
         _cumulate(edges, size, sloped, FIRST_LINE + state.size, steps.crosses, ramps.crosses, room.tallies)
     project(steps, size, pivots, room)
     if column.by_set:
-        best_set(design, about, column, size, levels, steps, room)
+        best_set(design, line, about, place, column.bins, size, steps, room)
     else:
         best_range(state, about, column, edges, steps, room)
     if sloped:
         project(ramps, size + 1, pivots, room)
         best_ramp(state, about, column, edges, ramps, room)
+
+
+@routine
+def _mark_novelty(design: Design, line: int, place: int, edges: np.ndarray, novelty: np.ndarray) -> None:
+    """The outer edges cost nothing, and those that other lines use cost less."""
+    for edge in range(len(edges)):
+        novelty[edge] = 0 < edge < len(edges) - 1
+    for other in range(design.state[0].size):
+        for known in design.factors[other]:
+            for edge in range(
+                1, len(edges) - 1 if other != line and known.kind != UNUSED and known.column == place else 0
+            ):
+                if edges[edge] == known.low or edges[edge] == known.high:
+                    novelty[edge] = KNOWN_EDGE
 
 
 @routine
@@ -201,8 +219,8 @@ def _cumulate(
 
 
 @routine
-def _group_levels(design: Design, sample: Sample, line: int, place: int, parent: Parent, room: Room) -> int:
-    """Group a column's levels by their shrunk mean residuals without `line`, and count those that have rows.
+def _group_levels(design: Design, sample: Sample, line: int, place: int, parent: Parent, room: Room) -> None:
+    """Group a column's levels by their shrunk mean residuals without `line`.
 
     Gaps stay in group 0, and levels without rows go to the last group.
     """
@@ -227,8 +245,10 @@ def _group_levels(design: Design, sample: Sample, line: int, place: int, parent:
         squares += sums[slot, 1] ** 2
     reach = _GROUPS_REACH * math.sqrt(squares / levels)
     room.groups[0] = 0
+    for group in range(_GROUPS + 2):
+        room.flips[LEVELS, group] = 0.0
     for slot in range(1, column.bins + 1):
         share = (sums[slot, 1] / reach + 1) / 2 if reach > 0 else 0.0
         group = 1 + as_int(min(max(share * _GROUPS, 0.0), _GROUPS - 1.0))
         room.groups[slot] = group if sums[slot, 0] > 0 else _GROUPS + 1
-    return levels
+        room.flips[LEVELS, group] += sums[slot, 0] > 0

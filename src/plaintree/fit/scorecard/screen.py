@@ -53,7 +53,7 @@ def propose(
         for other in range(len(promises)):
             repeated |= (digests[other] == digest) & (promises[other] != 0)
         digests[slot] = digest
-        if not repeated and gather_rows(design, sample, parent):
+        if not repeated and gather_rows(design, sample, design.state[0].size, parent):
             places = room.every_column if line == ROOT else likely
             promises[slot] = -_screen(
                 design, sample, line, variant, places, parent, room, jobs

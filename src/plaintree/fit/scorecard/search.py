@@ -33,8 +33,8 @@ _PAST, _SHARE_PAST = 2, 0.08
 _AGEING, _ROOT_AGEING = 1.1, 1.5
 #: Under a parent, this many columns are screened, and one in this many more. Interest in each fades line by line.
 _LIKELY_COLUMNS, _LIKELY_OF, _FADING = 8, 6, 0.9
-#: A price of 1 also costs this share of the best guess, so that a simpler line wins wherever it is nearly as good.
-_SIMPLICITY = 0.004
+#: A price of 1 also costs this share of the weakest line's gain, so that a simpler line wins if nearly as good.
+_SIMPLICITY = 0.025
 #: In rows' noise: a line is weak unless it gains its price and this much more. Three weak ones in a row end the search.
 _WEAK, _PATIENCE = 2.0, 3
 #: Once a line gains less than this, halves of this many columns become parents, for effects that only pairs show.
@@ -108,7 +108,7 @@ class Search:
         working.state["toll"] = working.noise
         room = working.parent, working.room, jobs, self.digests, self._likely_columns()
         propose(working.design, working.sample, self.all_promises, most_rows, *room)
-        working.state["toll"] += _SIMPLICITY * jobs[0]["guess"]
+        working.state["toll"] += _SIMPLICITY * working.lines["gain"].min(initial=jobs[0]["guess"])
         return jobs
 
     def _likely_columns(self) -> np.ndarray:
@@ -155,7 +155,7 @@ class Search:
         self._drop(int(self._worths(1.0).argmin()))
         if working.is_linked or working.size >= self.budget:
             working.settle()
-            self._refine(working.size >= self.budget)
+            self._refine(1 if working.size >= self.budget else 0)
             working.settle()
         else:
             working.solve()

@@ -1,4 +1,4 @@
-"""The best range, ramp or set in one column under one parent, by its gain once all the amounts are refitted.
+"""The best range or ramp in one column under one parent, by its gain once all the amounts are refitted.
 
 A function `f` that joins the lines gains `pull(f)² / (squares(f) - explained(f) + penalty)`. Each offer is a sum of
 a few functions of a `Family`, so its gain needs only a few of the family's sums.
@@ -6,11 +6,11 @@ a few functions of a `Family`, so its gain needs only a few of the family's sums
 
 import numpy as np
 
-from plaintree.fit.scorecard.prices import INNER_PIVOT, INTERACTION, KNOT, SECOND_END, set_price, threshold_price
-from plaintree.fit.scorecard.records import Design, Family, Room
+from plaintree.fit.scorecard.prices import INNER_PIVOT, INTERACTION, KNOT, SECOND_END, threshold_price
+from plaintree.fit.scorecard.records import Family, Room
 from plaintree.fit.scorecard.shrinkage import RAMP_EFFECT
 from plaintree.runtime.jit import Record, routine
-from plaintree.table.lines import RAMP, RANGE, SET, UNUSED
+from plaintree.table.lines import RAMP, RANGE, UNUSED
 
 #: The columns of `Room.tallies`. Weights include the square of the parent's count.
 ROWS, WEIGHT, RISE, SQUARES = 0, 1, 2, 3
@@ -21,18 +21,16 @@ _REPEATED = 1e-4
 _CANCELLED = 1e-3
 #: Among pivots that fit equally well, this preference picks the one nearest to the mean.
 _TIE = 1e-4
-#: A level joins or leaves a set only for this price.
-_WORTH_A_LEVEL = 0.3
 
 
 @routine
-def _gain(pull: float, left: float, scale: float, penalty: float, sign: float) -> float:
+def gain_of(pull: float, left: float, scale: float, penalty: float, sign: float) -> float:
     """The gain of a function of which the lines leave `left` squares; 0 if its amount would have the wrong sign."""
     return pull * pull / (left + penalty) if left > _REPEATED * scale and pull * sign >= 0.0 else 0.0
 
 
 @routine
-def _take(best: Record, kind: int, score: float, gain: float, price: float, sign: float) -> None:
+def take_offer(best: Record, kind: int, score: float, gain: float, price: float, sign: float) -> None:
     best.score, best.gain, best.sign = score, gain, sign
     factor = best.factor
     factor.kind, factor.price, factor.negated, factor.missing = kind, price, 0, 0.0
@@ -60,11 +58,11 @@ def best_range(state: Record, about: Record, column: Record, edges: np.ndarray, 
                 left = squares - explained[high, high] - explained[low, low] + 2 * explained[low, high]
                 left -= gaps * (explained[0, 0] + 2 * explained[0, high] - 2 * explained[0, low])
                 pull = pulls[high] - pulls[low] + gaps * pulls[0]
-                gain = _gain(pull, left, squares + _CANCELLED * tallies[high, WEIGHT], penalty, sign)
-                price = cuts * cut_price + (cuts == 2) * SECOND_END
+                gain = gain_of(pull, left, squares + _CANCELLED * tallies[high, WEIGHT], penalty, sign)
+                price = cut_price * (room.novelty[low] + room.novelty[high]) + (cuts == 2) * SECOND_END
                 score = gain - state.toll * (about.price + price - whole * INTERACTION)
-                if score > best.score:
-                    _take(best, UNUSED if whole else RANGE, score, gain, price, sign)
+                if gain and score > best.score:
+                    take_offer(best, UNUSED if whole else RANGE, score, gain, price, sign)
                     best.squared_effect, factor = about.squared_effect, best.factor
                     factor.low = edges[low] if low else -np.inf
                     factor.high = np.inf if high == bins else edges[high] if high else -np.inf
@@ -111,9 +109,9 @@ def best_ramp(state: Record, about: Record, column: Record, edges: np.ndarray, f
                 own_left = left - cross * cross * freedom + penalty
                 height = min(max((cross - flat_pull * own_left / own_pull) * freedom, 0.0), rise)
             pivoted = left + height * (height * flat_left - 2 * cross)
-            gain = _gain(pull - height * flat_pull, pivoted, tallies[high, SQUARES], penalty, sign)
-            knots = knot_price * ((edges[low] > edges[0]) + (edges[high] < edges[bins]))
-            if gain - state.toll * (about.price + knots) > top:
+            gain = gain_of(pull - height * flat_pull, pivoted, tallies[high, SQUARES], penalty, sign)
+            knots = knot_price * (room.novelty[low] + room.novelty[high] * (edges[high] < edges[bins]))
+            if gain and gain - state.toll * (about.price + knots) > top:
                 top, first, last, price = gain - state.toll * (about.price + knots), low, high, knots
     if first < 0:
         return
@@ -124,75 +122,11 @@ def best_ramp(state: Record, about: Record, column: Record, edges: np.ndarray, f
         height = (edges[pivot] - edges[first]) * unit
         shift = height if freedom else 0.0
         pivoted = left + shift * (shift * flat_left - 2 * cross)
-        gain = _gain(pull - shift * flat_pull, pivoted, tallies[last, SQUARES], state.ridge * effect, sign)
+        gain = gain_of(pull - shift * flat_pull, pivoted, tallies[last, SQUARES], state.ridge * effect, sign)
         whole_price = price + INNER_PIVOT * (freedom > 0 and first < pivot < last)
         score = gain * (1 - _TIE * abs(height - total / weight) / rise) - state.toll * (about.price + whole_price)
-        if score > best.score:
-            _take(best, RAMP, score, gain, whole_price, sign)
+        if gain and score > best.score:
+            take_offer(best, RAMP, score, gain, whole_price, sign)
             best.squared_effect, factor = effect, best.factor
             factor.low, factor.high, factor.pivot = edges[first], edges[last], edges[pivot]
             factor.per = edges[bins] - edges[0]
-
-
-@routine
-def best_set(design: Design, about: Record, column: Record, size: int, levels: int, family: Family, room: Room) -> None:
-    """Function `g` is 1 in group `g` of `size` groups, which hold `levels` levels.
-
-    Groups join or leave the set one at a time while that gains: from none, from those that pull up, and from those
-    that pull down.
-    """
-    state, best, tallies = design.state[0], room.offers[0], room.tallies
-    explained, pulls, inside, crosses = family.explained, family.pulls, room.flips[0], room.flips[1]
-    penalty = state.ridge * about.squared_effect
-    price = set_price(levels)
-    for side in range(-1, 2):
-        pull = left = weight = n_rows = gain = 0.0
-        for group in range(size):
-            inside[group] = crosses[group] = 0.0
-        for turn in range(3 * size):
-            chosen = turn if turn < size and side * pulls[turn] > 0 and tallies[turn, ROWS] else -1
-            if turn >= size:
-                top = gain + _WORTH_A_LEVEL * state.toll * (gain > 0)
-                for group in range(size):
-                    way = 1.0 - 2.0 * inside[group]
-                    rows = n_rows + way * tallies[group, ROWS]
-                    if tallies[group, ROWS] and state.min_rows <= rows <= about.n_rows - state.min_rows:
-                        squares = left + way * (tallies[group, WEIGHT] - 2 * crosses[group]) - explained[group, group]
-                        scale = weight + tallies[group, WEIGHT]
-                        trial = _gain(pull + way * pulls[group], squares, scale, penalty, about.sign)
-                        if trial > top:
-                            top, chosen = trial, group
-                if chosen < 0:
-                    break
-            if chosen >= 0:
-                way = 1.0 - 2.0 * inside[chosen]
-                left += way * (tallies[chosen, WEIGHT] - 2 * crosses[chosen]) - explained[chosen, chosen]
-                pull += way * pulls[chosen]
-                weight += way * tallies[chosen, WEIGHT]
-                n_rows += way * tallies[chosen, ROWS]
-                inside[chosen] += way
-                for group in range(size):
-                    crosses[group] += way * explained[chosen, group]
-                enough = state.min_rows <= n_rows <= about.n_rows - state.min_rows
-                gain = _gain(pull, left, weight, penalty, about.sign) if enough else 0.0
-        score = gain - state.toll * (about.price + price)
-        if score > best.score:
-            _take(best, SET, score, gain, price, about.sign)
-            best.squared_effect = about.squared_effect
-            _write_set(design, column, size, room)
-
-
-@routine
-def _write_set(design: Design, column: Record, size: int, room: Room) -> None:
-    """Name the side without the unnamed levels, or else the lighter one. Levels without rows go with the other."""
-    factor, tallies, inside = room.offers[0].factor, room.tallies, room.flips[0]
-    balance = 0.0
-    for group in range(size):
-        balance += (2 * inside[group] - 1) * tallies[group, WEIGHT]
-    unnamed = room.groups[column.bins]
-    factor.negated = inside[unnamed] > 0 if tallies[unnamed, ROWS] else balance > 0
-    factor.start, factor.size = design.state[0].members_used, column.bins - 1
-    factor.missing = inside[0] if tallies[0, ROWS] else factor.negated
-    for level in range(column.bins):
-        group = room.groups[1 + level]
-        design.members[factor.start + level] = tallies[group, ROWS] > 0 and inside[group] != factor.negated

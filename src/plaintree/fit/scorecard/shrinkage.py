@@ -12,7 +12,7 @@ from plaintree.runtime.jit import routine
 
 #: Before the data is seen, a line's effect is expected to be about this large: as a share of the targets' standard
 #: deviation where amounts add, and as a logarithm where factors multiply.
-_USUAL_AMOUNT, _USUAL_LOG_FACTOR = 0.3, 0.5
+_USUAL_AMOUNT, _USUAL_LOG_FACTOR = 1.0, 0.7
 #: Effects are expected to follow Student's distribution with this many degrees of freedom: a large one is believed.
 _FREEDOM = 3.0
 #: A slope's squared effect, as a share of the square of its whole rise. A step's is the square of its amount.
@@ -21,7 +21,7 @@ RAMP_EFFECT = 0.2
 _LEAST_LINKED_NOISE = 0.02
 #: A line that was the best of many looks stronger than it is. With a gain of `g` times its price, it keeps about
 #: `g / (g + _SELECTION)` of its amount, and never less than `1 / (1 + _MOST_SELECTION)`.
-_SELECTION, _MOST_SELECTION = 1.3, 5.0
+_SELECTION, _MOST_SELECTION = 1.6, 5.0
 #: Keeps lines that repeat one another solvable, as a share of each one's own sum of squares.
 JITTER = 1e-10
 

@@ -126,4 +126,5 @@ class WorkingLines:
         # Each line was the best of several, so it takes more than one degree of freedom.
         freedom = max(1 - 2 * self.size / len(self.y), 1 / 4)
         self.noise = max(float(self.state["squared_pulls"]) / self.design.gram[BASE, BASE] / freedom, self.least_noise)
+        self.state["noise"] = self.noise
         self.state["ridge"] = self.noise / self.state["usual_effect"] ** 2
