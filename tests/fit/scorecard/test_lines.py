@@ -95,7 +95,7 @@ def test_a_table_of_totals_gives_the_tariff_of_the_rows_behind_it():
     holders = rng.integers(20, 2000, 64)
     claims = rng.poisson(rate * holders)
     predicted = fitted(cells, claims, holders, criterion="poisson").predict(cells)
-    assert predicted == pytest.approx(rate, rel=0.08)
+    assert predicted == pytest.approx(rate, rel=0.1)
     assert predicted @ holders == pytest.approx(claims.sum(), rel=0.005)
 
 

@@ -37,7 +37,7 @@ def drawn(kind, seed, n=6000):
 def refitted(model, scorecard, X, y, weights=None):
     settings = model.model_.settings
     source, plan = local_source(learn_examples(as_frame(X), Given(y, weights), settings, 1), settings, 1)
-    return refit_lines(scorecard, source.training.rows(), plan), source.examples.table
+    return refit_lines(scorecard, source.training.rows(), plan), source.training.table
 
 
 @pytest.mark.parametrize("kind", ["squared_error", *POWERS, "yes/no"])

@@ -27,7 +27,7 @@ def searched(X, y, weights, kinds, lines):
     """The working lines after a few have been added."""
     asked = Settings(model="scorecard", kinds=kinds, max_depth=3, min_samples_leaf=MIN_ROWS)
     source, plan = local_source(learn_examples(as_frame(X), Given(y, weights), asked, 1), asked, 1)
-    table = source.examples.table
+    table = source.training.table
     sample, _ = binned_sample(table.matrix(np.arange(len(y), dtype=np.int32)), table.columns, plan, slopes=True)
     search = Search(sample, y, np.empty(0) if weights is None else weights, plan.but(max_leaves=20), table.columns)
     for _ in range(lines):

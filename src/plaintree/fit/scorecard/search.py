@@ -4,7 +4,6 @@ Going up, add the best line, choose again the factors of those that it disturbs,
 Then, from a little past the budget, come down again by dropping the weakest. Each size keeps the better of the two.
 """
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -21,7 +20,7 @@ from plaintree.fit.scorecard.sharpen import sharpen
 from plaintree.fit.scorecard.working import WorkingLines
 from plaintree.model.columns import Column
 from plaintree.runtime.jit import in_python
-from plaintree.table.lines import RANGE, SET
+from plaintree.table.lines import RAMP, RANGE, SET
 
 #: For each line: the columns that are scanned, and the rows that are screened, in passes over the sample.
 _JOBS, _PASSES = 3, 2.0
@@ -92,10 +91,10 @@ class Search:
         record = working.lines[line]
         gain, price, record["unrest"] = record["gain"] / working.noise, record["price"], 0.0
         self.promises[line] = record["gain"]
-        self._refine(effort)
+        changed = self._refine(effort)
         working.settle()
-        if gain > _SHARP_GAIN or self.multiples.any():
-            self._sharpen(line)
+        for each in (line, *changed):
+            self._sharpen(each)
         self._drop_useless()
         self._record()
         return (gain < _SEEDING_GAIN and self._seed()) or gain > price + _WEAK
@@ -120,25 +119,28 @@ class Search:
         interest *= _FADING
         return np.sort(every[np.argsort(-interest[every], kind="stable")[:count]])
 
-    def _refine(self, count: int) -> None:
-        """Choose again the factors of the lines whose amounts have moved most."""
-        unrest = self.working.lines["unrest"]
+    def _refine(self, count: int) -> list[int]:
+        """Choose again the factors of the lines whose amounts have moved most, and return those that changed."""
+        working, changed = self.working, []
         for _ in range(count):
-            if unrest[line := int(unrest.argmax())] > self.working.state["toll"]:
-                self.working.improve(line)
+            unrest = working.lines["unrest"]
+            if unrest[line := int(unrest.argmax())] > working.state["toll"] and working.improve(line):
+                changed.append(line)
+        return changed
 
     def _sharpen(self, line: int) -> None:
         working = self.working
-        for place in range(working.design.factors.shape[1]):
-            for end in ("low", "high"):
-                while (factor := working.design.factors[line, place])["kind"] == RANGE and math.isfinite(factor[end]):
-                    column = factor["column"]
-                    if not sharpen(working, line, place, end, self.schema[column], self.multiples[column]):
-                        break
-                    working.state["toll"] = working.noise
-                    if not working.improve(line):
-                        break
-                    working.settle()
+        if working.lines[line]["gain"] < _SHARP_GAIN * working.noise and not self.multiples.any():
+            return
+        for place, factor in enumerate(working.design.factors[line]):
+            while factor["kind"] in (RANGE, RAMP):
+                column = factor["column"]
+                if not sharpen(working, line, place, self.schema[column], self.multiples[column]):
+                    break
+                working.state["toll"] = working.noise
+                if not working.improve(line):
+                    break
+                working.settle()
 
     def _drop_useless(self) -> None:
         """Drop the lines that gain less than half their price, or go against a constraint."""

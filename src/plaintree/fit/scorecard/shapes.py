@@ -71,14 +71,14 @@ def best_range(state: Record, about: Record, column: Record, edges: np.ndarray, 
 
 @routine
 def _ramp_sums(low: int, high: int, start: float, flat: int, family: Family, tallies: np.ndarray) -> tuple[float, ...]:
-    """Of the ramp between two edges, the lower at the height `start`: its total, its pull, the squares that the lines
+    """Of the ramp between two edges, the lower at the height `start`: its total, squares and pull, the squares that the lines
     leave of it, and what they leave of its product with the `flat` function."""
     explained = family.explained
     total = tallies[high, RISE] - tallies[low, RISE]
     squares = tallies[high, SQUARES] - tallies[low, SQUARES] - 2 * start * total
     left = squares - explained[low, low] - explained[high, high] + 2 * explained[low, high]
     cross = total - explained[flat, high] + explained[flat, low]
-    return total, family.pulls[high] - family.pulls[low], left, cross
+    return total, squares, family.pulls[high] - family.pulls[low], left, cross
 
 
 @routine
@@ -102,7 +102,11 @@ def best_ramp(state: Record, about: Record, column: Record, edges: np.ndarray, f
             rise = (edges[high] - edges[low]) * unit
             if tallies[high, ROWS] - tallies[0, ROWS] < state.min_rows or not rise:
                 continue
-            _, pull, left, cross = _ramp_sums(low, high, (edges[low] - edges[0]) * unit, flat, family, tallies)
+            total, squares, pull, left, cross = _ramp_sums(
+                low, high, (edges[low] - edges[0]) * unit, flat, family, tallies
+            )
+            if squares >= (1 - _REPEATED) * total * rise:  # Every row is at one end, so this is a step.
+                continue
             penalty, height = state.ridge * RAMP_EFFECT * rise * rise, 0.0
             own_pull = pull - cross * flat_pull * freedom
             if freedom and own_pull:
@@ -115,7 +119,7 @@ def best_ramp(state: Record, about: Record, column: Record, edges: np.ndarray, f
                 top, first, last, price = gain - state.toll * (about.price + knots), low, high, knots
     if first < 0:
         return
-    total, pull, left, cross = _ramp_sums(first, last, (edges[first] - edges[0]) * unit, flat, family, tallies)
+    total, squares, pull, left, cross = _ramp_sums(first, last, (edges[first] - edges[0]) * unit, flat, family, tallies)
     rise = (edges[last] - edges[first]) * unit
     effect = RAMP_EFFECT * rise * rise
     for pivot in range(first, last + 1):

@@ -18,7 +18,8 @@ _FREEDOM = 3.0
 #: A slope's squared effect, as a share of the square of its whole rise. A step's is the square of its amount.
 RAMP_EFFECT = 0.2
 #: Under a link, a perfect fit would need infinite amounts. So this share of a constant's noise is taken to remain.
-_LEAST_LINKED_NOISE = 0.02
+#: Yes and no are as noisy as their probability says, however well they are foretold.
+_LEAST_NOISE = {"identity": 0.0, "log": 0.02, "logit": 0.7}
 #: A line that was the best of many looks stronger than it is. With a gain of `g` times its price, it keeps about
 #: `g / (g + _SELECTION)` of its amount, and never less than `1 / (1 + _MOST_SELECTION)`.
 _SELECTION, _MOST_SELECTION = 1.6, 5.0
@@ -33,7 +34,7 @@ def usual_effect(link: Link, deviation: float) -> float:
 
 def least_noise(link: Link, first_noise: float) -> float:
     """Given the noise of a constant."""
-    return 0.0 if link == "identity" else _LEAST_LINKED_NOISE * first_noise
+    return _LEAST_NOISE[link] * first_noise
 
 
 @routine
