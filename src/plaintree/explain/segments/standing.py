@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plaintree.explain.segment_sums import model_loss, unit_of
+from plaintree.explain.segments.sums import model_loss, unit_of
 from plaintree.model.columns import Column
 from plaintree.model.fitted import Model
 from plaintree.model.scorecard import Scorecard
@@ -22,7 +22,7 @@ FEWEST_JUDGED = 5
 
 @dataclass(frozen=True)
 class Standing:
-    """Arrays have an entry for each segment of `segment_sums`."""
+    """Arrays have an entry for each segment of `sums`."""
 
     model: Model
     rows: np.ndarray

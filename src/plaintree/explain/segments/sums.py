@@ -23,6 +23,8 @@ from plaintree.table.predictions import Predictions, predict_encoded
 COVERAGE = 0.9
 #: Rows at a time, so few that their figures stay in the cache.
 _CHUNK = 16_384
+#: But a chunk's sums have an entry for each node, so it has at least this many rows for each.
+_ROWS_A_NODE = 8
 
 
 class Figures(NamedTuple):
@@ -68,15 +70,17 @@ def segment_sums(model: Model, X: Any, given: Given | None = None, threads: int 
     predictions = Predictions(model, examples.table, *predict_encoded(predictor, examples.table, threads))
     covered = _covered(predictions, examples) if has_target and has_intervals(model) else np.zeros(n_rows, bool)
 
+    chunk = max(_CHUNK, _ROWS_A_NODE * len(predictor)) if isinstance(predictor, Tree) else _CHUNK
+
     def of_chunk(start: int) -> np.ndarray:
-        rows = slice(start, min(start + _CHUNK, n_rows))
+        rows = slice(start, min(start + chunk, n_rows))
         figures = _row_figures(model, examples, predictions.values, covered, rows)
         if isinstance(predictor, Tree):
             return _by_leaf(figures, predictions.leaves[rows], len(predictor))
         applies = line_counts(predictor, _rows_of(examples.table, rows))[0]
         return np.array(figures) @ np.vstack([np.ones(applies.shape[1]), applies]).T
 
-    sums = sum(each(of_chunk, range(0, max(n_rows, 1), _CHUNK), threads))
+    sums = sum(each(of_chunk, range(0, max(n_rows, 1), chunk), threads))
     samples: tuple[Sample, ...] = ()
     if isinstance(predictor, Tree):
         sums = predictor.summed_up(np.transpose(sums)).T

@@ -1,7 +1,7 @@
 """How each segment stands against training, and whether the difference is more than chance could make.
 
 Training is a sample too, so every test allows for the error on both sides. Rows are taken to be independent.
-Arrays have an entry for each segment of `segment_sums`, and are NaN where a segment has no rows to tell from.
+Arrays have an entry for each segment of `sums`, and are NaN where a segment has no rows to tell from.
 """
 
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from plaintree.explain.segment_sums import Sample, SegmentSums, model_loss, unit_of
-from plaintree.explain.standing import FEWEST_JUDGED, Standing
+from plaintree.explain.segments.standing import FEWEST_JUDGED, Standing
+from plaintree.explain.segments.sums import Sample, SegmentSums, model_loss, unit_of
 from plaintree.model.fitted import Model
 from plaintree.model.tree import Tree
 

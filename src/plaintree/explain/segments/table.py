@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from plaintree.errors import PlaintreeError
-from plaintree.explain.drift import Drift
-from plaintree.explain.segment_sums import SegmentSums, has_intervals, segment_sums
+from plaintree.explain.segments.drift import Drift
+from plaintree.explain.segments.sums import SegmentSums, has_intervals, segment_sums
 from plaintree.model.amounts import Amounts, name_text, share_text
 from plaintree.model.conditions import Condition, Phrase, branch, phrase
 from plaintree.model.fitted import Model
@@ -20,12 +20,12 @@ from plaintree.text import MOST_PRINTED, aligned, counted, plural
 if TYPE_CHECKING:
     import polars as pl
 
-__all__ = ["Segment", "Segments", "segment_sums", "segments", "segments_of"]
-
 #: The text lists this many segments: those that moved, and then the largest.
 _MOST_SHOWN = 40
 #: Characters of a rule in that table.
 _LONGEST_RULE = 200
+#: A tenth of the stability index at which a population is usually said to have shifted.
+_NOTABLE_INDEX = 0.01
 _NEED_TARGET = ("actual", "low", "high", "coverage", "value_moved")
 
 
@@ -80,7 +80,7 @@ class Segments:
         index = "The population stability index" + (" of the least stable line" if self._unit == "line" else "")
         sentences = [
             verdict(sum(segment.share_moved for segment in self.rows), "The share of the rows has changed"),
-            f"{index} is {self.stability:.3f}.",
+            f"{index} is {self.stability:.3f}{self._stability_by_chance()}.",
         ]
         if overall.actual is not None and overall.predicted is not None:
             sentences.append(verdict(sum(bool(row.value_moved) for row in self.rows), "Actual is off predicted"))
@@ -113,6 +113,14 @@ class Segments:
     @property
     def _unit(self) -> str:
         return "leaf" if isinstance(self.model.predictor, Tree) else "line"
+
+    def _stability_by_chance(self) -> str:
+        """With many small leaves, sampling alone gives an index that would usually call for a new model."""
+        tree = self.model.predictor
+        if not isinstance(tree, Tree):
+            return ""
+        expected = (len(self.rows) - 1) * (1 / self.overall.rows + 1 / tree.n_rows[0])
+        return f", where chance alone gives about {expected:.2g}" if expected >= _NOTABLE_INDEX else ""
 
     def _scale(self, segment: Segment) -> float | None:
         """An amount is shown to the digits that tell something at this size."""
