@@ -60,7 +60,7 @@ def compared_splits(model: Model, index: int, X: Any, given: Given) -> tuple[flo
         untried.remove(draft.tree.column.item(0))
         if not (own and _part_alike(own.tree, draft.tree, examples.table)):
             others.append(_scored(draft, examples))
-    return own and own.gain, sorted(others, key=lambda stump: -stump.gain)
+    return own.gain if own else None, sorted(others, key=lambda stump: -stump.gain)
 
 
 def _examples_in(model: Model, index: int, frame: Frame, given: Given) -> Examples:

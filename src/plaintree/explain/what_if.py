@@ -97,7 +97,8 @@ def _probe(predictor: Predictor, values: list[float], place: int) -> Probe:
 def _other_levels(column: Column, probe: Probe, now: float) -> list[Change]:
     """Without an order, every level is as near as any other."""
     predictions = probe(np.arange(len(column.levels), dtype=float))
-    return [_exactly(column, code, predictions.item(code), "other") for code in np.flatnonzero(predictions != now)]
+    codes = np.flatnonzero(predictions != now).tolist()
+    return [_exactly(column, code, predictions.item(code), "other") for code in codes]
 
 
 def _other_values(landmarks: Landmarks, probe: Probe, now: float) -> list[Change]:

@@ -34,7 +34,8 @@ class Standing:
         fitted = model.predictor
         if isinstance(fitted, Tree):
             return Standing(model, fitted.n_rows, fitted.weight, fitted.leaves)
-        rows, weight = np.array([(each.n_rows, each.weight) for each in (fitted, *fitted.lines)]).T
+        rows = np.array([fitted.n_rows, *(line.n_rows for line in fitted.lines)])
+        weight = np.array([fitted.weight, *(line.weight for line in fitted.lines)])
         return Standing(model, rows, weight, np.arange(1, len(rows)))
 
     @property

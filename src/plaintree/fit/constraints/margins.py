@@ -6,6 +6,7 @@ import numpy as np
 
 from plaintree.model.tree import Tree
 from plaintree.runtime.jit import Record, routine
+from plaintree.table.routing import term_input
 
 _TERM = np.dtype([("column", "i8"), ("slope", "f8"), ("low", "f8"), ("high", "f8"), ("fill", "f8")])
 #: Adding up a formula rounds by less than this share of its largest part.
@@ -44,7 +45,7 @@ def _amount(terms: np.ndarray, column: int, x: float) -> float:
     """What a formula adds for the value `x` of one column."""
     for term in terms:
         if term.column == column:
-            return term.slope * (min(max(x, term.low), term.high) if x == x else term.fill)
+            return term.slope * term_input(x, term.low, term.high, term.fill)
     return 0.0
 
 

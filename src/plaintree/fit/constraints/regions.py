@@ -6,7 +6,7 @@ import numpy as np
 
 from plaintree.model.settings import DEEPEST
 from plaintree.model.tree import Tree
-from plaintree.runtime.jit import routine
+from plaintree.runtime.jit import as_int, routine
 
 #: The values of one column that are still in play: `low <= x < high`, and a gap if `missing`.
 EXTENT = np.dtype([("low", "f8"), ("high", "f8"), ("missing", "i8")])
@@ -85,7 +85,7 @@ def rewind(region: Region, n_steps: int) -> None:
 def narrow(region: Region, node: int) -> bool:
     """Keep the inputs that go to `node` from its parent, and say whether any are left."""
     branch = region.branches[node]
-    column = np.int64(branch.column)
+    column = as_int(branch.column)
     step, extent = _save(region, column), region.extents[column]
     extent.missing &= branch.missing
     words = region.words[region.word_start[column] : region.word_start[column + 1]]
@@ -111,7 +111,7 @@ def narrow(region: Region, node: int) -> bool:
 def step_across(region: Region, node: int) -> bool:
     """If the region touches the threshold that leads to `node`, move it to the sliver just across, and say so."""
     branch = region.branches[node]
-    column, threshold = np.int64(branch.column), branch.threshold
+    column, threshold = as_int(branch.column), branch.threshold
     extent = region.extents[column]
     edge = extent.low if branch.right else extent.high
     if edge != threshold or threshold == np.inf or extent.low >= extent.high:

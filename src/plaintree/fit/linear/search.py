@@ -83,7 +83,7 @@ class NodeSearch:
         plan, spread = self.plan, math.sqrt(self.node["squares"] / self.node["weight"])
         lookups, start = [], 0
         for column, own in zip(question.columns.tolist(), question.by_column(answer), strict=True):
-            n_present, n_codes = np.count_nonzero(own.weight), len(own.weight)
+            n_present, n_codes = int(np.count_nonzero(own.weight)), len(own.weight)
             penalty = plan.level_penalty * in_python(chance_gain)(n_present, plan.one_level, self.noise)
             twice = n_present >= _RANKED_TWICE and not plan.one_level
             for totals in (own.residual, own.target) if twice else (own.residual,):
