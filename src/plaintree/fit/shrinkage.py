@@ -25,7 +25,10 @@ def shrunk_values(tree: Tree, plan: Plan, shrinkages: np.ndarray) -> np.ndarray:
     evidence = _evidence(tree, plan)[:, None]
     kept = np.divide(evidence, evidence + shrinkages, out=np.zeros((len(tree), len(shrinkages))), where=evidence > 0)
     by_ratio = plan.loss.link == "log"  # Shrinking ratios keeps every value positive.
-    steps = (own / own[parents] - 1 if by_ratio else own - own[parents])[:, None] * kept
+    whole_steps = own - own[parents]
+    if by_ratio:
+        whole_steps = np.divide(whole_steps, own[parents], out=np.zeros(len(tree)), where=own[parents] > 0)
+    steps = whole_steps[:, None] * kept
     low, high = _limits(tree, plan)
     values = np.empty_like(steps)
     values[0] = own[0]
