@@ -85,6 +85,15 @@ def test_text_dates_and_keys_are_typed_as_in_one_file(command, request, large):
         assert shown[0] == shown[1]
 
 
+def test_a_sample_without_targets_does_not_stop_a_fit(command, in_parts, monkeypatch):
+    monkeypatch.setattr("plaintree.cli.sources._SAMPLE_CELLS", 1)
+    Path("parts").mkdir()
+    for number, y in enumerate([[None, None], [1, 5]]):
+        pl.DataFrame({"x": [1, 2], "y": y}).write_parquet(f"parts/{number}.parquet")
+    run = command("fit", "parts", "--target", "y", "--no-tune", "--json")
+    assert (json.loads(run.out)["target_mean"], "left out 2 rows in all" in run.err) == (3, True)
+
+
 def test_a_row_of_a_folder_is_named_by_its_file(command, in_parts):
     Path("parts").mkdir()
     for number in range(3):

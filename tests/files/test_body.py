@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from plaintree import PlaintreeError
@@ -81,6 +83,21 @@ def test_a_total_needs_both_its_label_and_its_sums(read, caplog):
     assert read(f"region,units,y\n{NORTH}East,15,147\nTotal Recall,2,9\n{SOUTH}").height == 7
     assert "kept line 6 as data" in caplog.text
     assert read("sex,y\nm,1\nf,1\nAll,2\nm,4\nf,5\nAll,3\nm,2\nf,9\nAll,7\n").height == 9
+
+
+def test_names_that_add_up_by_chance_stay(read):
+    assert read("n,y,z\nA,10,5\nB,10,6\nAll Saints,20,9\nC,5,3\n").height == 4
+    rng = random.Random(0)
+    rows = [
+        f"{rng.choice(['All the', 'Total', *'abcdefgh'])} {n},{rng.randint(1, 3)},{rng.randint(0, 4)}\n"
+        for n in range(900)
+    ]
+    assert read("title,y,z\n" + "".join(rows)).height == 900
+
+
+def test_totals_in_a_long_file_with_a_level_that_looks_like_one(read):
+    rows = "All inclusive,2\nRoom,3\nRoom,4\n" * 4000
+    assert read(f"board,y\n{rows}Total,36000\n").height == 12_000
 
 
 def test_a_key_below_the_table(read):

@@ -114,6 +114,13 @@ def test_parts_share_a_type_that_keeps_every_digit(tmp_path, first):
     assert read_table(tmp_path).rows() == [({7: 7, None: None}.get(first[0], 0.7), "a"), (1 / 3, "b")]
 
 
+@pytest.mark.parametrize("name", ["0.parquet", "2.parquet"])
+def test_a_part_with_only_gaps_has_no_say_in_the_type(tmp_path, name):
+    write(tmp_path / "1.parquet", town=["York"])
+    write(tmp_path / name, town=pl.Series([None], dtype=pl.Float64))
+    assert read_table(tmp_path)["town"].sort().to_list() == [None, "York"]
+
+
 def test_refusals(tmp_path):
     write(tmp_path / "0.parquet", x=["1"])
     write(tmp_path / "1.parquet", x=["2", "two"])

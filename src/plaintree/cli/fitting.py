@@ -25,9 +25,7 @@ def read_training(source: Source, roles: Roles, settings: Settings) -> tuple[Lab
     settings = training.settings
     if settings.splits:
         settings = replace(settings, splits=read_splits(settings.splits, training, rows.X))
-    labelled = Labelled(source, checking(training.rows, settings))
-    labelled.rows = checked(rows, settings)
-    return labelled, settings
+    return Labelled(source, checking(training.rows, settings), checked(rows, settings)), settings
 
 
 def check_test_file(test: Source, train: Labelled) -> None:

@@ -76,6 +76,6 @@ def report_of(model: "Model", labelled: "Labelled", title: str) -> str:
 
     X, given, source = labelled.rows.X, labelled.rows.given, labelled.source
     title += "" if source.name == "-" else f" {Path(source.name).name}"  # A page is shared, so no folders.
-    if source.cells.frame.height < source.n_rows:
+    if source.is_sampled:
         title = f"a sample of {title}"
     return to_html(model, X, given.y, given.sample_weight, given.exposure, rows=title)

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import polars as pl
 
 from plaintree.cli.sources import Source
 from plaintree.cli.terminal import notify, prepare_kernels, progress_bar
+from plaintree.errors import PlaintreeError
 from plaintree.explain.scores import Scores, score_rows, scores_table
 from plaintree.files.cells import Cells
 from plaintree.files.matching import ModelReader, known_names
@@ -20,24 +20,24 @@ from plaintree.runtime.threads import thread_count
 from plaintree.text import aligned, counted
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Labelled:
     """The rows of a source that have a target."""
 
     source: Source
     read: Callable[[Cells], Rows]
+    rows: Rows  # all of them; or, of a source in parts, a sample
+
+    def __post_init__(self) -> None:
+        if not (self.rows.X.height or self.source.is_sampled):
+            cells, name = self.rows.cells, self.rows.given.y.name
+            raise PlaintreeError(f"{cells.name} has no row with a value of {name!r}. Choose another target.")
 
     @staticmethod
     def of(source: Source, reader: ModelReader) -> "Labelled":
         source.needs = Needs(known_names(reader.model), as_written=True)
-        return Labelled(source, checking(reader.scored_rows, reader.model.settings))
-
-    @cached_property
-    def rows(self) -> Rows:
-        """All of them; or, of a source in parts, a sample."""
-        rows = self.source.read(self.read)
-        rows.check_any()
-        return rows
+        read = checking(reader.scored_rows, reader.model.settings)
+        return Labelled(source, read, source.read(read))
 
     def scores(self, model: Model, within: float) -> Scores:
         prepare_kernels()

@@ -48,6 +48,11 @@ class Source:
     def n_rows(self) -> int:
         return sum(len(part.rows) for part in self.parted.parts) if self.parted else self.cells.frame.height
 
+    @property
+    def is_sampled(self) -> bool:
+        """Whether `cells` has only some of the rows."""
+        return self.cells.frame.height < self.n_rows
+
     @cached_property
     def cells(self) -> Cells:
         """The whole table, or a sample of one that is in parts."""
@@ -62,7 +67,7 @@ class Source:
         try:
             return job(cells)
         finally:
-            if cells.frame.height < self.n_rows:
+            if self.is_sampled:
                 cells.notices[:] = [
                     f"{notice} (in a sample of {cells.frame.height:,} rows)" for notice in cells.notices
                 ]

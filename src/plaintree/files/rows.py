@@ -80,11 +80,6 @@ class Rows:
         rows.check_roles()
         return rows
 
-    def check_any(self) -> None:
-        if not self.X.height:
-            name = self.given.y.name
-            raise PlaintreeError(f"{self.cells.name} has no row with a value of {name!r}. Choose another target.")
-
     def check_roles(self) -> None:
         for role, column in self.given.roles.items():
             if _KINDS[role] == "numeric":

@@ -81,7 +81,6 @@ def learn_training(cells: Cells, roles: Roles, settings: Settings, options: Opti
     settled = {column.name: read_as[column.name] or _kind_of(column) for column in typed}
     training = Training(roles, settled, spellings, options, settings)
     rows = training.rows(cells, typed)
-    rows.check_any()
     if settings.positive is not None and rows.given.y.dtype == pl.String:
         (positive,) = nearest_levels([settings.positive], rows.given.y.unique().to_list())
         training = replace(training, settings=replace(settings, positive=positive or settings.positive))

@@ -85,13 +85,8 @@ def open_folder(name: str) -> Folder:
     schema |= keys.schema
     step = max(1, PART_CELLS // max(len(schema), 1))
     parts = [
-        Part(
-            file,
-            range(first, min(first + step, file.n_rows)),
-            keys.row(place, named=True) if keys.width else {},
-            schema,
-        )
-        for place, file in enumerate(files)
+        Part(file, range(first, min(first + step, file.n_rows)), own_keys, schema)
+        for file, own_keys in zip(files, keys.to_dicts() if keys.width else [{}] * len(files), strict=True)
         for first in range(0, file.n_rows, step)
     ]
     if not parts:
@@ -163,19 +158,28 @@ def _starts_as_parquet(file: Path) -> bool:
 def _common_schema(files: Sequence[ParquetFile]) -> dict[str, pl.DataType]:
     """For each column, a dtype that holds the values of every file."""
     schema, *others = each(ParquetFile.dtypes, files, thread_count(None))
-    for file, own in zip(files[1:], others, strict=True):
+    for place, (file, own) in enumerate(zip(files[1:], others, strict=True), 1):
         if differing := own.keys() ^ schema.keys():
             raise PlaintreeError(
                 f"{file.name!r} and {files[0].name!r} differ in column {min(differing)!r}. Give all the same columns."
             )
         for name, dtype in own.items():
-            if (wider := _wider(schema[name], dtype)) is None:
+            wider = _wider(schema[name], dtype)
+            if wider is None and _only_gaps([file], name):  # pandas writes such a column as floats.
+                wider = schema[name]
+            elif wider is None and _only_gaps(files[:place], name):
+                wider = dtype
+            elif wider is None:
                 raise PlaintreeError(
                     f"Column {name!r} is {dtype} in {file.name!r}, but {schema[name]} in the files before it. "
                     "Give it one type in all of them."
                 )
             schema[name] = wider
     return schema
+
+
+def _only_gaps(files: Sequence[ParquetFile], name: str) -> bool:
+    return not any(file.read()[name].count() for file in files)
 
 
 def _wider(one: pl.DataType, other: pl.DataType) -> Any:
@@ -207,6 +211,8 @@ def _widened(column: pl.Series, dtype: pl.DataType) -> pl.Series:
     """Levels go by their text, and a float32 becomes the float64 that it prints as."""
     if column.dtype == dtype:
         return column
+    if not column.count():
+        return pl.repeat(None, len(column), dtype=dtype, eager=True)
     return (column.cast(pl.String) if column.dtype in (pl.Float32, pl.Enum, pl.Categorical) else column).cast(dtype)
 
 

@@ -8,7 +8,7 @@ from plaintree.errors import PlaintreeError
 _SIGNATURES = {
     "an Arrow or Feather file": rb"ARROW1|FEA1",
     "an Avro file": rb"Obj\x01",
-    "an ORC file": rb"ORC[\0-\x08\x0a\x11]",
+    "an ORC file": rb"ORC.{0,200}\0",
     "a SQLite database": rb"SQLite format 3\0",
     "a DuckDB database": rb".{8}DUCK[@-G]\0",
     "a PDF document": rb"%PDF-",
@@ -23,8 +23,8 @@ _SIGNATURES = {
     "packed with xz": rb"\xfd7zXZ",
     "packed with Zstandard": rb"\x28\xb5\x2f\xfd",
     "a 7-Zip or RAR archive": rb"7z\xbc\xaf|Rar!\x1a",
-    "JSON": rb'\s*(?:(?:\[\s*)?\{\s*"|\[\s*\[)',
-    "HTML or XML": rb"(?i)\s*<(?:!doctype|html|table|\?xml)",
+    "JSON": rb'\s*(?:(?:\[\s*)?\{\s*"|\[\s*\[\s*[-\d"])',
+    "HTML or XML": rb"(?i)\s*<(?:!doctype|html|table|\?xml)\b",
     "ARFF": rb"(?i)(?:\s|%[^\r\n]*+)*+@relation\s",
 }
 

@@ -1,6 +1,7 @@
 """Rows of totals, wherever they stand: those whose label and whose sums both say so."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ import polars as pl
 from plaintree.files.cells import Cells
 from plaintree.files.layout.shape import is_text, is_value
 from plaintree.files.values.labels import clean, spread
-from plaintree.files.values.numbers import parse_numbers
+from plaintree.files.values.numbers import is_gap, may_be_thousands, parse_numbers
 from plaintree.runtime.threads import each
 
 _TOTAL = r"(?i:\b(?:sub|grand)?tota(?:ls?|al|le|ux)\b|gesamt|summe\b)|[合小总總][计計]|[Ии]того|[Вв]сего"
@@ -20,41 +21,73 @@ _LABEL_COLUMNS, _SUMMED_COLUMNS = 3, 20
 _SUM_TOLERANCE, _MEAN_TOLERANCE = 0.005, 0.02
 #: Subtotals, totals of those, and so on.
 _DEEPEST_NESTING = 5
-#: More rows than this that say "total" and are none are a level of their column, which needs no notice.
-_MOST_NOTED = 20
-#: Without a label, a sum of fewer rows than this could be chance.
-_LEAST_UNLABELLED = 5
+#: More rows than this that have a label and do not add up are a level of their column.
+_MANY_ROWS = 20
+_TRIAL_ROWS = 10_000
+#: What adding floats may lose.
+_EXACT = 1e-9
+#: A sum of fewer rows than this could be chance, so it takes more to show a total.
+_FEW_ROWS = 5
 
 
 def total_lines(cells: Cells, valued: list[int]) -> list[int]:
     """The lines that add up other rows. `valued` has the places of the columns of numbers."""
     numeric = [cells.frame[:, place] for place in valued[:_SUMMED_COLUMNS]]
     rows, labels = _labelled_rows(cells, valued)
-    if not numeric or not len(rows):
-        return [cells.lines[-1]] if numeric and _ends_in_bare_total(cells.frame, numeric) else []
-    columns = [reading for column in numeric for reading in _readings(column)]
-    is_total = np.zeros(len(rows), bool)
-    for _ in range(_DEEPEST_NESTING):
-        pending = np.flatnonzero(~is_total)
-        means = labels.gather(pending).str.contains(_MEAN).to_numpy()
-        adds_up, repeats = np.zeros((2, len(pending)), bool)
-        for numbers in columns:
-            numbers[rows[is_total]] = np.nan
-            adds_up |= _adds_up(numbers, rows[pending], means, least=2)
-            repeats |= _adds_up(numbers, rows[pending], means, least=1)
-        if adds_up.any():  # Beside other totals, a group may have a single row.
-            adds_up |= repeats
-        # Among many rows with one label, such as the level `All`, a few add up by chance.
-        votes = pl.DataFrame({"label": labels.gather(pending), "adds_up": adds_up})
-        adds_up &= votes.select(pl.col("adds_up").mean().over("label") > 0.5).to_series().to_numpy()
-        is_total[pending[adds_up]] = True
-        if is_total.all() or not adds_up.any():
-            break
+    if not numeric:
+        return []
+    if cells.frame.height > _TRIAL_ROWS:
+        rows, labels = _without_levels(rows, labels, numeric)
+    if not len(rows):
+        return [cells.lines[-1]] if _ends_in_bare_total(cells.frame, numeric) else []
+    is_total = _are_totals(rows, labels, numeric)
     kept = rows[~is_total & labels.str.contains(_TOTAL).to_numpy()]
-    if 0 < len(kept) <= _MOST_NOTED:
+    if 0 < len(kept) <= _MANY_ROWS:
         lines = cells.listed(cells.lines.gather(kept).to_list())
         cells.note(f"kept {lines} as data: the label says total, but the numbers do not add up other rows.")
     return cells.lines.gather(rows[is_total]).to_list()
+
+
+def _without_levels(rows: np.ndarray, labels: pl.Series, numeric: list[pl.Series]) -> tuple[np.ndarray, pl.Series]:
+    """Drop the labels that the first rows show to be levels, such as `All inclusive`, which spares most sums."""
+    early = int(np.searchsorted(rows, _TRIAL_ROWS))
+    if early <= _MANY_ROWS:
+        return rows, labels
+    is_total = _are_totals(rows[:early], labels[:early], [column.head(_TRIAL_ROWS) for column in numeric])
+    counts = labels[:early].filter(~is_total).alias("label").value_counts()
+    keep = ~labels.is_in(counts.filter(pl.col("count") > _MANY_ROWS)["label"].implode())
+    return rows[keep.to_numpy()], labels.filter(keep)
+
+
+def _are_totals(rows: np.ndarray, labels: pl.Series, numeric: list[pl.Series]) -> np.ndarray:
+    """Marks those of the labelled `rows` that add up. Each round takes out one level of subtotals."""
+    columns = [list(_readings(column)) for column in numeric]
+    is_total = np.zeros(len(rows), bool)
+    for _ in range(_DEEPEST_NESTING):
+        pending = np.flatnonzero(~is_total)
+        adds_up = _add_up(rows[pending], labels.gather(pending), columns)
+        is_total[pending[adds_up]] = True
+        if is_total.all() or not adds_up.any():
+            break
+        for numbers in chain.from_iterable(columns):
+            numbers[rows[is_total]] = np.nan
+    return is_total
+
+
+def _add_up(rows: np.ndarray, labels: pl.Series, columns: list[list[np.ndarray]]) -> np.ndarray:
+    """Marks the `rows` whose sums are beyond chance. Each of the `columns` has its readings."""
+    means = labels.str.contains(_MEAN).to_numpy()
+    added = np.array([np.max([_rows_added(numbers, rows, means) for numbers in own], axis=0) for own in columns])
+    filled = np.array([np.any([np.abs(numbers[rows]) > 0 for numbers in own], axis=0) for own in columns])
+    n_added, in_most_columns = added.max(axis=0), 2 * (added > 0).sum(axis=0) > filled.sum(axis=0)
+    says_total = labels.str.contains(_TOTAL).to_numpy()
+    adds_up = (n_added >= _FEW_ROWS) | ((n_added > 1) & (in_most_columns | says_total))
+    if adds_up.any():  # Beside other totals, a group may have a single row.
+        adds_up |= in_most_columns & says_total
+    # Of many rows whose labels share a word, such as film titles, a few add up by chance.
+    votes = pl.DataFrame({"word": labels.str.extract(_LABEL, 0).str.to_lowercase(), "adds_up": adds_up})
+    as_a_rule = votes.select(pl.col("adds_up").mean().over("word") >= 0.5).to_series().to_numpy()
+    return adds_up & (as_a_rule | (n_added > _MANY_ROWS))
 
 
 def _labelled_rows(cells: Cells, valued: list[int]) -> tuple[np.ndarray, pl.Series]:
@@ -83,7 +116,7 @@ def _readings(column: pl.Series) -> Iterator[np.ndarray]:
         yield column.cast(pl.Float64).to_numpy(writable=True)
         return
     plain = column.cast(pl.Float64, strict=False)
-    if plain.count() == column.count() and not column.str.contains(r"\.\d{3}$").any():
+    if is_gap(column.filter(plain.is_null()).unique()).all() and not may_be_thousands(column):
         yield plain.to_numpy(writable=True)
         return
     distinct = column.unique().drop_nulls()
@@ -92,30 +125,31 @@ def _readings(column: pl.Series) -> Iterator[np.ndarray]:
         yield spread(column, distinct, parsed[mark]).to_numpy(writable=True)
 
 
-def _adds_up(numbers: np.ndarray, rows: np.ndarray, means: np.ndarray, least: int) -> np.ndarray:
-    """Marks those of `rows` that hold the sum of the `least` or more rows up to the next of them, or to the end.
+def _rows_added(numbers: np.ndarray, rows: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """For each of `rows`, how many numbers it is the sum of: those up to the next of them, or to an end; or 0.
 
-    One that is marked in `means` may hold the mean of all the rows instead.
+    One at the end that is marked in `means` may be the mean of all the numbers instead.
     """
     known = np.isfinite(numbers)
     values = np.where(known, numbers, 0.0)
-    sums, counts, sizes = (np.concatenate([[0], np.cumsum(part)]) for part in (values, values != 0, known))
+    sums, counts = np.append(0, np.cumsum(values)), np.append(0, np.cumsum(values != 0))
     first, last = np.zeros_like(rows), np.full_like(rows, len(numbers))
     previous, following = np.append(0, rows[:-1] + 1), np.append(rows[1:], len(numbers))
-    own, found = values[rows], np.zeros(len(rows), bool)
+    own, n_added = values[rows], np.zeros_like(rows)
     for start, stop in ((previous, rows), (rows + 1, following), (first, rows), (rows + 1, last)):
-        total, n_rows = sums[stop] - sums[start], counts[stop] - counts[start]
-        found |= (n_rows >= max(least, 2)) & (np.abs(own - total) <= _SUM_TOLERANCE * np.abs(own))
-        found |= (n_rows >= least) & np.isclose(own, total, rtol=1e-9, atol=0)
+        total, count = sums[stop] - sums[start], counts[stop] - counts[start]
+        agrees = np.abs(own - total) <= np.where(count > 1, _SUM_TOLERANCE, _EXACT) * np.abs(own)
+        n_added = np.maximum(n_added, np.where(agrees, count, 0))
     at_end = len(numbers) - rows == np.arange(len(rows), 0, -1)
-    mean = (sums[-1] - own.sum()) / max(sizes[-1] - known[rows].sum(), 1)
-    found |= means & at_end & (np.abs(own - mean) <= _MEAN_TOLERANCE * np.abs(own))
-    return found & (own != 0)
+    n_others = known.sum() - known[rows].sum()
+    mean = (sums[-1] - own.sum()) / max(n_others, 1)
+    n_added[means & at_end & (np.abs(own - mean) <= _MEAN_TOLERANCE * np.abs(own))] = n_others
+    return np.where(own != 0, n_added, 0)
 
 
 def _ends_in_bare_total(frame: pl.DataFrame, numeric: list[pl.Series]) -> bool:
     """Whether the last row has no label, and each of its numbers is exactly its column's sum."""
-    if frame.height <= _LEAST_UNLABELLED:
+    if frame.height <= _FEW_ROWS:
         return False
     last = ["" if cell is None else str(cell).strip() for cell in frame.row(-1)]
     summed = [column for column in numeric if is_value(str(column[-1]).strip())]
@@ -124,6 +158,6 @@ def _ends_in_bare_total(frame: pl.DataFrame, numeric: list[pl.Series]) -> bool:
 
     def is_sum(numbers: np.ndarray) -> bool:
         above = np.nan_to_num(numbers[:-1])
-        return bool(np.count_nonzero(above) > 1 and np.isclose(numbers[-1], above.sum(), rtol=1e-9, atol=0))
+        return bool(np.count_nonzero(above) > 1 and np.isclose(numbers[-1], above.sum(), rtol=_EXACT, atol=0))
 
     return all(any(map(is_sum, _readings(column))) for column in summed)
