@@ -1,8 +1,9 @@
 """How the time and size of the rules, the model file, the report and each export grow with the leaves.
 
-python benchmarks/outputs.py
+python benchmarks/outputs.py [--leaves 10000] [OUTPUT ...]
 """
 
+import argparse
 import tempfile
 import time
 from pathlib import Path
@@ -18,16 +19,26 @@ def path_of(model):
     return Path(FOLDER.name, f"{id(model)}.json")
 
 
+def saved(model):
+    model.save(path_of(model))
+    return path_of(model).read_bytes()
+
+
+def workbook(model):
+    model.to_excel(path := path_of(model).with_suffix(".xlsx"))
+    return path.read_bytes()
+
+
+DIALECTS = ("sqlite", "duckdb", "postgres", "spark", "bigquery", "snowflake", "tsql")
 OUTPUTS = {
-    "Rules, as text": lambda model: str(model.rules()),
-    "Save": lambda model: model.save(path_of(model)) or path_of(model).read_bytes(),
-    "Load": lambda model: load(path_of(model)) and path_of(model).read_bytes(),
-    "Report": lambda model: model.to_html(),
-    "SQLite": lambda model: model.to_sql("data", "sqlite"),
-    "DuckDB": lambda model: model.to_sql("data", "duckdb"),
-    "PostgreSQL": lambda model: model.to_sql("data", "postgres"),
-    "Python": lambda model: model.to_python(),
-    "ONNX": lambda model: model.to_onnx().SerializeToString(),
+    "rules": lambda model: str(model.rules()),
+    "save": saved,
+    "load": lambda model: load(path_of(model)) and path_of(model).read_bytes(),
+    "report": lambda model: model.to_html(),
+    **{dialect: lambda model, dialect=dialect: model.to_sql("data", dialect) for dialect in DIALECTS},
+    "python": lambda model: model.to_python(),
+    "onnx": lambda model: model.to_onnx().SerializeToString(),
+    "excel": workbook,
 }
 
 
@@ -40,9 +51,9 @@ def fitted(leaves, rows=300_000):
 
 
 def measured(output, model):
-    """The best of three times, in seconds, and the size in megabytes."""
+    """The best of three times, or of those that start within a second; and the size in megabytes."""
     times = []
-    for _ in range(3):
+    while len(times) < 3 and sum(times) < 1:
         start = time.perf_counter()
         size = len(output(model))
         times.append(time.perf_counter() - start)
@@ -50,12 +61,19 @@ def measured(output, model):
 
 
 def main():
-    small, large = fitted(10_000), fitted(100_000)
-    print(f"| Output | 10,000 leaves | 100,000 leaves | Time ratio | Size ratio |\n{'|---' * 5}|")
-    for name, output in OUTPUTS.items():
-        a, b = measured(output, small), measured(output, large)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("outputs", nargs="*", default=list(OUTPUTS), help=", ".join(OUTPUTS))
+    parser.add_argument("--leaves", type=int, default=10_000, help="of the smaller tree; the other has ten times more")
+    arguments = parser.parse_args()
+    sizes = arguments.leaves, 10 * arguments.leaves
+    small, large = map(fitted, sizes)
+    for model in (small, large):
+        saved(model)
+    print(f"| Output | {sizes[0]:,} leaves | {sizes[1]:,} leaves | Time ratio | Size ratio |\n{'|---' * 5}|")
+    for name in arguments.outputs:
+        a, b = measured(OUTPUTS[name], small), measured(OUTPUTS[name], large)
         cells = [f"{seconds:.3f} s, {size:.1f} MB" for seconds, size in (a, b)]
-        print(f"| {name} | {cells[0]} | {cells[1]} | {b[0] / a[0]:.1f} | {b[1] / a[1]:.1f} |")
+        print(f"| {name} | {cells[0]} | {cells[1]} | {b[0] / a[0]:.1f} | {b[1] / a[1]:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -117,6 +117,7 @@ class Spark:
             "spark.driver.bindAddress": "127.0.0.1",
             "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # A short run starts faster.
             "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
             "spark.sql.session.timeZone": "Pacific/Auckland",
             "spark.sql.warehouse.dir": str(folder / "warehouse"),
         }
@@ -147,7 +148,7 @@ class Spark:
 
 
 def table_columns(model):
-    return [*model.inputs, *filter(None, [model.exposure])]
+    return list({column.name: column for column in (*model.inputs, model.exposure) if column}.values())
 
 
 def arrow_type(column):

@@ -7,11 +7,11 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
 from hypothesis import strategies as st
-from plaintree.model.conditions import Levels, Range
 
 from plaintree.model import dates
 from plaintree.model.calibration import Calibration, Future
 from plaintree.model.columns import Column, Part
+from plaintree.model.conditions import Levels, Range
 from plaintree.model.fitted import Model
 from plaintree.model.scorecard import Line, Ramp, Scorecard
 from plaintree.model.settings import Settings

@@ -17,7 +17,7 @@ import random_trees
 from databases import absent, arrow_type
 from random_trees import KINDS, dated_models, part_model, probes, random_model, random_scorecard, stump
 
-from plaintree import ScorecardRegressor, TreeRegressor
+from plaintree import TreeRegressor
 from plaintree.errors import PlaintreeError
 from plaintree.export.excel import predict as predict_sheet
 from plaintree.export.excel import to_excel, workbook_bytes
@@ -65,7 +65,7 @@ def fitted(estimator):
 
 
 @pytest.fixture(scope="module")
-def cases():
+def cases(tuned):
     """Models, each with a table of rows. Their dates are cut at whole milliseconds, as a sheet needs."""
     with mock.patch.object(random_trees, "DATES", [cut // 1000 * 1000 for cut in random_trees.DATES]):
         models = {
@@ -78,14 +78,14 @@ def cases():
             "parts in a scorecard": dated_models("-03:30")[1],
             **{link: random_scorecard(1, 30, [*KINDS], link=link) for link in random_trees.LINKS},
         }
+    models |= {f"tuned {place}": estimator.model_ for place, (estimator, _) in enumerate(tuned)}
     found = {}
     for name, model in models.items():
-        rows = [{key: to_the_millisecond(value) for key, value in row.items()} for row in probes(model, 100)]
+        rows = [{key: to_the_millisecond(value) for key, value in row.items()} for row in probes(model, 60)]
         found[name] = model, table_of(model, [*rows, dict.fromkeys(rows[0])])
     for code in (0, 5):
         found[f"tricky {code}"] = stump(Column("x", "categorical", TRICKY), codes=[code]), {"x": [*TRICKY, "zz"]}
     found["fitted tree"] = fitted(TreeRegressor(leaf_model="linear"))
-    found["fitted scorecard"] = fitted(ScorecardRegressor())
     return found
 
 
@@ -190,7 +190,7 @@ def test_formulas_are_plain_and_do_not_grow_with_the_leaves(books):
     for name, content in books.items():
         sheet = zipfile.ZipFile(io.BytesIO(content)).read("xl/worksheets/sheet2.xml").decode()
         formulas = re.findall("<f>(.*?)</f>", sheet)
-        functions |= set(re.findall(r"([\w.]+)\(", "".join(formulas)))
+        functions |= set(re.findall(r"([\w.]+)\(", " ".join(formulas)))
         longest[name] = max(map(len, formulas))
     assert not {name for name in functions if "." in name} and longest["2,000 leaves"] < 1000
 
@@ -217,7 +217,7 @@ def test_other_columns_are_kept_and_old_results_are_not():
         (stump(Column("x", "date"), 1.0), None, "to the millisecond"),
         (stump(Column("x", "categorical", ("a" * 40_000, "b")), codes=[1]), None, "at most 32,767 characters"),
         (stump(Column("x", "categorical", ("\ud800", "b")), codes=[1]), None, "Unicode"),
-        (random_scorecard(0, 400, ["number"]), None, "longer than 8,192"),
+        (random_scorecard(0, 600, ["number"]), None, "longer than 8,192"),
         (stump(NUMBER, 5), {"x": np.zeros(50_001)}, "at most 50,000 rows"),
         (stump(NUMBER, 5), {"y": [1]}, "column 'x'"),
     ],

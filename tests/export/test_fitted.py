@@ -10,7 +10,7 @@ from databases import REAL, TRANSPILED, Database
 from random_trees import predictions, probes
 from runtimes import check_sql, compiled, expected, onnx_predictions
 
-from plaintree import ScorecardRegressor, TreeRegressor
+from plaintree import TreeRegressor
 
 
 @pytest.fixture(params=["sqlite", "duckdb", "postgres", "python", "onnx"])
@@ -106,37 +106,12 @@ def test_an_ordered_column_lists_its_levels_once(run):
     assert model.to_python().count("'L") == model.to_sql("t", "duckdb").count("'L") == 512
 
 
-@pytest.fixture(scope="module", params=[TreeRegressor, ScorecardRegressor])
-def estimator_class(request):
-    return request.param
-
-
-@pytest.fixture(scope="module", params=["amount", "rate", "yes or no"])
-def tuned(request, estimator_class):
-    """A default fit on dates in a zone, rare levels and gaps, with rows to try that reach past its last date."""
-    rng, n = np.random.default_rng(1), 2000
-    sold = pd.date_range("2022-01-01", periods=n, freq="13h", tz="America/New_York")
-    area, years = rng.normal(size=n).round(2), rng.uniform(0.2, 2, n)
-    town = [*rng.choice(["Leeds", "leeds", "York"], n - 40), *map(str, range(40))]
-    X = pd.DataFrame({"sold": sold, "area": np.where(rng.random(n) < 0.1, np.nan, area), "town": town})
-    signal = (sold.day_of_week > 4) + 0.7 * (sold.hour < 9) + 0.5 * area + 0.8 * (X.town == "leeds") + np.arange(n) / n
-    if request.param == "rate":
-        counts = rng.poisson(years * np.exp(signal))
-        estimator = estimator_class(criterion="poisson").fit(X.assign(years=years), counts, exposure="years")
-    else:
-        noisy = signal + rng.normal(0, 0.3, n)
-        estimator = estimator_class().fit(X, noisy if request.param == "amount" else np.where(noisy > 1.3, "yes", "no"))
-    model = estimator.model_
-    assert any(model.columns[place].part for place in model.predictor.used)
-    return estimator, probes(model, 120)
-
-
 def test_tuned_models(run, tuned):
-    estimator, rows = tuned
-    assert run(estimator, rows) == expected(estimator.model_, rows)
+    for estimator, rows in tuned:
+        assert run(estimator, rows) == expected(estimator.model_, rows)
 
 
 @pytest.mark.parametrize("dialect", REAL + TRANSPILED)
 def test_tuned_bounds(dialect, tuned):
-    estimator, rows = tuned
-    check_sql(Database(dialect), estimator.model_, rows, coverage=0.9)
+    for estimator, rows in tuned:
+        check_sql(Database(dialect), estimator.model_, rows, coverage=0.9)

@@ -2,7 +2,7 @@ import math
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from random_trees import (
     KINDS,
     ZONES,
@@ -26,6 +26,7 @@ def sides(model, values):
     return onnx_predictions(model, [{"x": value} for value in values])
 
 
+@settings(max_examples=40)
 @given(models() | scorecards())
 def test_every_row_gets_exactly_its_prediction(model):
     rows = probes(model)

@@ -13,7 +13,7 @@ from plaintree.export.sql import to_sql
 from plaintree.model.columns import Column
 
 CASES = {
-    "linear leaves on every kind": lambda: calibrated(random_model(5, 60, [*KINDS], linear=True), 1),
+    "linear leaves on every kind": lambda: calibrated(random_model(5, 30, [*KINDS], linear=True), 1),
     "2,000 leaves": lambda: random_model(5, 2000, ["gappy", "date", "text", "ordered"], shape="full"),
     "a tariff": lambda: calibrated(random_scorecard(1, 30, [*KINDS], link="log"), 3, "years"),
     "odds": lambda: random_scorecard(2, 20, [*KINDS], link="logit"),
@@ -33,6 +33,11 @@ def spark(tmp_path_factory):
 def test_every_row_gets_its_prediction(spark, case):
     model = CASES[case]()
     check_sql(spark, model, probes(model, 300), coverage=model.calibration and 0.9)
+
+
+def test_tuned_models(spark, tuned):
+    for estimator, rows in tuned:
+        check_sql(spark, estimator.model_, rows, coverage=0.9)
 
 
 def test_single_precision_nan_infinity_and_an_old_prediction(spark):

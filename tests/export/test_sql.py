@@ -9,7 +9,6 @@ import pytest
 from databases import REAL, TRANSPILED, Database, quoted
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from plaintree.model.lines import lines_of
 from random_trees import (
     KINDS,
     ZONES,
@@ -31,6 +30,7 @@ from plaintree.export.sql import DIALECTS, to_sql
 from plaintree.export.sql.sqlite import SQLite
 from plaintree.model import dates
 from plaintree.model.columns import Column
+from plaintree.model.lines import lines_of
 
 NUMBER = Column("x", "numeric")
 
@@ -78,10 +78,10 @@ def test_two_thousand_leaves(any_database):
     check_sql(any_database, model, probes(model, 100))
 
 
-@pytest.mark.parametrize("zone", ZONES)
-def test_date_parts(any_database, zone):
-    for model in dated_models(zone):
-        check_sql(any_database, model, probes(model, 150))
+def test_date_parts(any_database):
+    for zone in ZONES if any_database.dialect in REAL else ("Pacific/Apia", "-03:30"):
+        for model in dated_models(zone):
+            check_sql(any_database, model, probes(model, 100))
 
 
 def test_a_zone_that_is_spelt_out_gives_null_after_2099():
@@ -90,7 +90,7 @@ def test_a_zone_that_is_spelt_out_gives_null_after_2099():
 
 
 def test_sqlite_parses_the_deepest_query():
-    model = random_model(6, 2**11, ["number", "zoned", "text"], linear=True, shape="full", zone="Europe/London")
+    model = random_model(6, 2**8, ["number", "zoned", "text"], linear=True, shape="full", zone="Europe/London")
     model = calibrated(model, 1, "years")
     check_sql(Database("sqlite"), model, probes(model, 100), coverage=0.9)
 

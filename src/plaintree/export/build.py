@@ -30,6 +30,7 @@ from plaintree.model.conditions import Range
 from plaintree.model.fitted import Model
 from plaintree.model.lines import lines_of
 from plaintree.model.scorecard import Line, Ramp
+from plaintree.model.slopes import formula_of
 from plaintree.model.tree import Formulas, Tree
 from plaintree.text import MOST_LISTED, counted
 
@@ -132,8 +133,7 @@ class Results:
     def _leaf_text(self, leaf: int) -> str:
         tree, amounts = self.model.tree, self.amounts
         evidence = amounts.evidence(tree.n_rows.item(leaf), tree.weight.item(leaf), tree.plain.item(leaf))
-        is_formula = tree.formulas is not None and tree.formulas.column.item(leaf, 0) >= 0
-        return f"{'a formula' if is_formula else amounts.value(tree.value.item(leaf))} ({evidence})"
+        return f"{formula_of(tree, leaf, amounts) or amounts.value(tree.value.item(leaf))} ({evidence})"
 
     def _formula(self, formulas: Formulas, leaf: int | None) -> Expression:
         terms = []

@@ -63,7 +63,7 @@ class Formulas:
         self.steps: list[Step] = []
         self.tables: dict[str, Sequence[Any]] = {}
         self.levels: dict[str, str] = {}  # the table of each categorical input
-        self.terms: list[str] = []  # the cell of each term of a sum or product
+        self.applies: list[str] = []  # for each term of a sum or product, whether its conditions are met
         self._columns: dict[Variable, int] = {}
         self._last_input = -1
         for variable in variables_of([prediction]):
@@ -95,8 +95,6 @@ class Formulas:
                 return f'IF(ISNUMBER({text(moment)}),{text(clocks.part_code(expression))},"")'
             case Microseconds(moment):
                 return text(moment)
-            case If(tests, then, otherwise) if otherwise is not None:
-                return f"IF(AND({','.join(map(self._test, tests))}),{text(then)},{text(otherwise)})"
             case Arithmetic(left, operator, right):
                 return f"({text(left)}{operator}{text(right)})"
             case Call(function, arguments):
@@ -106,8 +104,8 @@ class Formulas:
                 clipped = f"MIN(MAX({value},{text(low)}),{text(high)})"
                 return clipped if fill is None else f"IF(ISNUMBER({value}),{clipped},{text(fill)})"
             case Chain(start, operator, terms):
-                self.terms = [self._step(f"term {place}", text(term.value)) for place, term in enumerate(terms, 1)]
-                return operator.join([text(start), *self.terms])
+                cells = [self._term(f"term {place}", term.value) for place, term in enumerate(terms, 1)]
+                return operator.join([text(start), *cells])
             case Staircase(x, edges, values):
                 stair = f"MATCH({text(x)},{self._table('edges', [-_HUGE, *edges])},1)"
                 return f"INDEX({self._table('stairs', values)},{stair})"
@@ -130,6 +128,14 @@ class Formulas:
     def _step(self, title: str, formula: str) -> str:
         self.steps.append(Step(title, formula))
         return cell_at(self.first + len(self.steps) - 1)
+
+    def _term(self, title: str, term: Expression) -> str:
+        if not isinstance(term, If) or term.otherwise is None:
+            self.applies.append("TRUE")
+            return self._step(title, self.text(term))
+        met = self._step(f"{title} applies", f"AND({','.join(map(self._test, term.tests))})")
+        self.applies.append(met)
+        return self._step(title, f"IF({met},{self.text(term.then)},{self.text(term.otherwise)})")
 
     def _table(self, title: str, values: Sequence[Any]) -> str:
         if len(values) >= MOST_ROWS:
@@ -182,7 +188,7 @@ class Formulas:
         slot = self._table("input", self._slots(tree.column))
         threshold = self._table("threshold", tree.threshold.clip(-_HUGE, _HUGE).tolist())
         gap = self._table("missing_right", (tree.missing_right & ~tree.is_leaf).astype(int).tolist())
-        # Unlike >=, which stops at 15 digits, GESTEP compares the whole of two numbers.
+        # >= takes numbers that share 15 digits for equal. LibreOffice's GESTEP does not.
         right = f"GESTEP(@x,INDEX({threshold},@node))"
         if len(tree.set_codes):  # A level's key is its node's start plus its code. The stride leaves room for -1.
             starts = np.where(sizes > 0, rows * (max(len(tree.columns[each].levels) for each in walk.inputs) + 1), 0)

@@ -26,7 +26,9 @@ from plaintree.table.predictions import Predictions, predict
 MOST_GIVEN_ROWS = 50_000
 #: Rows that have formulas, at least; and empty ones after those of `X`, at least.
 _FEWEST_ROWS, _SPARE_ROWS = 1_000, 100
-_INPUT = {"bg_color": "#FFFBE6", "border": 1, "border_color": "#E3E3E3"}
+#: Rows that are printed, at least. The rest would be twenty empty pages.
+_PRINTED_ROWS = 30
+_INPUT = {"align": "center", "bg_color": "#FFFBE6", "border": 1, "border_color": "#E3E3E3"}
 _RESULT_HEADER = {**HEADER, "bg_color": "#1F6F5C"}
 
 
@@ -76,6 +78,7 @@ class PredictSheet:
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
         sheet.repeat_rows(0)
+        sheet.print_area(0, 0, max(self.n_given, _PRINTED_ROWS), first - 1)
         self._write_tables(book)
 
     def _cannot_read(self) -> str:
@@ -98,14 +101,12 @@ class PredictSheet:
         ]
 
     def _lines_result(self) -> _Result:
-        """The numbers of the lines that move the prediction."""
-        scorecard, stored = self.model.scorecard, []
-        neutral = 0 if scorecard.link == "identity" else 1
-        listed = [f'IF({cell}={neutral},"",", {place}")' for place, cell in enumerate(self.formulas.terms, 1)]
+        """The numbers of the lines whose conditions the row meets."""
+        listed = [f'IF({met},", {place}","")' for place, met in enumerate(self.formulas.applies, 1)]
+        stored = []
         if self.predictions:
-            for counts in line_counts(scorecard, self.predictions.table)[1].T:
-                moving = [place for place in counts.nonzero()[0].tolist() if scorecard.lines[place].number != neutral]
-                stored.append(", ".join(str(place + 1) for place in moving))
+            applies, _ = line_counts(self.model.scorecard, self.predictions.table)
+            stored = [", ".join(map(str, row.nonzero()[0] + 1)) for row in applies.T]
         formula = f"MID({'&'.join(listed)},3,{LONGEST_FORMULA})" if listed else '""'
         return _Result("lines", formula, self._cannot_read(), stored, min(max(3 * len(listed), 30), 100))
 
@@ -140,14 +141,15 @@ class PredictSheet:
 
     def _write_input(self, book: Book, sheet: Any, place: int, given: _Input, n_rows: int) -> None:
         column, number_format = given.column, _input_format(given)
-        look = book.look(num_format=number_format, **(_INPUT if column else {}))
+        style = _INPUT if column else {"align": "center"}
+        look = book.look(num_format=number_format, **style)
         shown = [
             cell for cell in (*given.cells[:_FEWEST_ROWS], *(column.levels if column else ())) if isinstance(cell, str)
         ]
         width = max(len(given.name), len(number_format), 8, *map(len, shown))
         sheet.set_column(place, place, min(width + 3, 40))
-        write_cell(sheet, 0, place, given.name, book.look(**HEADER))
-        formula_look = book.look(**(_INPUT if column else {}))  # In a cell for text, a formula would turn to text.
+        write_cell(sheet, 0, place, given.name, book.look(**HEADER, align="center"))
+        formula_look = book.look(**style)  # In a cell for text, a formula would turn to text.
         for row, cell in enumerate([*given.cells, *[None] * (n_rows - len(given.cells))], 1):
             value = inputs.serial(cell) if isinstance(cell, datetime) else cell
             write_cell(sheet, row, place, value, formula_look if cell == "" else look)

@@ -1,5 +1,6 @@
 """The sheet `Rules`: the model, for a person to read."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,12 +14,29 @@ from plaintree.text import MOST_PRINTED
 
 #: Characters across a column of text, before it wraps.
 _WIDEST = 80
+#: Characters on either side of a cell's content, which leave room for a filter's button.
+_MARGIN = 2
+#: In points. Excel allows no taller row.
+_LINE_HEIGHT, _TALLEST = 15, 409
 
 
 class _Field(NamedTuple):
     title: str
     cells: Sequence[Any]
     number_format: str | None = None  # None for text
+
+    @property
+    def width(self) -> int:
+        if self.number_format:
+            return max(len(self.title), len(self.number_format) + 5)
+        lines = (line for cell in (self.title, *self.cells) if cell for line in cell.split("\n"))
+        return min(max(map(len, lines)), _WIDEST)
+
+    @property
+    def style(self) -> dict[str, Any]:
+        if self.number_format:
+            return {"num_format": self.number_format, "align": "right", "indent": 2}
+        return {"text_wrap": True, "align": "left"}
 
 
 def rule_text(rule: Rule) -> str:
@@ -42,26 +60,25 @@ def write_rules(book: Book, model: Model) -> None:
     fields = _leaf_fields(model) if isinstance(model.predictor, Tree) else _line_fields(model)
     if len(fields[0].cells) >= MOST_ROWS:
         raise too_large(f"it has {len(fields[0].cells):,} rules")
-    sheet, looks, titles = book.workbook.add_worksheet("Rules"), [], []
-    for place, field in enumerate(fields):
-        if field.number_format:
-            looks.append(book.look(num_format=field.number_format, valign="top", align="right", indent=1))
-            width = max(len(field.title), 9) + 6
-        else:
-            looks.append(book.look(text_wrap=True, valign="top"))
-            width = max(len(field.title) + 4, *(len(cell or "") + 2 for cell in field.cells))
-        titles.append(
-            book.look(**HEADER, align="right" if field.number_format else "left", indent=2 * bool(field.number_format))
-        )
-        sheet.set_column(place, place, min(width, _WIDEST))
-    write_row(sheet, 0, [field.title for field in fields], titles)
+    sheet, widths = book.workbook.add_worksheet("Rules"), [field.width for field in fields]
+    looks = [book.look(**field.style, valign="vcenter") for field in fields]
+    for place, width in enumerate(widths):
+        sheet.set_column(place, place, width + 2 * _MARGIN)
+    write_row(sheet, 0, [field.title for field in fields], [book.look(**HEADER, **field.style) for field in fields])
     for row, cells in enumerate(zip(*(field.cells for field in fields), strict=True), 1):
         write_row(sheet, row, cells, looks)
+        # Not every program fits a row to its wrapped text.
+        if (n_lines := max(map(_lines_taken, cells, widths))) > 1:
+            sheet.set_row(row, min(n_lines * _LINE_HEIGHT, _TALLEST))
     sheet.autofilter(0, 0, len(fields[0].cells), len(fields) - 1)
     sheet.freeze_panes(1, 0)
     sheet.set_landscape()
     sheet.fit_to_pages(1, 0)
     sheet.repeat_rows(0)
+
+
+def _lines_taken(cell: Any, width: int) -> int:
+    return sum(math.ceil(len(line) / width) for line in cell.split("\n")) if isinstance(cell, str) else 1
 
 
 def _leaf_fields(model: Model) -> list[_Field]:

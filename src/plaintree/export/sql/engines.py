@@ -14,7 +14,7 @@ class Postgres(Dialect):
     is_single = "PG_TYPEOF({x}) = 'real'::REGTYPE"
     type_name = "CAST(PG_TYPEOF({x}) AS TEXT)"
     holds_nul = False
-    lateral, fence = True, " OFFSET 0"
+    lateral, fence = True, "\nOFFSET 0"
 
     def folded(self, name: str) -> bytes:
         return name.encode(errors="surrogatepass")[:63].decode(errors="ignore").encode()

@@ -82,7 +82,8 @@ class Printer:
                 return f"CAST({dialect.microseconds.format(x=self.names[moment])} AS {dialect.double})"
             case If(tests, then, otherwise):
                 rest = "" if otherwise is None else f" ELSE {self.typed(otherwise)}"
-                return f"CASE WHEN {self.all_of(tests)} THEN {self.text(then)}{rest} END"
+                space = " " if isinstance(then, float) else "\n  "
+                return f"CASE WHEN {self.all_of(tests)}{space}THEN {self.text(then)}{rest} END"
             case Arithmetic(left, operator, right):
                 return f"{self._operand(left)} {operator} {self._operand(right)}"
             case Call(function, (first, *others)):

@@ -110,7 +110,8 @@ class Query:
 
     def _unreadable(self) -> list[str]:
         arms = "".join(f"    WHEN {test} THEN 1\n" for test in self.refusals)
-        return [f"CASE\n{arms}    ELSE 0\n  END AS {self.printer.names[self.unreadable]}"] if arms else []
+        note = self.dialect.comment("A row with a value that the model cannot read gets no result.")
+        return [f"{note}\n  CASE\n{arms}    ELSE 0\n  END AS {self.printer.names[self.unreadable]}"] if arms else []
 
     def _refusals(self) -> list[str]:
         """Tests for the rows that get no result."""

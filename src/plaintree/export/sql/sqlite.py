@@ -2,14 +2,13 @@
 
 import math
 from decimal import Decimal
-from fractions import Fraction
 from typing import ClassVar
 
 from plaintree.export.sql.dialect import SHORT_DIGITS, Dialect
 from plaintree.model.columns import Column
 
 #: SQLite rounds a decimal twice, and errs by up to this share of a step between doubles before the second time.
-_PARSING_ERROR = Fraction(1, 64)
+_PARSING_ERROR = 1 / 64
 #: Powers of ten up to this are exact on every platform.
 _MOST_DECIMALS = 18
 _TO_THE_SECOND = "SUBSTR({x}, 1, 19)"  # Date functions would round a fraction up.
@@ -30,7 +29,7 @@ class SQLite(Dialect):
     exact_text = "{x} COLLATE BINARY"
     #: Before 3.46 the parser has 100 places. This leaves room for the steps, a formula and a query around it all.
     deepest = 4
-    renames, fence = True, " LIMIT 1 OFFSET 0"
+    renames, fence = True, "\nLIMIT 1 OFFSET 0"
 
     def character(self, code: int) -> str:
         return f"CHAR({code})"
@@ -84,9 +83,13 @@ def _short(number: float) -> str | None:
     text = repr(float(number))
     if number == int(number):
         return text if abs(number) < 2**53 else None
-    sign, figures, power = Decimal(text).as_tuple()
-    digits, decimals = int("".join(map(str, figures))), -int(power)
-    if decimals > _MOST_DECIMALS or len(figures) > SHORT_DIGITS:
+    if float(f"{number:.{SHORT_DIGITS}g}") != number:
         return None
-    steps_off = abs(Fraction(text) - Fraction(number)) / Fraction(math.ulp(math.nextafter(number, 0)))
-    return text if steps_off < Fraction(1, 2) - _PARSING_ERROR else f"({'-' * sign}{digits} / 1e{decimals})"
+    decimals = -int(Decimal(text).as_tuple().exponent)
+    if decimals > _MOST_DECIMALS:
+        return None
+    digits = int(Decimal(text.lstrip("-")).scaleb(decimals))
+    numerator, denominator = abs(number).as_integer_ratio()
+    distance = abs(digits * denominator - numerator * 10**decimals) / (denominator * 10**decimals)
+    is_safe = distance < (0.5 - _PARSING_ERROR) * math.ulp(math.nextafter(number, 0))
+    return text if is_safe else f"({'-' * (number < 0)}{digits} / 1e{decimals})"
