@@ -76,7 +76,7 @@ def _are_totals(rows: np.ndarray, labels: pl.Series, numeric: list[pl.Series]) -
 
 def _add_up(rows: np.ndarray, labels: pl.Series, columns: list[list[np.ndarray]]) -> np.ndarray:
     """Marks the `rows` whose sums are beyond chance. Each of the `columns` has its readings."""
-    means = labels.str.contains(_MEAN).to_numpy()
+    means = (labels.str.contains(_MEAN) & labels.is_unique()).to_numpy()
     added = np.array([np.max([_rows_added(numbers, rows, means) for numbers in own], axis=0) for own in columns])
     filled = np.array([np.any([np.abs(numbers[rows]) > 0 for numbers in own], axis=0) for own in columns])
     n_added, in_most_columns = added.max(axis=0), 2 * (added > 0).sum(axis=0) > filled.sum(axis=0)
