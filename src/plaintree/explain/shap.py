@@ -86,9 +86,6 @@ def shap_values(tree: Tree, table: Table, threads: int = 1) -> np.ndarray:
     return result
 
 
-contributions = shap_values
-
-
 def _centre(tree: Tree) -> tuple[float, np.ndarray]:
     """The weighted mean of the leaves, and each node's value less that, so that an offset costs no digits."""
     if tree not in _centred:

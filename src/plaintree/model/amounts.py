@@ -5,6 +5,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from plaintree.model import dates
@@ -34,6 +35,7 @@ def name_text(column: Column) -> str:
     return f"column {name}" if name.isdecimal() else name
 
 
+@lru_cache(maxsize=4096)  # The rules of a large tree repeat its thresholds many times.
 def number_text(number: float, marks: bool = True) -> str:
     """Exactly `number`, with thousands marks."""
     digits = Decimal(exact_text(number))
@@ -129,7 +131,7 @@ class Amounts:
             spread=predictor.spread.item(0) if isinstance(predictor, Tree) else predictor.spread,
             stored_as_printed=model.tuning is not None or not isinstance(predictor, Tree),
             exposed=model.exposure is not None,
-            counts_events=model.settings.criterion == "poisson",
+            counts_events=model.settings.criterion == "poisson" and not Unit.of(model.target).before,
         )
 
     def exact(self, value: float) -> str:

@@ -21,7 +21,7 @@ from plaintree.views.findings import error_text, training_rows
 _CELLS = 30
 #: An average of fewer rows would come close to giving away one row's target.
 _FEWEST_AVERAGED = 5
-_MOST_GROUPS, _MOST_SEGMENTS = 10, 24
+_MOST_GROUPS, _MOST_SEGMENTS = 10, 12
 #: A stability index below this means that every segment has its training share.
 _UNCHANGED = 1e-12
 
@@ -118,7 +118,8 @@ def _segment_rows(found: Segments) -> list[SegmentRow]:
         return amounts.exact(to_digits(value, 3, min(abs(value), 10 * amounts.spread or math.inf)))
 
     rows = []
-    for each in sorted(found.rows, key=lambda each: (not (each.share_moved or each.value_moved), -each.share)):
+    partial = [each for each in found.rows if each.training_share < 1]  # A slope may apply to every row.
+    for each in sorted(partial, key=lambda each: (not (each.share_moved or each.value_moved), -each.share)):
         is_told = each.rows >= _FEWEST_AVERAGED
         actual = (about(each.actual), f"{about(each.low)} to {about(each.high)}") if is_told else ("", "")
         predicted = about(each.predicted) if is_told else ""

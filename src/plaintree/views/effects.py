@@ -1,7 +1,8 @@
 """What each column of a scorecard does to a prediction, as points for a curve or as bars.
 
 A line belongs to the last column that it reads, and its other conditions are its *context*. A column's first
-series sums the lines that have no context. Each further series adds those of one context.
+series sums the lines that have no context. Each further series adds those of one context, for the few
+contexts that hold the most rows.
 """
 
 import math
@@ -20,10 +21,10 @@ from plaintree.table.lines import meets
 from plaintree.text import listed
 
 #: One for each series of an effect.
-COLOURS = ("#2469a0", "#d9730d", "#2e9367", "#9a55b5")
+COLOURS = ("#2469a0", "#d9730d", "#2e9367")
 _MOST_BARS = 13
 #: Characters of the levels that name a bar, before the rest are counted.
-_BAR_LABEL = 60
+_BAR_LABEL = 150
 #: A curve goes on by this share of its span on either side, to show that it stays level.
 _OVERHANG = 0.12
 #: Points along a curve of factors, which bends between its knots.
@@ -56,7 +57,17 @@ def effects_of(model: Model) -> list[Effect]:
 
 
 def effect_text(value: float, neutral: float, amounts: Amounts) -> str:
-    return factor_text(to_digits(value, 3, value)) if neutral else amounts.change(amounts.as_printed(value))
+    if neutral:
+        return factor_text(to_digits(value, 3, value))
+    return amounts.change(amounts.as_printed(value)) if value else "0"
+
+
+def span_of(effects: list[Effect], bars: bool) -> tuple[float, float]:
+    """The scale that all the curves share, or all the bars."""
+    alike = [effect for effect in effects if bool(effect.bars) == bars]
+    values = [value for effect in alike for series in effect.series for value in (effect.neutral, *series.values)]
+    low, high = min(values, default=0.0), max(values, default=0.0)
+    return low, high if high > low else low + 1
 
 
 def _last_column(line: WordedLine) -> Column:
@@ -70,7 +81,8 @@ def _context(line: WordedLine) -> tuple[Condition, ...]:
 def _effect(column: Column, lines: list[WordedLine], amounts: Amounts) -> Effect:
     reading = [line for line in lines if column.name in (each.name for each in line.columns)]
     own = [line for line in reading if _last_column(line).name == column.name]
-    contexts = list(dict.fromkeys([(), *map(_context, own)]))[: len(COLOURS)]
+    widest_first = sorted(own, key=lambda line: -line.n_rows)
+    contexts = list(dict.fromkeys([(), *map(_context, widest_first)]))[: len(COLOURS)]
     groups = [[line for line in own if _context(line) == context[: len(_context(line))]] for context in contexts]
     drawn = [line for line in own if _context(line) in contexts]
     neutral = float(own[0].link != "identity")
@@ -90,9 +102,7 @@ def _effect(column: Column, lines: list[WordedLine], amounts: Amounts) -> Effect
     shown = {line.place for line in drawn}
     if others := [str(line.place) for line in reading if line.place not in shown]:
         notes.append(f"Also in {'lines' if others[1:] else 'line'} {listed(others)}.")
-    labels = [f"where {premise_text(context, 2)}" if context else "all rows" for context in contexts]
-    if len(labels) > 1:
-        labels[0] = "otherwise"
+    labels = [f"where {premise_text(context, 2)}" if context else "by itself" for context in contexts]
     texts = [effect_text(value, neutral, amounts) for value in values[0].tolist()] if bars else []
     series = list(map(Series, labels, values.tolist()))
     return Effect(column, name_text(column), x.tolist(), bars, texts, series, neutral, " ".join(notes))

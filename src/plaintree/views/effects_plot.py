@@ -1,4 +1,4 @@
-"""A picture of a scorecard: a panel for each column, all on one scale, so that their sizes compare."""
+"""A picture of a scorecard: a panel for each column, with the curves on one scale and the bars on another."""
 
 import math
 from typing import Any, NamedTuple
@@ -16,14 +16,14 @@ from plaintree.model.fitted import Model
 from plaintree.model.lines import lines_of
 from plaintree.text import counted
 from plaintree.views.drawing import EDGE, INK, MARGIN, MUTED, TITLE_SIZE, broken, sheet, width_of, write
-from plaintree.views.effects import COLOURS, Effect, effect_text, effects_of
+from plaintree.views.effects import COLOURS, Effect, effect_text, effects_of, span_of
 
 #: The most important columns are drawn, in up to three rows of three.
 _MOST_PANELS, _ACROSS = 9, 3
 _PANEL_WIDTH, _GAP, _HEADER, _CURVE_HEIGHT = 290.0, 30.0, 70.0, 104.0
 _SMALL, _SMALL_LINE, _BAR_ROW = 7.5, 9.5, 13.0
 #: Room for a panel's title, for the values under a curve, and beside a curve or the bars for their labels.
-_TITLE, _UNDER_CURVE, _BESIDE_CURVE, _BESIDE_BARS = 20.0, 16.0, 50.0, 130.0
+_TITLE, _UNDER_CURVE, _BESIDE_CURVE, _BESIDE_BARS = 20.0, 16.0, 50.0, 160.0
 
 
 class _Scale(NamedTuple):
@@ -40,9 +40,13 @@ class _Scale(NamedTuple):
 class _Panel:
     def __init__(self, effect: Effect, scale: _Scale) -> None:
         self.effect, self.scale = effect, scale
-        self.labels = [broken(label, _BESIDE_BARS - 6, _SMALL, 3) or [""] for label in effect.bars]
+        self.labels = [broken(label, _BESIDE_BARS - 6, _SMALL, 8) or [""] for label in effect.bars]
         self.rows = [max(_BAR_ROW, _SMALL_LINE * len(label) + 3) for label in self.labels]
-        self.key = [(colour, line) for colour, series in zip(COLOURS, effect.series, strict=False) for line in self._lines(series.label)]
+        self.key = [
+            (colour, line)
+            for colour, series in zip(COLOURS, effect.series, strict=False)
+            for line in self._lines(series.label)
+        ]
         self.key = self.key if len(effect.series) > 1 else []
         self.key += [(MUTED, line) for line in self._lines(effect.note)]
         self.body = sum(self.rows) + 4 if effect.bars else _CURVE_HEIGHT + _UNDER_CURVE
@@ -105,10 +109,8 @@ class _Panel:
 def plot_effects(model: Model) -> Figure:
     effects, lines = effects_of(model), lines_of(model)
     shown = effects[:_MOST_PANELS]
-    values = [value for effect in shown for series in effect.series for value in (effect.neutral, *series.values)]
-    low, high = min(values, default=0.0), max(values, default=0.0)
-    scale = _Scale(low, high if high > low else low + 1, Amounts.of(model))
-    panels = [_Panel(effect, scale) for effect in shown]
+    scales = {bars: _Scale(*span_of(shown, bars), Amounts.of(model)) for bars in (False, True)}
+    panels = [_Panel(effect, scales[bool(effect.bars)]) for effect in shown]
     across = 2 if len(panels) in (0, 1, 2, 4) else _ACROSS
     rows = [panels[start : start + across] for start in range(0, len(panels), across)]
     heights = [max(panel.height for panel in row) + 18 for row in rows]

@@ -90,28 +90,39 @@ def how_it_holds(model: Model) -> list[str]:
 
 def extremes(model: Model) -> list[str]:
     """The highest and lowest groups of a tree, or the steps of a scorecard that move a prediction most."""
-    if isinstance(tree := model.predictor, Tree):
-        if len(tree) == 1:
-            return []
-        large = np.flatnonzero(tree.n_rows >= _LEAST_GROUP * tree.n_rows[0])[1:]
-        ends = {"Highest": large[tree.value[large].argmax()], "Lowest": large[tree.value[large].argmin()]}
-        if len(large) == 1:
-            ends = {"Highest": tree.value.argmax(), "Lowest": tree.value.argmin()}
-        rules = {word: rule_of(model, int(index)) for word, index in ends.items()}
-        return [
-            f"{word}: {rule.amounts.value(rule.value)} where {rule.premise(_LEVELS_IN_A_SENTENCE)} "
-            f"({share_text(rule.n_rows / tree.n_rows[0])} of rows)."
-            for word, rule in rules.items()
-        ]
-    steps = [line for line in lines_of(model) if line.conditions and not line.ramp]
-    steps = [line for line in steps if line.n_rows >= _LEAST_GROUP * tree.n_rows] or steps
-    if len({line.target_mean for line in steps}) < 2:
+    return _extreme_groups(model) if isinstance(model.predictor, Tree) else _largest_steps(model)
+
+
+def _extreme_groups(model: Model) -> list[str]:
+    tree = model.tree
+    groups = np.flatnonzero(tree.n_rows >= _LEAST_GROUP * tree.n_rows[0])[1:]
+    if len(groups) < 2:
+        groups = tree.leaves
+    if np.ptp(values := tree.value[groups]) == 0:
         return []
-    steps.sort(key=lambda line: line.target_mean)
+    rules = {
+        "Highest": rule_of(model, groups.item(values.argmax())),
+        "Lowest": rule_of(model, groups.item(values.argmin())),
+    }
     return [
-        f"{word}: {line.amounts.about(line.target_mean, min(abs(line.target_mean), 10 * tree.spread))} on average "
-        f"where {line.premise(_LEVELS_IN_A_SENTENCE)} ({share_text(line.n_rows / tree.n_rows)} of rows)."
-        for word, line in (("Highest", steps[-1]), ("Lowest", steps[0]))
+        f"{word}: {rule.amounts.value(rule.value)} where {rule.premise(_LEVELS_IN_A_SENTENCE)} "
+        f"({share_text(rule.n_rows / tree.n_rows[0])} of rows)."
+        for word, rule in rules.items()
+    ]
+
+
+def _largest_steps(model: Model) -> list[str]:
+    card = model.scorecard
+    steps = [line for line in lines_of(model) if line.conditions and not line.ramp]
+    steps = [line for line in steps if line.n_rows >= _LEAST_GROUP * card.n_rows] or steps
+    steps.sort(key=lambda line: line.number)
+    neutral = float(card.link != "identity")
+    largest = [("Up", line) for line in steps[-1:] if line.number > neutral]
+    largest += [("Down", line) for line in steps[:1] if line.number < neutral]
+    return [
+        f"{word}: {'odds ' * (card.link == 'logit')}{line.number_text} where {line.premise(_LEVELS_IN_A_SENTENCE)} "
+        f"({share_text(line.n_rows / card.n_rows)} of rows)."
+        for word, line in largest
     ]
 
 

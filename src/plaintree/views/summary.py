@@ -16,8 +16,8 @@ from plaintree.model.slopes import limits_text, step_text
 from plaintree.model.tree import BARS, Tree
 from plaintree.table.parts import inputs_behind
 from plaintree.text import MOST_PRINTED
-from plaintree.views.effects import COLOURS, effects_of
-from plaintree.views.findings import error_text
+from plaintree.views.effects import COLOURS, effects_of, span_of
+from plaintree.views.findings import drivers, error_text
 from plaintree.views.outline import RAMP, colour_range, scale_ends, shades, shortened
 
 COVERAGES = (0.5, 0.8, 0.9, 0.95, 0.99)
@@ -36,6 +36,7 @@ def model_summary(model: Model) -> dict[str, Any]:
     is_tree = isinstance(model.predictor, Tree)
     return {
         "columns": [_column(model, model.columns[place], slots) for place in places],
+        "by_importance": [slots[driver.column.name] for driver in drivers(model)],
         "amounts": asdict(Amounts.of(model)),
         "exposure": model.exposure and name_text(model.exposure),
         "intervals": model.calibration and _intervals(model, model.calibration, slots),
@@ -94,7 +95,9 @@ def _wording(condition: Condition) -> dict[str, Any]:
     name = condition.column.name
     for_gap = phrase(condition, MOST_PRINTED, {name: "missing"}) if condition.missing else usual
     for_unseen = phrase(condition, MOST_PRINTED, {name: "other"}) if condition.unseen else usual
-    return wording | {key: _unlike(usual, each) for key, each in (("missing", for_gap), ("other", for_unseen)) if each != usual}
+    return wording | {
+        key: _unlike(usual, each) for key, each in (("missing", for_gap), ("other", for_unseen)) if each != usual
+    }
 
 
 def _unlike(usual: Phrase, unusual: Phrase) -> dict[str, Any]:
@@ -163,10 +166,14 @@ def _formula(rule: Rule, slots: Slots) -> dict[str, Any]:
 
 
 def _scorecard(model: Model, slots: Slots) -> dict[str, Any]:
-    card, lines = model.scorecard, lines_of(model)
+    card, lines, effects = model.scorecard, lines_of(model), effects_of(model)
 
     def test(condition: Condition) -> dict[str, Any]:
-        common = {"slot": slots[condition.column.name], "missing": bool(condition.missing), "wording": _wording(condition)}
+        common = {
+            "slot": slots[condition.column.name],
+            "missing": bool(condition.missing),
+            "wording": _wording(condition),
+        }
         if isinstance(condition, Range):
             ends = {"low": float(condition.low), "high": float(condition.high)}
             return common | ends | {"only_missing": bool(condition.only_missing)}
@@ -182,7 +189,7 @@ def _scorecard(model: Model, slots: Slots) -> dict[str, Any]:
         described.append(entry)
     curves = [
         {"slot": slots[effect.column.name], "x": effect.x, "series": [series.values for series in effect.series]}
-        for effect in effects_of(model)
+        for effect in effects
     ]
     return {
         **{name: float(getattr(card, name)) for name in ("base", "floor", "ceiling")},
@@ -191,5 +198,7 @@ def _scorecard(model: Model, slots: Slots) -> dict[str, Any]:
         "limits": limits_text(card.floor, card.ceiling, Amounts.of(model)),
         "lines": described,
         "effects": curves,
+        "curve_span": span_of(effects, bars=False),
+        "bar_span": span_of(effects, bars=True),
         "colours": COLOURS,
     }

@@ -184,9 +184,3 @@ def _sizes_text(model: Model) -> str:
     ]
     heading = f"Size against error on unseen rows, by {tuning.method}, with the [chosen] size:"
     return "\n".join([_paragraph(heading), *aligned(rows, "<<" + ">" * len(sizes))])
-
-
-def tree_text(tree: Tree, node: int = 0, levels: int | None = None) -> str:
-    from plaintree.model.settings import Settings
-
-    return model_text(Model(tree, Settings(), Column("y", "numeric"), True), node, levels)

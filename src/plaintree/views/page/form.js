@@ -35,7 +35,8 @@
     return { column, input };
   }
 
-  const fields = model.columns.filter((column) => !column.part).map((column, slot) => addField(column, `field-${slot}`));
+  const fields = []; // By slot. The parts of dates come last, and have none.
+  for (const slot of model.by_importance) fields[slot] = addField(model.columns[slot], `field-${slot}`);
   const exposureField = model.exposure && addField({ name: model.exposure, kind: "numeric", unit: { before: "", after: "" } }, "exposure", "1");
 
   /** A field's encoded value. What is wrong with it goes to `faults`. */

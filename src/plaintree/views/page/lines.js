@@ -86,11 +86,9 @@ const predictor = {
   filter();
 
   const neutral = adds ? 0 : 1;
-  const values = [neutral, ...card.effects.flatMap((effect) => effect.series.flat())];
-  const span = [Math.min(...values), Math.max(...values)];
 
   function curves({ slot, x: points, series }, width) {
-    const column = model.columns[slot], [low, high] = [points[0], points.at(-1)], most = Math.floor(width / 80);
+    const column = model.columns[slot], [low, high] = [points[0], points.at(-1)], span = card.curve_span, most = Math.floor(width / 80);
     const across = { low, high, ticks: column.kind === "date" ? dateTicks(low, high, most - 1) : ticks(low, high, most, column), title: "" };
     const signed = ticks(...span, 5, adds ? amounts : undefined).map(([value, text]) => [value, `${adds ? (value > 0 ? "+" : "") : "×"}${text}`]);
     const about = `The effect of ${column.name}`;
@@ -105,9 +103,9 @@ const predictor = {
   function bars({ series: [own, ...others] }, element) {
     for (const [bar, track] of element.querySelectorAll(".track").entries()) {
       const dots = others.flatMap((each, place) =>
-        each[bar] === own[bar] ? [] : [barBetween(each[bar], each[bar], span, { class: "dot", style: `background:${card.colours[place + 1]}` })],
+        each[bar] === own[bar] ? [] : [barBetween(each[bar], each[bar], card.bar_span, { class: "dot", style: `background:${card.colours[place + 1]}` })],
       );
-      track.append(barBetween(neutral, own[bar], span), ...dots);
+      track.append(barBetween(neutral, own[bar], card.bar_span), ...dots);
     }
   }
 
