@@ -8,8 +8,7 @@ from hypothesis import given
 from random_trees import models, predictions, probes, random_model
 
 from plaintree.errors import PlaintreeError
-from plaintree.explain.shap import contributions
-from plaintree.table.predictions import encode_rows
+from plaintree.explain.contributions import contributions
 
 
 def expected_value(tree, row, known, index=0):
@@ -40,7 +39,7 @@ def shapley(tree, row):
 
 
 def values(model, rows, threads=1):
-    return contributions(model.tree, encode_rows(model, rows), threads)
+    return contributions(model, rows, threads)
 
 
 @given(models())
@@ -99,3 +98,23 @@ def test_an_offset_costs_no_digits():
 def test_infinite_input_is_refused():
     with pytest.raises(PlaintreeError, match="'x' has inf"):
         values(random_model(0, 4, ["number"], ["x"]), np.array([[1.0], [np.inf]]))
+
+
+def test_no_rows_give_an_empty_array():
+    assert values(random_model(0, 4, ["number"], ["x"]), np.empty((0, 1))).shape == (0, 2)
+
+
+def test_the_parts_of_a_date_count_towards_it():
+    model = random_model(1, 12, ["date", "number"], ["day", "x"], zone="UTC")
+    rows = probes(model, 10)
+    found = values(model, rows)
+    assert found.shape == (10, 3) and max(model.tree.used) > 1
+    np.testing.assert_allclose(found.sum(axis=1), predictions(model, rows), atol=1e-10)
+
+
+def test_a_branch_that_a_refit_left_empty_still_adds_up():
+    model = random_model(0, 8, ["number", "text"], shape="full")
+    weight = model.tree.summed_up(np.where(model.tree.is_leaf & model.tree.under(2), model.tree.weight, 0))
+    model = replace(model, predictor=replace(model.tree, weight=weight))
+    rows = probes(model, 20)
+    np.testing.assert_allclose(values(model, rows).sum(axis=1), predictions(model, rows), atol=1e-10)

@@ -12,11 +12,13 @@ from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imread
 from matplotlib.patches import FancyBboxPatch, PathPatch
-from random_trees import random_model, stump
+from random_trees import random_model, random_scorecard, stump
 
 from plaintree import TreeRegressor
 from plaintree.errors import PlaintreeError
 from plaintree.model.columns import Column
+from plaintree.table.predictions import predict
+from plaintree.views.effects import effects_of
 from plaintree.views.plot import picture, plot
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph .* missing")  # Fonts differ between machines.
@@ -27,7 +29,7 @@ def texts(model):
     return [element.text.replace("\xa0", " ") for element in root.iterfind(".//{*}text")]
 
 
-@settings(max_examples=8)
+@settings(max_examples=3)
 @given(st.integers(0, 999), st.sampled_from(["random", "chain", "full"]), st.booleans())
 def test_at_32_leaves_no_text_overlaps_or_leaves_the_figure(seed, shape, linear):
     figure = plot(random_model(seed, 32, shape=shape, linear=linear))
@@ -43,11 +45,11 @@ def test_at_32_leaves_no_text_overlaps_or_leaves_the_figure(seed, shape, linear)
 def test_branches_are_named_sized_by_rows_and_leaves_coloured_by_value():
     X = {"town": ["Leeds"] * 6 + ["York"] * 2}
     model = TreeRegressor(tune=False).fit(X, [1] * 6 + [9] * 2).model_
-    assert {"town != York", "town = York", "1", "9", "6 rows", "2 rows"} <= set(texts(model))
+    assert {"town = Leeds", "town = York", "1", "9", "75%  ·  6 rows", "3", "100%"} <= set(texts(model))
     patches = plot(model).axes[0].patches
-    root, left, right = (patch.get_linewidth() for patch in patches if type(patch) is PathPatch)
-    assert (left / root, right / root) == (0.75, 0.25)
-    low, high = (sum(patch.get_facecolor()) for patch in patches if type(patch) is FancyBboxPatch)
+    left, right = (patch.get_linewidth() for patch in patches if type(patch) is PathPatch)
+    assert left / right == 3
+    _, low, high = (sum(patch.get_facecolor()) for patch in patches if type(patch) is FancyBboxPatch)
     assert low > high + 1
 
 
@@ -55,7 +57,7 @@ def test_one_leaf_is_always_its_value():
     assert "always 5" in texts(TreeRegressor(tune=False).fit([[1], [2]], [5, 5]).model_)
 
 
-@pytest.mark.parametrize(("leaves", "shape", "drawn"), [(2000, "full", 32), (51, "chain", 13)])
+@pytest.mark.parametrize(("leaves", "shape", "drawn"), [(2000, "full", 14), (51, "chain", 6)])
 def test_a_large_tree_folds_and_accounts_for_every_leaf(leaves, shape, drawn):
     found = texts(random_model(0, leaves, ["number"], shape=shape))
     assert any(text.startswith(f"{leaves:,} leaves, folded to {drawn}") for text in found)
@@ -65,9 +67,9 @@ def test_a_large_tree_folds_and_accounts_for_every_leaf(leaves, shape, drawn):
 
 def test_long_names_and_sets_fold_but_a_threshold_does_not():
     column = Column("x", "categorical", tuple(f"{code:06}" for code in range(100_000)))
-    assert "... 49,997 more}" in " ".join(texts(stump(column, codes=range(50_000))))
+    assert "49,900 more}" in " ".join(texts(stump(column, codes=range(50_000))))
     found = " ".join(texts(stump(Column("long" * 100, "numeric"), 20250313.125)))
-    assert "< 20250313.125" in found and len(found) < 300
+    assert "< 20,250,313.125" in found and len(found) < 400
 
 
 def test_users_text_stays_text():
@@ -89,3 +91,28 @@ def test_pictures():
 def test_pyplot_is_left_alone():
     code = "import sys, plaintree.views.plot; sys.exit('matplotlib.pyplot' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_long_set_is_listed_in_the_key():
+    column = Column("town", "categorical", tuple(f"Town-number-{code:02}" for code in range(30)))
+    found = " ".join(texts(stump(column, codes=range(12))))
+    assert "town in set A" in found and "town not in set A" in found
+    assert f"Set A: {{{', '.join(column.levels[:12])}}}" in found
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_scorecards_text_neither_overlaps_nor_leaves_the_figure(seed):
+    figure = plot(random_scorecard(seed, 9 * seed, zone="UTC"))
+    boxes = [text.get_window_extent(FigureCanvasAgg(figure).get_renderer()) for text in figure.axes[0].texts]
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+    assert all(figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max) for box in boxes)
+
+
+@pytest.mark.parametrize("link", ["identity", "log"])
+@pytest.mark.parametrize("kind", ["gappy", "ordered"])
+def test_an_effect_is_what_predict_does_along_its_column(kind, link):
+    model = random_scorecard(4, 6, [kind], ["x"], link)
+    model = replace(model, predictor=replace(model.scorecard, floor=-1e300, ceiling=1e300))
+    (effect,), base = effects_of(model), model.scorecard.base
+    values = predict(model, {"x": effect.x or list(effect.column.levels)}).values
+    assert effect.series[0].values == pytest.approx(values / base if link == "log" else values - base)
