@@ -98,6 +98,8 @@ class Reader:
         return amount(number), beyond.total_seconds() / (amount(times) * SECONDS[period])
 
     def _holds(self, text):
+        if text == "never":
+            return False
         text = text[1:-1] if text.startswith("(") else text
         test, *alternatives = parts(text, " or (?=other|missing)")
         name = max((name for name in self.row if re.search(rf"(^|<= ){name} ", test)), key=len)

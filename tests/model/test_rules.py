@@ -74,9 +74,15 @@ def test_amounts(amounts, value, text):
 
 
 def test_a_share_is_none_or_all_only_if_it_is():
-    assert (
-        list(map(share_text, [0, 1e-6, 0.004, 0.5, 0.996, 0.99999, 1])) == "0% <0.1% 0.4% 50% 99.6% >99.9% 100%".split()
-    )
+    assert list(map(share_text, [0, 1e-6, 0.004, 0.5, 0.996, 0.99999, 1])) == [
+        "0%",
+        "<0.1%",
+        "0.4%",
+        "50%",
+        "99.6%",
+        ">99.9%",
+        "100%",
+    ]
 
 
 def test_the_files_signs_stand_in_conditions_and_values():

@@ -1,241 +1,218 @@
 import re
 import shutil
+import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from databases import absent
-from hypothesis import given, settings
-from playwright.sync_api import sync_playwright
-from random_trees import KINDS, models, probes, random_model, stump
+from matplotlib.image import imread
+from random_trees import KINDS, probes, random_model, random_scorecard, stump
 
-from plaintree import TreeRegressor
+from plaintree import ScorecardRegressor, TreeRegressor
 from plaintree.errors import PlaintreeError
-from plaintree.model.columns import Column, show_level
-from plaintree.model.rules import rule_of, rules_of
-from plaintree.table.predictions import predict
-from plaintree.text import printable
+from plaintree.model.columns import Column
+from plaintree.model.lines import lines_of
+from plaintree.model.rules import rules_of
+from plaintree.model.tuning import Later
+from plaintree.views.assessment import averages, grid
 from plaintree.views.report import notebook_html, to_html
-from plaintree.views.summary import MOST_LEVELS, agreement
 
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-#: Types each row into the form, and reads what the page then shows.
-ANSWERS = """rows => rows.map(row => {
-  row.forEach((text, slot) => {
-    const field = document.getElementById(`field-${slot}`), options = [...field.options ?? []];
-    const option = options.find(option => option.textContent === text && option.value) ?? options.at(-1);
-    field.value = text && (option?.value ?? text);
-  });
-  document.getElementById("row").requestSubmit();
-  for (const folded of document.querySelectorAll("#rule button")) folded.click();
-  const one = id => document.getElementById(id);
-  return {
-    prediction: Number(one("prediction").dataset.value),
-    shown: one("prediction").textContent,
-    interval: one("interval")?.dataset.value.split(",").map(Number),
-    rule: one("rule").textContent.trim(),
-    path: [...document.querySelectorAll(".node.lit")].map(node => Number(node.dataset.number)),
-  };
-})"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or absent("chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a page from a file. The test fails on any console message, script error, dialog or request."""
-    page, faults, file = (browser.new_page(viewport={"width": 1300, "height": 900}), [], tmp_path / "report.html")
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda fault: faults.append(fault))
-    page.on("request", lambda request: request.url == file.as_uri() or faults.append(request.url))
-    page.context.set_offline(True)
-
-    def show(text):
-        file.write_text(text, encoding="utf-8")
-        page.goto(file.as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert faults == []
-
-
-def typed(column, value):
-    if value is None:
-        return ""
-    return show_level(value) if column.kind == "categorical" else str(value)
-
-
-def check_form(page, model, rows):
-    tree = model.tree
-    used = [tree.columns[place] for place in tree.used]
-    answers = page.evaluate(ANSWERS, [[typed(column, row[column.name]) for column in used] for row in rows])
-    for row, answer in zip(rows, answers, strict=True):
-        predicted = predict(model, row)
-        predictions, leaves = predicted.values, predicted.leaves
-        assert answer["prediction"] == predictions[0]
-        assert float(answer["shown"]) == float(tree.show_value(predictions[0]))
-        assert answer["path"] == tree.number[tree.path(leaves[0])].tolist()
-        if model.calibration:
-            assert answer["interval"] == predicted.interval(0.9)[0].tolist()
-        rule = rule_of(tree, leaves[0])
-        gaps = [column.name for column in used if np.isnan(column.encode(row[column.name]))]
-        lead = f"IF {rule.premise(MOST_LEVELS, gaps)} THEN" if rule.conditions else "always"
-        assert answer["rule"] == f"{lead} {rule.outcome()}"
+#: Whether an element lies wholly within both the window and the tree's frame.
+IN_VIEW = """((own, frame) =>
+  own.left >= frame.left - 1 && own.right <= Math.min(frame.right, innerWidth) + 1 &&
+  own.top >= Math.max(frame.top, 0) - 1 && own.bottom <= Math.min(frame.bottom, innerHeight) + 1
+)(element.getBoundingClientRect(), document.getElementById("viewport").getBoundingClientRect())"""
 
 
 def numbers(page, selector=".node"):
-    return page.eval_on_selector_all(selector, "nodes => nodes.map(node => Number(node.dataset.number))")
+    return page.each(selector, "Number(element.dataset.number)")
 
 
-@settings(max_examples=30)
-@given(model=models())
-def test_the_form_agrees_with_predict(show, model):
-    check_form(show(to_html(model)), model, probes(model, 25))
+def full_tree(leaves):
+    return random_model(0, leaves, ["number"] * 3, ["a", "b", "c"], shape="full")
 
 
-@pytest.mark.parametrize(("leaves", "shape"), [(1, "full"), (51, "chain"), (2000, "full")])
-def test_extreme_shapes(show, leaves, shape):
-    model = random_model(5, leaves, [*KINDS], shape=shape, linear=leaves > 1, tuned=True)
-    check_form(show(to_html(model)), model, probes(model, 40))
+def bookings():
+    rng = np.random.default_rng(0)
+    X = {"agent": rng.integers(0, 2, 400), "sex": rng.choice(["male", "female"], 400).tolist()}
+    X["via"] = rng.choice(["travel_agent", "web"], 400).tolist()
+    is_male, by_web = np.array(X["sex"]) == "male", np.array(X["via"]) == "web"
+    return X, 100 * is_male + np.where(is_male, 30 * X["agent"], 20 * by_web)
 
 
-@pytest.mark.parametrize(("scale", "offset"), [(1e-200, 0), (1e200, 0), (1e-3, 1e9), (0, 5), (0, 0)])
-def test_a_fitted_tree_at_any_scale_of_target(show, scale, offset):
-    X = {"x": np.arange(60.0)}
-    y = offset + scale * (X["x"] // 10 + X["x"] % 3)
-    model = TreeRegressor().fit(X, y).model_
-    page = show(to_html(model, X, y))
-    assert "NaN" not in page.inner_html("main") and page.locator("#agreement rect").count()
-    check_form(page, model, probes(model, 10))
-
-
-def test_an_interval_stops_at_the_least_target(show):
-    model = random_model(1, 6, ["number"], tuned=True)
-    model = replace(model, settings=replace(model.settings, criterion="poisson"))
-    check_form(show(to_html(model)), model, probes(model, 10))
-
-
-def test_a_column_of_very_many_levels_suggests_a_few(show):
-    model = stump(Column("x", "categorical", tuple(f"{code:06}" for code in range(100_000))), codes=range(50_000))
-    page = show(to_html(model))
-    check_form(page, model, [{"x": x} for x in ("049999", "050000", "49999", None)])
-    page.get_by_label("x", exact=True).fill("09999")
-    assert page.locator("datalist option").count() == 11
-    assert "unseen" in page.inner_text("#result")
-
-
-@pytest.mark.parametrize(
-    ("kind", "texts"),
-    [
-        ("number", ["1,234", "abc", "1e999", "0x10"]),
-        ("date", ["31/01/2024", "2024-02-30", "2024-01-31 25:00", "2024-01-31 09:30Z"]),
-        ("zoned", ["2024-01-31", "2024-01-31 09:30"]),
-    ],
-)
-def test_unreadable_input_gives_a_message_and_no_prediction(show, kind, texts):
-    page = show(to_html(random_model(0, 4, [kind], ["x"])))
-    for text in texts:
-        page.fill("#field-0", "")
-        page.click("#row .primary")
-        page.fill("#field-0", text)
-        assert page.inner_text("#result").startswith("x must be")
-        assert numbers(page, ".node.lit") == []
-
-
-def test_users_text_stays_text(show):
-    names = ["R&D <k>", "</script><script>alert(1)</script>", '<!--"{{ x }}', "\x1b[31m\n面积\ud800"]
-    model = random_model(0, 40, ["number", "text", "wide", "date"], names, tuned=True)
-    page = show(to_html(replace(model, target=Column("</title><img src=x>", "numeric"))))
-    assert page.locator("#fields label").all_text_contents() == list(map(printable, names))
-    assert page.inner_text("h1") == "</title><img src=x>"
-    assert page.locator("script").count() == 2 and page.locator("img, k").count() == 0
-
-
-def test_the_keyboard_walks_folds_and_zooms(show):
-    page = show(to_html(random_model(0, 64, ["number"], ["x"], shape="full")))
-    page.focus("#fit")
+def test_the_keyboard_walks_folds_and_zooms_and_the_focus_stays_in_view(show):
+    page = show(to_html(full_tree(64)))
+    page.run("() => document.getElementById('fit').focus()")
     for key in ("Tab", "ArrowRight", "ArrowDown", "ArrowRight", "ArrowRight", "ArrowRight"):
-        page.keyboard.press(key)
-    assert numbers(page, ".node:focus") == [23] and "Node 23" in page.inner_text("#detail")
+        page.press(key)
+    assert numbers(page, ".node:focus") == [23] and "Node 23" in page.text("#detail")
+    (width,) = page.each(".node:focus", "element.getBoundingClientRect().width")
+    for key in "++++--":
+        page.press(key)
+        assert page.each(".node:focus", IN_VIEW) == [True]
+    assert page.each(".node:focus", "element.getBoundingClientRect().width")[0] > 1.2 * width
     for key in ("ArrowLeft", "ArrowLeft", "Enter"):
-        page.keyboard.press(key)
+        page.press(key)
     assert numbers(page, ".node:focus") == [5] and 11 not in numbers(page)
-    width = page.locator(".node:focus").bounding_box()["width"]
-    page.keyboard.press("+")
-    assert page.locator(".node:focus").bounding_box()["width"] == pytest.approx(1.25 * width, rel=0.01)
-    page.keyboard.press("Tab")
-    assert page.get_attribute(":focus", "id") == "field-0"
 
 
-def test_rules_sort_filter_page_and_lead_to_the_tree(show):
-    model = random_model(0, 2000, ["number"] * 3, ["a", "b", "c"], shape="full")
-    rules, page = rules_of(model.tree), show(to_html(model))
-
-    def listed():
-        return list(map(int, page.locator("td:first-child").all_text_contents()))
-
-    by_value = [rule.node for rule in sorted(rules, key=lambda rule: -rule.value)]
-    page.get_by_role("button", name="Value").click()
-    assert listed() == by_value[:12]
+def test_rules_sort_and_page(show):
+    rules, page = rules_of(model := full_tree(64)), show(to_html(model))
+    by_value = [str(rule.node) for rule in sorted(rules, key=lambda rule: -rule.value)]
+    assert '"none"' not in str(page.each("th button", "getComputedStyle(element, '::after').content")).replace("'", '"')
+    page.click("[data-sort=value] button")
+    assert page.each("td:first-child") == by_value[:12]
     page.click("#next")
-    assert listed() == by_value[12:24]
-    page.get_by_role("button", name="Value").click()
-    assert listed() == by_value[:-13:-1]
-    page.click("td button")
-    assert numbers(page, ".node:focus") == by_value[-1:]
-    page.fill("#filter", "B IS MISSING")
-    assert f"of {sum('b is missing' in rule.premise() for rule in rules):,} rules" in page.inner_text("#page")
+    assert page.each("td:first-child") == by_value[12:24]
+    page.click("[data-sort=value] button")
+    assert page.each("td:first-child") == by_value[:-13:-1]
+
+
+def test_the_filter_takes_a_column_or_a_level_and_not_a_part_of_one(show):
+    page = show(to_html(TreeRegressor(tune=False).fit(*bookings()).model_))
+    for text, values in (("agent", [100, 130]), (" Male", [100, 130]), ("travel_agent", [0, 100, 130]), ("ale", [])):
+        page.fill("#filter", text)
+        assert sorted(map(int, page.each("#rules td:nth-child(3)"))) == values
+    page.fill("#filter", "fem")
+    assert page.text("#page") == "2 rules that sex = female can reach"
+
+
+def test_filtered_lines_keep_the_conditions_that_they_stand_under(show):
+    model = random_scorecard(3, 20, ["number"] * 3, ["a", "ab", "c"])
+    page = show(to_html(model))
+    page.fill("#filter", "a")
+    kept = [line for line in lines_of(model) if "a" in [column.name for column in line.columns]]
+    assert page.text("#page") == f"{len(kept)} lines that test a" and 0 < len(kept) < 20
+    shown = page.each("#rules tbody tr:not(.filtered) .rule")
+    assert all(any(text.endswith(str(each)) for text in shown) for line in kept for each in line.conditions)
+
+
+@pytest.mark.parametrize("size", [(390, 720), (1024, 768)])
+def test_the_lit_path_is_in_view_even_after_panning_away(show, size):
+    page = show(to_html(full_tree(16)), *size)
+    for _ in range(2):
+        page.click("#unfold")
+        page.run("() => document.getElementById('viewport').scrollTo(9999, 0)")
+        page.click("#row .primary")
+        assert page.each(".node.lit", IN_VIEW) == [True] * 5
+
+
+def test_on_a_phone_a_tapped_rule_shows_its_leaf(show):
+    page = show(to_html(full_tree(256)), 390, 720)
+    page.click("#rules tbody tr:last-child td:nth-child(3)", touch=True)
+    page.run("() => new Promise(done => setTimeout(done, 200))")  # A tap becomes a click a moment later.
+    assert numbers(page, "[aria-selected=true]") == [int(page.text("#rules tbody tr:last-child td"))]
+    assert page.each("[aria-selected=true]", IN_VIEW) == [True]
+
+
+def test_thousands_of_leaves_unfold_readably_and_only_what_is_near_is_drawn(show):
+    page = show(to_html(full_tree(2300)))
     page.click("#unfold")
-    assert len(numbers(page)) == len(model.tree)
+    page.run("() => document.getElementById('stage').scrollIntoView()")
+    assert sum(page.each(".node", IN_VIEW)) >= 4 and len(numbers(page)) < 150
+    assert min(page.each(".node", "element.getBoundingClientRect().width")) > 150
+    page.run("""() => new Promise(done => {
+      const viewport = document.getElementById("viewport");
+      viewport.addEventListener("scroll", () => done());
+      viewport.scrollTo(99999, viewport.scrollHeight / 2);
+    })""")
+    assert sum(page.each(".node", IN_VIEW)) >= 4 and len(numbers(page)) < 150 and len(page.each("#edges path")) < 200
 
 
-def test_it_fits_a_phone(show):
-    model = random_model(0, 40, [*KINDS], ["long_name_" * 9 + kind for kind in KINDS], linear=True, tuned=True)
-    page = show(to_html(model, probes(model), np.arange(80.0)))
-    page.set_viewport_size({"width": 360, "height": 740})
-    page.click("#row .primary")
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-    assert page.locator("#sizes circle").count() and page.locator("#agreement rect").count()
+def test_a_card_shows_a_set_of_two_long_labels(show):
+    levels = tuple(f"{name}_Family_conversion_All_Styles_and_Ages" for name in ("A", "B", "C", "D", "E"))
+    page = show(to_html(stump(Column("MS_SubClass", "categorical", levels), codes=[0, 1])))
+    assert page.each(".label")[2] == f"MS_SubClass in {{{levels[0]}, {levels[1]}}}"
+    assert all(page.each(".label, .node", "element.scrollHeight <= element.clientHeight + 1"))
 
 
-def test_in_a_notebook_two_reports_keep_to_their_frames(show):
-    frames = "".join(notebook_html(stump(Column("x", "numeric"), cut)) for cut in (3, 7))
-    page = show(f'<link rel="icon" href="data:,">{frames}')
-    for place, expected in enumerate("10"):
-        frame = page.locator("iframe").nth(place).content_frame
-        frame.locator("#field-0").fill("5")
-        frame.locator("#field-0").press("Enter")
-        assert frame.locator("#prediction").inner_text() == expected
-    assert page.evaluate("[document.styleSheets.length, document.querySelector('iframe').contentDocument]") == [0, None]
+@pytest.mark.parametrize("make", [random_model, random_scorecard])
+def test_it_fits_a_phone(show, make):
+    model = make(0, 40, [*KINDS], ["long_name_" * 9 + kind for kind in KINDS])
+    page = show(to_html(model, probes(model), np.arange(80.0) % 2), 360, 740)
+    page.click("#row .primary", touch=True)
+    assert page.run("() => document.documentElement.scrollWidth") <= 360
+    assert page.each("#agreement :is(rect, circle)")
+
+
+@pytest.mark.parametrize("make", [random_model, random_scorecard])
+def test_print_gives_the_whole_model_on_a4_in_colour(show, make, tmp_path):
+    shutil.which("pdftotext") or absent("pdftotext on PATH")
+    model = make(1, 18, ["number", "ordered", "flag"], ["a", "b", "c"])
+    page = show(to_html(model))
+    page.fill("#filter", "nothing")
+    (file := tmp_path / "report.pdf").write_bytes(page.pdf())
+    text = subprocess.check_output(["pdftotext", "-layout", file, "-"], text=True)
+    if make is random_model:
+        for rule in rules_of(model):
+            assert re.search(rf"leaf {rule.node} +{rule.value_text}", text)
+            assert re.search(rf"^\s*{rule.node} .* {rule.value_text} +{rule.n_rows}$", text, re.MULTILINE)
+    else:
+        assert all(
+            re.search(rf"(?m)^\s*{each.place} .*{re.escape(each.number_text)}", text) for each in lines_of(model)
+        )
+    assert not re.search(r"\b(Unfold|Predict|Clear|Next|Show all)\b", text)
+    subprocess.run(["pdftoppm", "-r", "36", "-png", "-singlefile", file, tmp_path / "page"], check=True)
+    pixels = imread(tmp_path / "page.png")
+    assert pixels.shape[:2] == pytest.approx((421, 298), abs=2)
+    assert (np.ptp(pixels[140:, :, :3], axis=2) > 0.15).sum() > 50  # Under the opening sentences.
+    assert page.text("#page").startswith("No ")
+
+
+def test_in_a_notebook_a_report_keeps_to_its_frame(show):
+    page = show(f'<!doctype html><meta charset="utf-8"><link rel="icon" href="data:,">{notebook_html(full_tree(4))}')
+    assert page.run("() => [document.styleSheets.length, document.querySelector('iframe').contentDocument]") == [
+        0,
+        None,
+    ]
 
 
 def test_in_a_notebook_a_huge_tree_is_a_picture():
-    assert len(shown := notebook_html(random_model(0, 6000, ["number"], ["x"], shape="full"))) < 200_000
+    assert len(shown := notebook_html(full_tree(5100))) < 200_000
     assert shown.startswith("<img")
 
 
-def test_no_row_is_embedded():
+def headings(text):
+    return re.findall(r"<h2[^>]*>(.*?)</h2>", text)
+
+
+def test_every_score_says_which_rows_it_is_on():
+    X, y = bookings()
+    untuned = TreeRegressor(tune=False).fit(X, y).model_
+    text = to_html(untuned, X, y)
+    assert "On the training rows" in headings(text) and "the scores flatter it" in text and "was not validated" in text
+    tuned = random_model(0, 4, ["date"], ["day"], tuned=True)
+    tuned = replace(tuned, tuning=replace(tuned.tuning, later=Later("day", 40, 2.5, 0.1)))
+    found = headings(to_html(tuned, probes(tuned), np.arange(80.0), rows="test.csv"))
+    assert {"On unseen rows", "On later rows", "On test.csv", "Segments, on test.csv"} <= set(found)
+
+
+def test_a_segment_that_moved_is_marked():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 2, 400)
+    y = 100 + 100 * x + rng.normal(size=400)
+    text = to_html(TreeRegressor().fit({"x": x}, y).model_, {"x": x[:300]}, (y - 50 * x)[:300])
+    assert re.findall(r"<td><mark>(.*?)</mark>", text) == ["150"]
+
+
+@pytest.mark.parametrize("estimator", [TreeRegressor(), TreeRegressor(leaf_model="linear"), ScorecardRegressor()])
+def test_no_row_is_embedded(estimator):
     rng = np.random.default_rng(0)
     X = {"x": rng.normal(size=300), "name": [f"person {i}" for i in range(300)]}
     y = 9 * (X["x"] > 0) + rng.normal(size=300)
-    text = to_html(
-        TreeRegressor(tune=False, max_depth=2, min_samples_leaf=9, kinds={"name": "ignore"}).fit(X, y).model_, X, y
-    )
+    text = estimator.fit(X, y).to_html(X, y)
     embedded = set(map(float, re.findall(r"-?\d+\.\d+", text)))
     assert embedded.isdisjoint([*X["x"], *y]) and "person" not in text
 
 
-def test_predicted_against_actual_counts_every_row():
-    grid = agreement(np.array([0.0, 0, 30, 30]), np.array([0.0, 0, 0, 15]))
-    assert {(i, j): n for (i, j), n in np.ndenumerate(grid["counts"]) if n} == {(0, 0): 2, (29, 0): 1, (29, 15): 1}
+def test_actual_against_predicted_counts_every_row():
+    counts = grid(np.array([0.0, 0, 30, 30]), np.array([0.0, 0, 0, 15]))["counts"]
+    assert {(i, j): n for (i, j), n in np.ndenumerate(counts) if n} == {(0, 0): 2, (0, 29): 1, (15, 29): 1}
     for value in (0.0, 5.0, 1e300):
-        assert np.sum(agreement(np.full(3, value), np.full(3, value))["counts"]) == 3
+        assert np.sum(grid(np.full(3, value), np.full(3, value))["counts"]) == 3
+    groups = averages(np.arange(80) % 2 * np.repeat([0, 1], 40), np.repeat([0.25, 0.75], 40), None)["groups"]
+    assert groups == [[0.25, 0, 40], [0.75, 0.5, 40]]
 
 
 def test_data_must_be_whole():

@@ -160,6 +160,10 @@ class Phrase(NamedTuple):
         return f"({text})" if among_others and self.alternatives else text
 
 
+#: Where the conditions on a path contradict one another, as they can in a model file that was edited.
+_NEVER = Phrase("never")
+
+
 def phrase(condition: Condition, most_levels: int | None = None, unusual: Unusual = USUAL) -> Phrase:
     """A set lists up to `most_levels`, and counts the rest."""
     if isinstance(condition, Levels):
@@ -187,6 +191,8 @@ def _alternatives(condition: Condition, unusual: Unusual) -> tuple[str, ...]:
 def _range_phrase(condition: Range, unusual: Unusual) -> Phrase:
     column, low, high = condition.column, condition.low, condition.high
     name, alternatives = name_text(column), _alternatives(condition, unusual)
+    if condition.only_missing and not condition.missing:
+        return _NEVER
     if condition.only_missing:
         return Phrase(f"{name} is missing", ("other",) * ("other" in alternatives))
     if condition.all_present:
@@ -204,16 +210,17 @@ def _set_phrase(condition: Levels, rest: Levels, most_levels: int | None, unusua
     """By the levels that meet `condition`, unless it is shorter to exclude those that meet `rest`."""
     column = condition.column
     name, alternatives = name_text(column), _alternatives(condition, unusual)
+    if not (condition.n_met or condition.missing or condition.unseen):
+        return _NEVER
     if not condition.n_met:
-        first, *others = alternatives or ("missing" if condition.missing or not condition.unseen else "other",)
+        first, *others = alternatives or ("missing" if condition.missing else "other",)
         return Phrase(f"{name} is {first}", tuple(others))
     if condition.n_met <= rest.n_met:
         return Phrase(_membership(name, _listed(condition, most_levels), negated=False), alternatives)
     # A rare level is not among those listed either, so it is named where it does not meet the condition.
     without_other = rest.unseen and column.has_other
     if not rest.n_met:
-        is_gap_alone = rest.missing and not without_other and (condition.unseen or column.has_gaps or not rest.unseen)
-        if is_gap_alone:
+        if rest.missing and not without_other:
             return Phrase(f"{name} is not missing")
         return Phrase(f"{name} is not other", alternatives)
     excluded = _listed(rest, most_levels) + ["other"] * without_other

@@ -142,14 +142,9 @@ def rule_at(tree: Tree, visit: Visit, amounts: Amounts) -> Rule:
 
 def rule_of(model: "Model", index: int) -> Rule:
     """The rule that leads to the node at `index`."""
-    tree, amounts = _parts(model)
-    return rule_at(tree, visits_to(tree, index)[-1], amounts)
+    return rule_at(model.tree, visits_to(model.tree, index)[-1], Amounts.of(model))
 
 
 def rules_of(model: "Model") -> Rules:
-    tree, amounts = _parts(model)
+    tree, amounts = model.tree, Amounts.of(model)
     return Rules(rule_at(tree, visit, amounts) for visit in walk(tree) if tree.is_leaf[visit.index])
-
-
-def _parts(model: "Model") -> tuple[Tree, Amounts]:
-    return (model, Amounts()) if isinstance(model, Tree) else (model.tree, Amounts.of(model))

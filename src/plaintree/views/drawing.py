@@ -1,7 +1,7 @@
 """The figure, the fonts and the inks of every picture. Lengths are in points."""
 
 import io
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from matplotlib import rc_context
@@ -11,6 +11,8 @@ from matplotlib.textpath import text_to_path
 
 INK, MUTED, EDGE = "#1c2430", "#5f6b7a", "#ccd3dc"
 SIZE, TITLE_SIZE, LINE, MARGIN = 9.0, 14.0, 11.0, 22.0
+#: Fitting letters to pixels can widen a line by this much.
+_HINTING = 1.05
 #: For the scripts that DejaVu Sans lacks, where they are installed.
 _FALLBACKS = (
     *("Noto Sans CJK JP", "Noto Sans CJK SC", "Microsoft YaHei", "Malgun Gothic", "Hiragino Sans"),
@@ -42,6 +44,7 @@ def write(
     axes.text(x, y, text, color=ink, fontproperties=_font(weight, size), parse_math=False, usetex=False, **align)
 
 
+@lru_cache(maxsize=1024)
 def width_of(text: str, weight: str = "normal", size: float = SIZE) -> float:
     measure = text_to_path.get_text_width_height_descent
     return max(measure(line, _font(weight, size), ismath=False)[0] for line in text.split("\n"))
@@ -51,8 +54,8 @@ def broken(text: str, width: float, size: float = SIZE, most_lines: int | None =
     """`text` as lines that are no wider than `width`, ending in an ellipsis where some are left out."""
     lines: list[str] = []
     while text and len(lines) != most_lines:
-        end = min(len(text), int(width / size * 3))  # No common letter is under a third as wide as it is high.
-        while end > 1 and (taken := width_of(text[:end], size=size)) > width:
+        end = min(len(text), int(width / size * 2))  # Letters average half their height, or more, in width.
+        while end > 1 and (taken := width_of(text[:end], size=size) * _HINTING) > width:
             end = max(1, min(end - 1, int(end * width / taken)))
         if end < len(text) and len(lines) + 1 == most_lines:
             return [*lines, text[: max(end - 2, 0)] + "…"]
