@@ -13,6 +13,8 @@ from plaintree.fit.tune.keys import lowest_keys
 
 #: The distinct records that are examined.
 _MOST_RECORDS = 1024
+#: Repeated rows up to this share of all can move no figure by much.
+_HARMLESS_SHARE = 0.02
 #: Equal rows are beyond chance if they are this many times as many as chance would give.
 _BEYOND_CHANCE = 4.0
 #: Holding chance twins together costs less than parting true copies, so this share of the repeated rows decides.
@@ -53,7 +55,7 @@ class Records:
 
     def are_copied(self) -> bool:
         counts = self.counts
-        if counts.max() == 1 or len(counts) == 1:
+        if counts[counts > 1].sum() <= _HARMLESS_SHARE * counts.sum() or len(counts) == 1:
             return False
         inputs = np.ascontiguousarray(self.values[:-1].T + 0.0)
         in_same_cell = self._others_alike(inputs.view(f"V{inputs.shape[1] * inputs.itemsize}").ravel())

@@ -7,9 +7,9 @@ import numpy as np
 
 from plaintree.model.calibration import Calibration
 from plaintree.model.columns import MOST_COLUMNS, MOST_LEVELS, Column
+from plaintree.model.conditions import Condition, Range
 from plaintree.model.dates import EARLIEST, LATEST
 from plaintree.model.fitted import Model
-from plaintree.model.rules import Condition, Range
 from plaintree.model.scorecard import Scorecard
 from plaintree.model.settings import DEEPEST
 from plaintree.model.tree import Formulas, Tree

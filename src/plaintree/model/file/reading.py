@@ -8,10 +8,10 @@ from msgspec.structs import asdict
 
 from plaintree.model.calibration import Calibration, Future
 from plaintree.model.columns import MOST_LEVELS, Column, Part
+from plaintree.model.conditions import Condition, Levels, Range
 from plaintree.model.file import records
 from plaintree.model.file.checks import check_columns, check_model, require
 from plaintree.model.fitted import Model, Predictor
-from plaintree.model.rules import Condition, Levels, Range
 from plaintree.model.scorecard import Line, Link, Ramp, Scorecard
 from plaintree.model.settings import MOST_TERMS, Settings
 from plaintree.model.spelling import Spelling

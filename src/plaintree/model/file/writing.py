@@ -10,9 +10,9 @@ import numpy as np
 
 from plaintree.model.calibration import Calibration
 from plaintree.model.columns import Column
+from plaintree.model.conditions import Condition, Range
 from plaintree.model.file import records
 from plaintree.model.fitted import Model
-from plaintree.model.rules import Condition, Range
 from plaintree.model.scorecard import Line, Scorecard
 from plaintree.model.settings import Settings, by_column
 from plaintree.model.tree import Tree
