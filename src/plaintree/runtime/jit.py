@@ -16,6 +16,7 @@ from numba.core import event, types
 from numba.extending import intrinsic
 
 from plaintree.runtime.cache import KernelCache
+from plaintree.runtime.linking import KernelCompiler, RoutineCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,6 +24,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Record = Any
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_ROUTINE_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": RoutineCompiler}
 _intrinsic: Any = intrinsic
 
 #: A cast for an index that cannot be negative, which spares the test for that.
@@ -33,7 +35,7 @@ as_int: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk where that is possible."""
-    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    dispatcher: Any = numba.njit(**_OPTIONS, pipeline_class=KernelCompiler)(function)
     with suppress(RuntimeError):  # No folder is writable.
         dispatcher._cache = KernelCache(function, _OPTIONS)
     return dispatcher
@@ -41,14 +43,12 @@ def kernel(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
-    return numba.njit(**options)(function)
+    return numba.njit(**_ROUTINE_OPTIONS)(function)
 
 
 def inlined(function: Function) -> Function:
     """A routine whose code is copied into its callers. It is for one that is called often, with many arrays."""
-    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
-    return numba.njit(**options)(function)
+    return numba.njit(**_ROUTINE_OPTIONS, forceinline=True)(function)
 
 
 def in_python(compiled: Function) -> Function:

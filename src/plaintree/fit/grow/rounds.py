@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from plaintree.fit.grow.bins import Slots
 from plaintree.fit.grow.contest import FETCHED, Contested, Marks, Round, choose, mark_contested, scan_bins
 from plaintree.fit.grow.gains import tolerance
 from plaintree.fit.grow.histograms import HEADER, SUMMED, Batch, lay_out, new_histograms
@@ -43,6 +44,17 @@ _NONE_CONTESTED = Contested(np.empty(0, FETCHED), np.empty(0, np.int64), np.empt
 _SCAN_COST, _BOUND_COST = 4, 2
 
 
+def new_round(
+    plan: Plan, slots: Slots, nodes: np.ndarray, searched: np.ndarray, parents: np.ndarray = _NO_SUMS.headers
+) -> Round:
+    """Lay out the histograms of some nodes, given their parents' headers, and make room for what is found."""
+    batch = Batch(nodes, np.zeros(len(nodes), HEADER), slots.offsets, slots.shifts)
+    batch.headers["searched"] = searched
+    size, shape = lay_out(plan.params, batch, parents), (len(plan.columns), len(nodes))
+    marks, found = Marks(np.empty(size, np.uint8), np.empty(shape, np.int64)), np.empty(shape, SPLIT)
+    return Round(plan.params, plan.columns, batch, new_histograms(size), marks, found, np.zeros(len(nodes)))
+
+
 class HistogramFinder:
     """For losses that need only sums."""
 
@@ -54,12 +66,8 @@ class HistogramFinder:
     ) -> tuple[np.ndarray, _Sums]:
         rows, slots, width = self.rows, self.rows.slots, len(plan.columns)
         parents = inherited or _NO_SUMS
-        batch = Batch(nodes, np.zeros(len(nodes), HEADER), slots.offsets, slots.shifts)
-        batch.headers["searched"] = searched
-        size = lay_out(plan.params, batch, parents.headers)
-        marks = Marks(np.empty(size, np.uint8), np.empty((width, len(nodes)), np.int64))
-        found = np.empty((width, len(nodes)), SPLIT)
-        now = Round(plan.params, plan.columns, batch, new_histograms(size), marks, found, np.zeros(len(nodes)))
+        now = new_round(plan, slots, nodes, searched, parents.headers)
+        batch, size = now.batch, len(now.histograms)
 
         def between_bins(first_pair: int, last_pair: int) -> None:
             columns = 2 * first_pair, min(2 * last_pair, width)

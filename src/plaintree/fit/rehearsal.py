@@ -1,0 +1,68 @@
+"""Share the compiling of a first fit between two processes, since Numba compiles one kernel at a time.
+
+The fit's own process takes the scans, which are half of the work. A second one runs the other kernels on a few
+rows, which leaves them in the cache. Nobody waits for it: a kernel that is not there in time is compiled as usual.
+"""
+
+import subprocess
+import sys
+from contextlib import suppress
+
+import numpy as np
+
+from plaintree.fit.draft import grow_draft
+from plaintree.fit.grow.contest import choose, mark_contested
+from plaintree.fit.grow.given import GivenSplit
+from plaintree.fit.grow.plan import Plan
+from plaintree.fit.grow.records import NO_SETS
+from plaintree.fit.grow.rounds import new_round
+from plaintree.fit.grow.rows import LocalRows, Training
+from plaintree.fit.grow.units import Units
+from plaintree.fit.losses import SquaredError, loss_of
+from plaintree.model.columns import Column
+from plaintree.model.settings import Settings
+from plaintree.runtime.jit import on_first_compile
+from plaintree.runtime.threads import thread_count
+from plaintree.table.encoded import Table
+from plaintree.table.routing import Router
+
+
+def share_compiling(settings: Settings) -> None:
+    """For the command to call before a fit. A library call never starts a process."""
+    if thread_count(settings.n_jobs) < 2:
+        return
+    on_first_compile(_start_second_process)
+    if settings.model == "tree" and settings.leaf_model == "constant" and loss_of(settings).from_sums:
+        rows = _few_rows()
+        rows.whole(rows.training.plan)
+
+
+def _start_second_process() -> None:
+    with suppress(OSError):
+        quiet = subprocess.DEVNULL  # With -P, no file in the working folder is imported.
+        subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=quiet, stdout=quiet, stderr=quiet)
+
+
+def _few_rows() -> LocalRows:
+    y, columns = np.arange(4.0), (Column("x", "numeric"),)
+    units = Units.of(y, None)
+    plan = Plan.of(columns, units, Settings(), SquaredError())
+    return Training(Table.of_matrix(columns, y[None]), y, np.empty(0), units.y, plan).rows()
+
+
+def rehearse_all_but_scans() -> None:
+    """In about the order in which a fit needs them."""
+    rows = _few_rows()
+    plan, slots, no_columns = rows.training.plan, rows.slots, (0, 0)
+    now = new_round(plan, slots, rows.root(plan), np.zeros(1, bool))
+    rows.accumulate(now.batch, no_columns, now.histograms)
+    mark_contested(now, no_columns, slots.mixed, slots.any_mixed)
+    rows.fetch(now.batch, now.marks, no_columns, 0)
+    choose(now, NO_SETS)
+    draft = grow_draft(rows, plan.but(max_depth=1, given={0: GivenSplit(0, 2.0)}))
+    Router(draft.tree).leaves(rows.training.table)
+    _ = draft.order
+
+
+if __name__ == "__main__":
+    rehearse_all_but_scans()

@@ -1,0 +1,49 @@
+"""Optimise a kernel once, together with all its routines.
+
+Numba would optimise each routine and make machine code of it, with all its callees, and then do both again in every
+caller. Only a kernel's code ever runs. This leans on Numba's internals, and docs/speed.md has what it saves.
+"""
+
+from types import SimpleNamespace
+from typing import Any, ClassVar
+
+from llvmlite.binding import Linkage
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+
+class _KernelLibrary(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:  # Once private, it can be inlined or lose unused arguments.
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()
+
+
+class _RoutineLibrary(_KernelLibrary):
+    def _optimize_final_module(self) -> None:
+        """Leave that to the kernel."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        """Numba asks it to store the function's Python environment in the machine code, of which there is none."""
+        return SimpleNamespace(set_env=lambda name, environment: None)
+
+
+class KernelCompiler(Compiler):
+    library_class: ClassVar[type] = _KernelLibrary
+
+    def __init__(self, typing_context: Any, target_context: Any, _: Any, *rest: Any) -> None:
+        library = self.library_class(target_context.codegen(), "plaintree")
+        library.enable_object_caching()
+        super().__init__(typing_context, target_context, library, *rest)
+
+
+class RoutineCompiler(KernelCompiler):
+    library_class = _RoutineLibrary
