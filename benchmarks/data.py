@@ -70,6 +70,7 @@ TABLES = {
     "300,000 rows": lambda: mixed(300_000),
     "1,000,000 rows": lambda: mixed(1_000_000),
     "10,000,000 rows": lambda: mixed(10_000_000),
+    "200 columns": lambda: mixed(20_000, 190, 10),
     "2,000 columns": lambda: mixed(20_000, 1_900, 100),
     "100,000 levels": many_levels,
     "skewed": lambda: mixed(500_000, reshape=skewed),
@@ -77,6 +78,34 @@ TABLES = {
     "mostly missing": lambda: mixed(500_000, reshape=mostly_missing),
     "pure noise": lambda: mixed(500_000, signal=0.0),
 }
+
+#: Real tables from a few hundred rows to a few hundred thousand: package, item, target and the columns left out.
+REAL = [
+    ("ggplot2", "diamonds", "price"),
+    ("modeldata", "ames", "Sale_Price"),
+    ("modeldata", "hotel_rates", "avg_price_per_room", "arrival_date"),
+    ("nycflights13", "flights", "air_time", "dep_time arr_time sched_arr_time arr_delay distance time_hour year"),
+    ("Ecdat", "Computers", "price"),
+    ("ISLR", "Wage", "logwage", "wage"),
+    ("mosaicData", "SaratogaHouses", "price"),
+    ("dslabs", "gapminder", "life_expectancy"),
+    ("openintro", "loans_full_schema", "interest_rate", "grade sub_grade installment paid_interest paid_principal"),
+    ("ISLR", "Carseats", "Sales"),
+    ("palmerpenguins", "penguins", "body_mass_g"),
+    ("ggplot2", "txhousing", "median", "volume"),
+    ("mlmRev", "star", "math", "id"),
+    ("modeldata", "concrete", "compressive_strength"),
+    ("mlmRev", "Chem97", "score", "student"),
+    ("AER", "CPS1988", "wage"),
+    ("AER", "Fertility", "work"),
+    ("stevedata", "gss_wages", "realrinc"),
+    ("ISLR", "Hitters", "Salary"),
+    ("Ecdat", "VietNamI", "lnhhexp"),
+    ("AER", "NMES1988", "visits"),
+    ("modeldata", "Sacramento", "price"),
+    ("openintro", "ncbirths", "weight"),
+    ("Ecdat", "HI", "whrswk"),
+]
 
 
 def table(name):

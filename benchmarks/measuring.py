@@ -62,3 +62,4 @@ def compare(work, ours, peers, target=None, turns=5):
     listed = "; ".join(f"{name} {each}" for name, each in figures.items())
     verdict = "" if target is None else f"{target:g}x" + " (missed)" * (ratio < target)
     print(f"| {work} | {own} | {listed} | {ratio:.{1 if ratio > 1 else 2}f}x | {verdict} |", flush=True)
+    return ratio

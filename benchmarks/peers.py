@@ -15,8 +15,14 @@ def _converted(X):
     return with_categories(X) if has_text else X
 
 
-def fit_lightgbm(X, y, depth=8, leaves=256, min_rows=1):
-    settings = {"max_depth": depth, "num_leaves": leaves, "min_data_in_leaf": min_rows, "learning_rate": 1}
+def fit_lightgbm(X, y, depth=8, leaves=256, min_rows=1, objective="regression"):
+    settings = {
+        "objective": objective,
+        "max_depth": depth,
+        "num_leaves": leaves,
+        "min_data_in_leaf": min_rows,
+        "learning_rate": 1,
+    }
     return lightgbm.train({**settings, "num_threads": THREADS, "verbose": -1}, lightgbm.Dataset(_converted(X), y), 1)
 
 

@@ -5,9 +5,11 @@ python benchmarks/speed.py [SECTION ...] [--table NAME]
 
 import argparse
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -21,7 +23,6 @@ from peers import THREADS, coded, fit_lightgbm, fit_sklearn, fit_xgboost, fit_yd
 
 from plaintree import TreeRegressor
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
 SCRIPT = """
 import sys
 import pandas as pd
@@ -46,14 +47,28 @@ def boosters(X, y):
 
 
 def depth_8(tables):
-    for name, X, y in tables(*(name for name in data.TABLES if name not in ("200 rows", "300,000 rows"))):
+    for name, X, y in tables(
+        *(name for name in data.TABLES if name not in ("200 rows", "300,000 rows", "200 columns"))
+    ):
         compare(f"Fit, depth 8: {name}", partial(exact, X, y), boosters(X, y), 2 if len(y) >= 20_000 else None)
+
+
+def real(_):
+    ratios = []
+    for package, item, *columns in data.REAL:
+        X, y = data.real(package, item, *columns)
+        X = data.with_categories(X)
+        ratios.append(compare(f"Fit, depth 8: {item}", partial(exact, X, y), boosters(X, y), 2.5, turns=3))
+    print(f"| Geometric mean of {len(ratios)} real tables | | | {statistics.geometric_mean(ratios):.1f}x | 3.5x |")
 
 
 def scikit_learn(tables):
     for name, X, y in tables("diamonds", "flights", "1,000,000 rows"):
         peer = {"scikit-learn": partial(fit_sklearn, X, y, max_depth=8)}
         compare(f"Fit, depth 8: {name}", partial(exact, X, y), peer, 30 if len(y) == 1_000_000 else None)
+
+
+def fully_grown(tables):
     for name, X, y in tables("300,000 rows", "flights"):
         compare(f"Fully grown: {name}", partial(fit, X, y, tune=False), {"scikit-learn": partial(fit_sklearn, X, y)}, 5)
 
@@ -74,11 +89,29 @@ def tuning(tables):
             compare(f"{work}: {name}", partial(fit, X, y, **parameters), peer, target, turns=3)
 
 
-def losses(tables):
-    for name, X, y in tables("100,000 rows"):
-        for criterion, target in (("absolute_error", y), ("poisson", np.random.default_rng(0).poisson(np.exp(y / 3)))):
-            peer = {"scikit-learn": partial(fit_sklearn, X, target, max_depth=8, criterion=criterion)}
+def deviances(tables):
+    for name, X, y in tables("100,000 rows", "1,000,000 rows"):
+        rng = np.random.default_rng(0)
+        counts, costs = rng.poisson(np.exp(y / 3)), rng.gamma(2, np.exp(y / 3))
+        for criterion, target in (("poisson", counts), ("gamma", costs), ("tweedie", counts * costs)):
+            peer = {"LightGBM": partial(fit_lightgbm, X, target, objective=criterion)}
             compare(f"Depth 8, {criterion}: {name}", partial(exact, X, target, criterion=criterion), peer, 2, turns=3)
+
+
+def quantiles(tables):
+    """scikit-learn has no other quantile than the median, so that is the peer of both."""
+    for name, X, y in tables("100,000 rows"):
+        calls = {
+            "absolute error": partial(exact, X, y, criterion="absolute_error"),
+            "0.9 quantile": partial(exact, X, y, criterion="quantile", quantile=0.9),
+            "scikit-learn": partial(fit_sklearn, X, y, max_depth=8, criterion="absolute_error"),
+        }
+        figures = measure(calls, turns=2)
+        peer = figures.pop("scikit-learn")
+        for loss, own in figures.items():
+            print(
+                f"| Depth 8, {loss}: {name} | {own} | scikit-learn {peer} | {peer.seconds / own.seconds:.1f}x | 15x |"
+            )
 
 
 def predictors(X, y, rows):
@@ -128,31 +161,49 @@ def inputs(tables):
             compare(f"Predict: {form}", partial(exact(ours, y).predict, ours), predictors(theirs, y, rows), 2, turns=3)
 
 
-def command(tables):
+def run(*arguments, **more):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=environment | more)
 
-    def run(*arguments, **more):
-        subprocess.run(arguments, check=True, capture_output=True, env=environment | more)
 
-    def first_run(*arguments):
-        with tempfile.TemporaryDirectory() as cache:
-            run(*arguments, NUMBA_CACHE_DIR=cache)
-
-    program = (Path(sys.executable).with_name("plaintree"), "fit")
+def command(tables):
     with tempfile.TemporaryDirectory() as folder:
         for name, X, y in tables("200 rows", "300,000 rows", "flights"):
             X.assign(y=y).round(4).to_csv(file := Path(folder) / "table.csv", index=False)
-            ours = partial(run, *program, file, "--target", "y", "--no-tune", "--max-depth", "8")
-            peer = {"script": partial(run, sys.executable, "-c", SCRIPT, file, "y")}
+            ours = partial(run, "-m", "plaintree", "fit", file, "--target", "y", "--no-tune", "--max-depth", "8")
+            peer = {"script": partial(run, "-c", SCRIPT, file, "y")}
             compare(f"Command, depth 8: {name}", ours, peer, 1.3 if len(y) == 200 else 4)
-    train, test = EXAMPLES / "people_train.csv", EXAMPLES / "people_test.csv"
-    peer = {"script": partial(run, sys.executable, "-c", SCRIPT, train, "income")}
-    compare(
-        "First run of the example, compiling",
-        partial(first_run, *program, train, "--target", "income", "--test", test),
-        peer,
-        0.1,
-    )
+
+
+def first_run(tables):
+    """A default fit with an empty cache, and then the first prediction and explanation. Each is timed once."""
+
+    def seconds(*arguments, **more):
+        start = time.perf_counter()
+        run(*arguments, **more)
+        return time.perf_counter() - start
+
+    for _, X, y in tables("diamonds"):
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            file, model = Path(folder) / "table.csv", Path(folder) / "model.json"
+            X.assign(y=y).head(40_000).to_csv(file, index=False)
+            script = min(seconds("-c", SCRIPT, file, "y") for _ in range(2))
+            steps = [
+                ("fit", file, "--target", "y", "--out", model),
+                ("predict", model, file),
+                ("explain", model, *(f"{name}={value}" for name, value in X.iloc[0].items())),
+            ]
+            for step, target in zip(steps, (0.2, 1, 1), strict=True):
+                own = seconds("-m", "plaintree", *step, NUMBA_CACHE_DIR=folder)
+                print(f"| First `{step[0]}` | {own:.3g} s | script {script:.3g} s | {script / own:.2f}x | {target}x |")
+
+
+def width(tables):
+    fewer, more = measure(
+        {name: partial(exact, X, y) for name, X, y in tables("200 columns", "2,000 columns")}
+    ).values()
+    ratio = more.seconds / fewer.seconds
+    print(f"| Ten times the columns | {more} | a tenth: {fewer} | {ratio:.1f}x time | at most 13x |")
 
 
 def growth(tables):
@@ -163,9 +214,8 @@ def growth(tables):
         print(f"| Ten times the rows: {name} | {more} | a tenth: {fewer} | {ratios} | at most 12x, 11x |")
 
 
-SECTIONS = {
-    each.__name__: each for each in (depth_8, scikit_learn, small, tuning, losses, predict, inputs, command, growth)
-}
+FITTING = (depth_8, real, scikit_learn, fully_grown, small, tuning, deviances, quantiles)
+SECTIONS = {each.__name__: each for each in (*FITTING, predict, inputs, command, first_run, growth, width)}
 
 
 def main():

@@ -19,6 +19,7 @@ from plaintree.fit.grow.rounds import new_round
 from plaintree.fit.grow.rows import LocalRows, Training
 from plaintree.fit.grow.units import Units
 from plaintree.fit.losses import SquaredError, loss_of
+from plaintree.fit.pruning import pruning_order
 from plaintree.model.columns import Column
 from plaintree.model.settings import Settings
 from plaintree.runtime.jit import on_first_compile
@@ -59,9 +60,10 @@ def rehearse_all_but_scans() -> None:
     mark_contested(now, no_columns, slots.mixed, slots.any_mixed)
     rows.fetch(now.batch, now.marks, no_columns, 0)
     choose(now, NO_SETS)
-    draft = grow_draft(rows, plan.but(max_depth=1, given={0: GivenSplit(0, 2.0)}))
-    Router(draft.tree).leaves(rows.training.table)
-    _ = draft.order
+    leaf = grow_draft(rows, plan.but(given={0: None}))  # Given nodes need no scan.
+    Router(leaf.tree).leaves(rows.training.table)
+    stump = grow_draft(rows, plan.but(max_depth=1, given={0: GivenSplit(0, 2.0)}))
+    pruning_order(stump.tree, stump.scores)
 
 
 if __name__ == "__main__":

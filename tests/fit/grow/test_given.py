@@ -78,7 +78,8 @@ def test_the_splits_above_a_given_node_are_the_best_and_stay(shops):
     model = TreeRegressor(tune=False, max_leaf_nodes=4, splits={6: ("noise", 0.123)}).fit(X, y)
     assert [model.node(number).split for number in (0, 2)] == [free.node(number).split for number in (0, 2)]
     assert model.node(6).split.threshold == 0.123
-    assert TreeRegressor(splits={6: ("noise", 0.5)}).fit(X[["noise", "day"]], y * 0 + X.index % 2).get_n_leaves() > 3
+    step = TreeRegressor(splits={2: ("noise", 0.5)}).fit(X, y + 20 * (X.age > 50))
+    assert [step.node(number).split.column for number in (0, 2)] == ["age", "noise"]
 
 
 def test_a_given_split_need_not_suit_a_fold():

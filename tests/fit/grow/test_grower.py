@@ -91,3 +91,14 @@ def test_the_set_is_the_lighter_side_and_gaps_follow_the_heavier():
     assert fit(X, y, [1, 1, 5]).node(0).split.levels == ["a", "b"]
     assert fit([[1], [2], [3]], [0, 9, 9]).predict([[None]]).tolist() == [9]
     assert fit([[1], [2], [3]], [0, 9, 9], [3, 1, 1]).predict([[None]]).tolist() == [0]
+
+
+def test_a_large_tree_is_the_same_when_its_nodes_are_moved_in_parts(monkeypatch):
+    X, y, weights, kinds = random_table(5, 20_000)
+    whole = fit(X, y, weights, kinds=kinds, max_depth=None)
+    monkeypatch.setattr("plaintree.fit.grow.store._FEW_NODES", 100)
+    in_parts = fit(X, y, weights, kinds=kinds, max_depth=None)
+    assert whole.get_n_leaves() > 100
+    assert splits(in_parts) == splits(whole)
+    for name in ("value", "spread", "weight", "gain", "histogram"):
+        assert np.array_equal(getattr(in_parts.model_.tree, name), getattr(whole.model_.tree, name))

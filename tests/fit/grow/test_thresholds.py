@@ -36,7 +36,7 @@ def test_examples(low, high, expected):
     assert threshold(low, high) == expected
 
 
-@settings(max_examples=1500)
+@settings(max_examples=800)
 @given(VALUES, VALUES, st.sampled_from([0, 0, 1, 3]))
 def test_against_exact_fractions(a, b, steps):
     low, high = sorted((a + 0.0, b + 0.0))

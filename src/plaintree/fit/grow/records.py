@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree.model.tree import BARS
-from plaintree.runtime.jit import Record as Record
 
 NO_GAPS, GAPS_LEFT, GAPS_RIGHT = 0, 1, 2
 #: The score of a split that gains nothing itself. It is taken after all others, in case a split under it gains.
