@@ -38,6 +38,9 @@ from plaintree.table.frames import as_frame
 from plaintree.text import counted, plural
 
 _MOST_NAMED = 10
+#: Amounts that add, fitted to this many rows, err on others within a thousandth of how they would with any more.
+#: So a fold needs no more. Factors may rest on rare events, and take every row.
+_ENOUGH_FOR_LINES = 100_000
 
 
 def refit(model: Model, X: Any, given: Given, progress: Progress | None = None) -> Model:
@@ -151,6 +154,9 @@ class _OneShape:
         return getattr(self.grown, name)
 
     def grow(self, rows: Rows, share: float, size: int | None, progress: Progress | None) -> Path:
+        is_fold = share < 1
+        if is_fold and isinstance(self.old, Scorecard) and self.old.link == "identity":
+            rows = rows.sample(_ENOUGH_FOR_LINES)
         # A fold is to keep the old values that the final model keeps, though it has fewer rows.
         plan = self.grown.plan.but(min_rows=max(math.floor(self.grown.plan.min_rows * share), 1))
         if isinstance(self.old, Tree):
