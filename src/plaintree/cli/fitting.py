@@ -47,7 +47,9 @@ def fitted(train: Labelled, settings: Settings) -> Model:
 
             return fit_partitions(train.source.partitions(train.read), settings, progress)
         from plaintree.fit.pipeline import fit_model
+        from plaintree.fit.rehearsal import share_compiling
 
+        share_compiling(settings)
         return fit_model(train.rows.X, train.rows.given, settings, progress)
 
 
