@@ -35,8 +35,8 @@ class _Field(NamedTuple):
     @property
     def style(self) -> dict[str, Any]:
         if self.number_format:
-            return {"num_format": self.number_format, "align": "right", "indent": 2}
-        return {"text_wrap": True, "align": "left"}
+            return {"num_format": self.number_format, "align": "right"}
+        return {"text_wrap": True, "align": "left", "indent": 2}
 
 
 def rule_text(rule: Rule) -> str:
