@@ -1,23 +1,30 @@
-"""Held-out R² on real tables beside the peers, what each technique adds, and coverage.
+"""Held-out R² on real tables beside the peers, and how many numbers a reader of each model must take in.
 
-python benchmarks/accuracy.py    Prints Markdown tables, and draws docs/images/accuracy.png.
+python benchmarks/accuracy.py [--keep RESULTS.json] [CONTENDER ...]
+
+Prints Markdown tables, and draws docs/images/accuracy.png. With --keep, results are stored and not measured again,
+except those of the contenders whose names start with a word given.
 """
 
-from contextlib import nullcontext
-from functools import partial
+import argparse
+import json
+import re
+import warnings
+from functools import cache, partial
 from pathlib import Path
-from unittest import mock
 
 import data
+import lightgbm
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
-from peers import coded, fit_lightgbm, fit_ydf
+from peers import THREADS, coded, fit_ydf
 from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.tree import DecisionTreeRegressor
 
-from plaintree import TreeRegressor
-from plaintree.fit.tune import tuner
+from plaintree import ScorecardRegressor, TreeRegressor
+from plaintree.model.conditions import Range
 
 #: Package, table, target, and the columns that would give the target away.
 TABLES = [
@@ -39,21 +46,54 @@ TABLES = [
     ("mlmRev", "star", "math", "id"),
     ("modeldata", "concrete", "compressive_strength"),
 ]
-MOST_ROWS = 60_000
-BUDGETS = (4, 8, 16, 32, 64, 128)
+MOST_ROWS, ENOUGH_HELD = 10_000, 1_000
 
 
-def splits(X, y):
-    """Five folds, or two of the five for a large table."""
-    kept = np.sort(np.random.default_rng(1).permutation(len(y))[:MOST_ROWS])
-    X, y = data.with_categories(X.iloc[kept].reset_index(drop=True)), y[kept]
-    folds = list(KFold(5, shuffle=True, random_state=1).split(y))[: 5 if len(y) < 10_000 else 2]
-    return [(X.iloc[train], y[train], X.iloc[test], y[test]) for train, test in folds]
+def at_most(n_rows, X, y):
+    kept = np.sort(np.random.default_rng(1).permutation(len(y))[:n_rows])
+    return data.with_categories(X.iloc[kept].reset_index(drop=True)), y[kept]
 
 
-def ours(X, y, new, patch=None, **parameters):
-    with mock.patch.multiple(tuner, **patch) if patch else nullcontext():
-        return TreeRegressor(**parameters).fit(X, y).predict(new)
+@cache
+def folds(entry):
+    """As many of five folds as hold out enough rows."""
+    X, y = at_most(MOST_ROWS, *data.real(*entry))
+    parts = list(KFold(5, shuffle=True, random_state=1).split(y))[: -(-5 * ENOUGH_HELD // len(y))]
+    return [(X.iloc[train], y[train], X.iloc[test], y[test]) for train, test in parts]
+
+
+def condition_numbers(condition):
+    if isinstance(condition, Range):
+        return int(np.isfinite([condition.low, condition.high]).sum())
+    return min(len(condition.codes), len(condition.column.levels) - len(condition.codes))
+
+
+# A contender returns its predictions, its count of numbers, and its 90% intervals if it has any.
+
+
+def scorecard(X, y, new, **parameters):
+    model = ScorecardRegressor(**parameters).fit(X, y)
+    lines = model.lines()
+    tested = sum(condition_numbers(entry.condition) for entry in lines.entries() if entry.condition)
+    return model.predict(new), 1 + tested + sum(4 if line.ramp else 1 for line in lines), model.predict_interval(new)
+
+
+def tree(X, y, new, **parameters):
+    model = TreeRegressor(**parameters).fit(X, y)
+    fitted = model.model_.tree
+    tested = np.diff(fitted.set_start)[~fitted.is_leaf].clip(1).sum()
+    terms = (fitted.formulas.column[fitted.leaves] >= 0).sum() if fitted.formulas else 0
+    return model.predict(new), tested + len(fitted.leaves) + 4 * terms, model.predict_interval(new)
+
+
+def as_numbers(X, new, most_levels=30):
+    """One column for each frequent level, and gaps filled by the median."""
+    both = pd.concat([X, new])
+    for name in X.select_dtypes("category"):
+        both[name] = both[name].cat.set_categories(X[name].value_counts().index[:most_levels])
+    both = pd.get_dummies(both).astype(float)
+    values = both.fillna(both[: len(X)].median()).fillna(0).to_numpy()
+    return values[: len(X)], values[len(X) :]
 
 
 def sklearn(X, y, new, grid=None, **settings):
@@ -61,90 +101,151 @@ def sklearn(X, y, new, grid=None, **settings):
     few = [dtype.name == "category" and len(dtype.categories) <= 255 for dtype in X.dtypes]
     model = DecisionTreeRegressor(categorical_features=few if any(few) else None, random_state=0, **settings)
     X, new = (coded(each).astype(float).mask(each.isna()).to_numpy() for each in (X, new))
-    return (GridSearchCV(model, grid, cv=3, n_jobs=-1) if grid else model).fit(X, y).predict(new)
-
-
-def lightgbm(X, y, new, leaves):
-    return fit_lightgbm(X, y, depth=-1, leaves=leaves, min_rows=20).predict(new)
+    model = GridSearchCV(model, grid, cv=3).fit(X, y).best_estimator_ if grid else model.fit(X, y)
+    return model.predict(new), model.tree_.node_count, None
 
 
 def ydf(X, y, new):
-    return fit_ydf(X, y).predict(new)
+    model = fit_ydf(X, y)
+    return model.predict(new), model.num_nodes(), None
 
 
-CONTENDERS = {
-    "plaintree": ours,
-    "scikit-learn": sklearn,
-    "scikit-learn, grid search": partial(sklearn, grid={"max_depth": [4, 8, 12, None], "min_samples_leaf": [1, 5, 20]}),
-    "YDF CART": ydf,
+def figs(X, y, new, splits):
+    from imodels import FIGSRegressor
+
+    X, new = as_numbers(X, new)
+    model = FIGSRegressor(max_rules=splits).fit(X, y)
+    return model.predict(new), 2 * model.complexity_ + len(model.trees_), None
+
+
+def cubist(X, y, new):
+    from cubist import Cubist
+
+    def plain(frame):  # Its parser trips on punctuation in names and levels.
+        labels = {name: "L" + frame[name].cat.codes.astype(str) for name in frame.select_dtypes("category")}
+        numbers = frame.drop(columns=list(labels)).astype(float)
+        numbers = numbers.fillna(X[numbers.columns].astype(float).median())
+        return numbers.assign(**labels).set_axis([f"x{place}" for place in range(frame.shape[1])], axis=1)
+
+    model = Cubist().fit(plain(X), y)
+    return model.predict(plain(new)), len(re.findall(r'coeff=|cut=|"L-?\d+"', model.model_.split("rules=", 1)[1])), None
+
+
+def fit_ebm(X, y, **settings):
+    from interpret.glassbox import ExplainableBoostingRegressor
+
+    return ExplainableBoostingRegressor(**settings).fit(X, y)
+
+
+def additive_ebm(X, y, new):
+    model = fit_ebm(X, y, interactions=0, outer_bags=1, n_jobs=1)
+    cells = sum(len(scores) - 2 for scores in model.term_scores_)
+    return model.predict(new), 2 * cells, None  # Each cell has a score, and an edge or a level.
+
+
+def fit_boosted(X, y):
+    return lightgbm.train({"learning_rate": 0.05, "num_threads": THREADS, "verbose": -1}, lightgbm.Dataset(X, y), 250)
+
+
+def boosted(X, y, new):
+    model = fit_boosted(X, y)
+    leaves = [int(count) for count in re.findall(r"num_leaves=(\d+)", model.model_to_string())]
+    return model.predict(new), sum(2 * count - 1 for count in leaves), None
+
+
+GRID = {"max_depth": [4, 8, 12, None], "min_samples_leaf": [1, 5, 20]}
+#: Each family, with its members from the smallest up.
+FAMILIES = {
+    "plaintree scorecard": {
+        **{f"{lines} lines": partial(scorecard, max_lines=lines) for lines in (4, 8, 15, 31)},
+        "default": scorecard,
+    },
+    "plaintree tree": {
+        **{f"{leaves} leaves": partial(tree, max_leaf_nodes=leaves) for leaves in (8, 16, 64)},
+        "default": tree,
+    },
+    "plaintree linear leaves": {
+        f"{leaves} leaves": partial(tree, max_leaf_nodes=leaves, leaf_model="linear") for leaves in (4, 16)
+    },
+    "scikit-learn tree": {
+        **{f"{leaves} leaves": partial(sklearn, max_leaf_nodes=leaves) for leaves in (8, 16, 64)},
+        "grid search": partial(sklearn, grid=GRID),
+    },
+    "YDF CART": {"default": ydf},
+    "FIGS": {f"{splits} splits": partial(figs, splits=splits) for splits in (15, 31)},
+    "Cubist": {"default": cubist},
+    "EBM": {"additive": additive_ebm},
+    "LightGBM": {"250 trees": boosted},
 }
-CURVES = {
-    "plaintree, linear leaves": lambda leaves: partial(ours, max_leaf_nodes=leaves, leaf_model="linear"),
-    "plaintree": lambda leaves: partial(ours, max_leaf_nodes=leaves),
-    "scikit-learn": lambda leaves: partial(sklearn, max_leaf_nodes=leaves),
-    "LightGBM, one tree": lambda leaves: partial(lightgbm, leaves=leaves),
-}
-WITHOUT = {
-    "shrinkage": {"_SHRINKAGES": np.zeros(1), "_LINEAR_SHRINKAGES": np.zeros(1)},
-    "the level penalty": {"_LEVEL_PENALTY": 0.0},
-    "the discount on small sides": {"_CAUTION": 0.0},
-    "search": {"MOST_SEARCHED": 0},
-}
+CONTENDERS = {f"{family}, {size}": fit for family, members in FAMILIES.items() for size, fit in members.items()}
+BY_TABLE = [
+    "plaintree scorecard, default",
+    "plaintree tree, default",
+    "scikit-learn tree, grid search",
+    "FIGS, 31 splits",
+    "Cubist, default",
+    "EBM, additive",
+    "LightGBM, 250 trees",
+]
 
 
-def scores(tables, contender):
-    return np.array(
-        [np.mean([r2_score(truth, contender(*given)) for *given, truth in folds]) for folds in tables.values()]
-    )
+def measured(contender, entry):
+    """R², the count of numbers, and the coverage of the intervals: means over the folds."""
+    found = []
+    for X, y, new, truth in folds(entry):
+        predictions, numbers, bounds = contender(X, y, new)
+        covered = np.nan if bounds is None else np.mean((bounds[:, 0] <= truth) & (truth <= bounds[:, 1]))
+        found.append([r2_score(truth, predictions), numbers, covered])
+    return np.mean(found, axis=0).tolist()
 
 
 def print_table(head, rows):
     print(f"\n| {' | '.join(head)} |\n{'|---' * len(head)}|")
-    for title, *figures in rows:
-        print(f"| {title} | {' | '.join(f'{figure:.3f}' for figure in figures)} |", flush=True)
+    for cells in rows:
+        print(f"| {' | '.join(cell if isinstance(cell, str) else f'{cell:.3f}' for cell in cells)} |", flush=True)
 
 
-def draw(curves):
-    figure = Figure((6.4, 3.8), layout="constrained")
-    axes = figure.add_subplot(xscale="log", xlabel="Most leaves", ylabel=f"Mean held-out R² on {len(TABLES)} tables")
-    for (name, means), colour in zip(curves.items(), ("#0b4f8a", "#3d8fd1", "#d9822b", "#777777"), strict=True):
-        axes.plot(BUDGETS, means, "o-", color=colour, label=name, markersize=4)
-    axes.set_xticks(BUDGETS, map(str, BUDGETS))
-    axes.minorticks_off()
+def draw(points):
+    figure = Figure((7.2, 4.4), layout="constrained")
+    labels = {"xlabel": "Numbers and levels to read", "ylabel": f"Mean held-out R² on {len(TABLES)} tables"}
+    axes = figure.add_subplot(xscale="log", **labels)
+    own_colours = iter(("#0b4f8a", "#3d8fd1", "#2a9d8f"))
+    for family, members in FAMILIES.items():
+        scores, counts = np.array([points[f"{family}, {size}"][:2] for size in members]).T
+        colour = next(own_colours) if family.startswith("plaintree") else "#777777"
+        axes.plot(counts, scores, "o-", color=colour, markersize=4)
+        axes.annotate(family, (counts[-1], scores[-1]), (6, -2), textcoords="offset points", color=colour, size=9)
+    axes.set_xticks([10, 100, 1_000, 10_000], ["10", "100", "1,000", "10,000"])
+    axes.set_xlim(right=40_000)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(axis="y", alpha=0.3)
-    axes.legend(frameon=False, loc="lower right")
+    axes.grid(alpha=0.3)
     figure.savefig(Path(__file__).parent.parent / "docs" / "images" / "accuracy.png", dpi=130)
 
 
-def coverages(folds):
-    found = []
-    for X, y, new, truth in folds:
-        low, high = TreeRegressor().fit(X, y).predict_interval(new).T
-        below = truth <= ours(X, y, new, criterion="quantile", quantile=0.9)
-        found.append([np.mean((low <= truth) & (truth <= high)), below.mean()])
-    return np.mean(found, axis=0)
-
-
 def main():
-    tables = {entry[1]: splits(*data.real(*entry)) for entry in TABLES}
-    columns = [scores(tables, contender) for contender in CONTENDERS.values()]
-    columns += list(np.array([coverages(folds) for folds in tables.values()]).T)
-    head = ["Table", *CONTENDERS, "In the 90% interval", "Under the 0.9 quantile"]
-    print_table(head, [*zip(tables, *columns, strict=True), ("**Mean**", *map(np.mean, columns))])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", type=Path)
+    parser.add_argument("again", nargs="*")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    kept = json.loads(arguments.keep.read_text()) if arguments.keep and arguments.keep.exists() else {}
+    for name, contender in CONTENDERS.items():
+        if name.startswith(tuple(arguments.again)):
+            kept.pop(name, None)
+        for entry in TABLES[len(kept.setdefault(name, [])) :]:
+            kept[name].append(measured(contender, entry))
+            if arguments.keep:
+                arguments.keep.write_text(json.dumps(kept))
 
-    rows = [
-        (title, *(scores(tables, partial(ours, patch=patch, max_leaf_nodes=leaves)).mean() for leaves in (None, 16)))
-        for title, patch in {
-            "Everything": None,
-            **{f"Without {name}": patch for name, patch in WITHOUT.items()},
-        }.items()
-    ]
-    print_table(["Tuning", "Default", "16 leaves"], rows)
-
-    curves = {name: [scores(tables, make(leaves)).mean() for leaves in BUDGETS] for name, make in CURVES.items()}
-    print_table(["Most leaves", *map(str, BUDGETS)], [(name, *means) for name, means in curves.items()])
-    draw(curves)
+    results = {name: np.array(kept[name]).T for name in CONTENDERS}
+    points = {
+        name: (r2.mean(), np.exp(np.log(count).mean()), held.mean()) for name, (r2, count, held) in results.items()
+    }
+    rows = [(name, r2, f"{count:,.0f}", "" if np.isnan(held) else held) for name, (r2, count, held) in points.items()]
+    print_table(["Model", "Mean R²", "Numbers to read", "In the 90% interval"], rows)
+    names = [entry[1] for entry in TABLES]
+    print_table(["Table", *BY_TABLE], zip(names, *(results[name][0] for name in BY_TABLE), strict=True))
+    draw(points)
 
 
 if __name__ == "__main__":

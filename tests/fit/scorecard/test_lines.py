@@ -64,6 +64,26 @@ def test_a_stray_value_in_a_column_does_not_bend_its_slope():
     assert fitted(x[:, None], y).lines()[0].slope == pytest.approx(2, rel=0.05)
 
 
+def test_a_slope_counts_from_a_typical_value_even_if_a_few_gaps_are_unlike_it():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 100, 2000)
+    y = x + rng.normal(size=2000)
+    x[:12], y[:12] = np.nan, 100
+    slope, gaps = fitted(pd.DataFrame({"x": x}), y).lines()
+    assert (slope.ramp.pivot, gaps.premise()) == (50, "x is missing")
+
+
+def test_an_exact_fit_of_a_tiny_table_is_one_line():
+    x = np.random.default_rng(0).random((12, 1))
+    assert [line.slope for line in fitted(x, 3 * x[:, 0] + 1).lines()] == pytest.approx([3])
+
+
+def test_rare_events_find_their_step():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.random(20_000), "z": rng.random(20_000)})
+    assert premises(fitted(X, rng.random(20_000) < np.where(X.x >= 0.9, 0.04, 0.002))) == ["x >= 0.9"]
+
+
 def test_many_levels_are_told_apart_and_a_label_of_noise_is_left_out():
     rng = np.random.default_rng(0)
     shop, label = rng.integers(300, size=(2, 12_000))

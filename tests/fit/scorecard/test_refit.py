@@ -51,7 +51,7 @@ def test_amounts_are_those_of_the_unpenalised_model_and_counts_are_plain_sums(ki
     (applies, counts), predictions = line_counts(new, table), scorecard_predictions(new, table)
     if kind == "yes/no":
         expected = (
-            LogisticRegression(C=1e9, tol=1e-9, max_iter=500).fit(counts.T, y, weights).predict_proba(counts.T)[:, 1]
+            LogisticRegression(tol=1e-9, max_iter=500).fit(counts.T, y, 1e6 * weights).predict_proba(counts.T)[:, 1]
         )
     else:
         glm = TweedieRegressor(power=POWERS.get(kind), alpha=0, solver="newton-cholesky")

@@ -76,11 +76,10 @@ def test_a_scan_finds_the_best_range_or_ramp_once_all_lines_are_refitted(seed):
     counts, x = counts_of(working), X[:, 0]
     before, gaps = least_loss(working, counts), np.isnan(x)
     ranges = [((low <= x) & (x < high)) | (gaps & way) for low, high in combinations(range(13), 2) for way in (0, 1)]
-    ramps = [
-        np.nan_to_num(x.clip(low, high) - pivot)
-        for low, high in combinations(range(12), 2)
-        for pivot in (range(low, high + 1) if gaps.any() else [low])
-    ]
+    ramps = []
+    for low, high in combinations(range(12), 2):
+        clipped = x.clip(low, high)
+        ramps.append(np.nan_to_num(clipped - np.average(clipped[~gaps], weights=working.weights[~gaps]).round()))
     best = min(least_loss(working, np.vstack([counts, each])) for each in ranges + ramps)
 
     assert working.improve(working.size, np.array([(ROOT, 0, 0, 0.0)], JOB))

@@ -8,7 +8,6 @@ import numpy as np
 from plaintree.fit.scorecard.links import LONGEST_STEP
 from plaintree.fit.scorecard.shrinkage import (
     JITTER,
-    RAMP_EFFECT,
     least_noise,
     ridge_penalty,
     selection_penalties,
@@ -101,4 +100,4 @@ class Amounts:
 
 
 def _squared_effect(line: Line) -> float:
-    return RAMP_EFFECT * ((line.ramp.high - line.ramp.low) / line.ramp.per) ** 2 if line.ramp else 1.0
+    return ((line.ramp.high - line.ramp.low) / line.ramp.per) ** 2 if line.ramp else 1.0

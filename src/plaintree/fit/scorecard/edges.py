@@ -14,6 +14,8 @@ _EVEN = np.arange(2 * BINS + 1) / (2 * BINS)
 _RANKS = (_EVEN + (1 - np.cos(np.pi * _EVEN)) / 2 * 3) / 4
 #: The outer knots go beyond all but this many rows, and only so far that a stray value cannot tilt a slope.
 _STRAYS, _STRAY_REACH = 5, 0.5
+#: A small table has fewer: one in this many rows.
+_ROWS_A_STRAY = 15
 #: To be round, an outer knot may go this share of that reach further.
 _OVERHANG = 0.15
 _CALENDAR_UNITS = ("ms", "s", "m", "h", "D", "M", "Y")
@@ -53,7 +55,7 @@ def _windows(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _outer_windows(ordered: np.ndarray, whole: bool) -> tuple[tuple[float, float], tuple[float, float]]:
     """Where the first and the last knot may stand."""
-    strays = min(_STRAYS, len(ordered) // 4)
+    strays = min(_STRAYS, len(ordered) // _ROWS_A_STRAY)
     lowest, low, high, highest = ordered[[0, strays, -1 - strays, -1]].tolist()
     reach = _STRAY_REACH * high - _STRAY_REACH * low or _STRAY_REACH * highest - _STRAY_REACH * lowest
     lowest, highest = max(lowest, low - reach), min(highest, high + reach)

@@ -5,7 +5,6 @@ import numpy as np
 from plaintree.fit.scorecard.prices import INTERACTION
 from plaintree.fit.scorecard.records import Design, Parent
 from plaintree.fit.scorecard.sample import Sample
-from plaintree.fit.scorecard.shrinkage import RAMP_EFFECT
 from plaintree.runtime.jit import Record, routine, unsigned
 from plaintree.table.lines import RAMP, RANGE, SET, UNUSED, count_line
 
@@ -107,7 +106,7 @@ def gather_rows(design: Design, sample: Sample, line: int, parent: Parent) -> bo
         about.sign = sign if sign else about.sign
         if factor.kind == RAMP:
             about.has_ramp = 1
-            about.squared_effect = RAMP_EFFECT * ((factor.high - factor.low) / factor.per) ** 2
+            about.squared_effect = ((factor.high - factor.low) / factor.per) ** 2
         constrained_steps += sign != 0 and factor.kind != RAMP
     count_line(parent.factors, design.members, sample.values, counts)
     size = unsigned(0)

@@ -46,9 +46,10 @@ class Phrasebook:
         nested = Counter(_identity(condition) for own, line in pairs if len(line) > 1 for condition in own)
         base, *numbers = amounts.tolist()
         means = (found.gram[BASE, FIRST_LINE:] / found.gram[BASE, BASE]).tolist()  # Of each line's count.
+        shares = found.lines["share"].tolist()
         ramps = [next((each for each in line if each.kind == RAMP), None) for line in factors]
         for place, own in enumerate(conditions):
-            if len(own) == 1 and not ramps[place] and (opposite := _better_opposite(own[0], means[place], nested)):
+            if len(own) == 1 and not ramps[place] and (opposite := _better_opposite(own[0], shares[place], nested)):
                 base += numbers[place]
                 conditions[place], numbers[place], means[place] = (opposite,), -numbers[place], 1 - means[place]
 

@@ -16,6 +16,8 @@ SECOND_END, INNER_PIVOT = 2.0, 1.0
 KNOT = 0.8
 #: A threshold or knot that another line has too, as a share of a new one's price. A whole shared factor is free.
 KNOWN_EDGE = 0.3
+#: A set that cuts across another line's.
+CROSSING = 4.0
 #: Each level that a set chooses among, and each after the first that it lists.
 _LEVEL, LISTED_LEVEL = 0.35, 0.5
 

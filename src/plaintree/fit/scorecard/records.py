@@ -22,6 +22,7 @@ LINE = np.dtype(
         ("price", "f8"),  # of all its factors, in units of noise
         ("gain", "f8"),  # the loss that dropping it would add, with the other amounts refitted
         ("unrest", "f8"),  # how far other lines have moved its amount since its factors were last chosen
+        ("share", "f8"),  # of the rows, those whose count is not 0
         ("noisiness", "f8"),  # the noise of its own rows, as a share of that of all rows
         ("version", "i8"),  # the same for two lines only if they have the same factors
     ]
@@ -57,8 +58,19 @@ PARENT = np.dtype(
     ]
 )
 
-#: Sums over a set of levels; `left` is what the lines leave of its squares.
-TRIAL_SET = np.dtype([(name, "f8") for name in ("pull", "left", "weight", "n_rows", "levels", "all_levels")])
+TRIAL_SET = np.dtype(
+    [
+        ("pull", "f8"),
+        ("left", "f8"),  # what the lines leave of its squares
+        ("weight", "f8"),
+        ("n_rows", "f8"),
+        ("levels", "f8"),
+        ("groups", "i8"),  # a bit for each
+        ("all_levels", "f8"),  # these two, of those that have rows
+        ("all_groups", "i8"),
+        ("n_known", "i8"),  # the entries in `Room.known_sets`
+    ]
+)
 
 #: A column to scan under the parent that is this `variant` of this `line`; see `parents.derive`.
 JOB = np.dtype([("line", "i8"), ("variant", "i8"), ("column", "i8"), ("guess", "f8")])
@@ -104,6 +116,7 @@ class Room(NamedTuple):
     histogram: np.ndarray  # (slots, 4)
     flips: np.ndarray  # (3, bins + 1), for the search of sets
     trial: np.ndarray  # one TRIAL_SET
+    known_sets: np.ndarray  # the `groups` of the sets that other lines have in the column
     novelty: np.ndarray  # for each edge of a column, the share of a new one's price that it costs
     every_column: np.ndarray  # the places of those that are not ignored
     offers: np.ndarray  # OFFER: the best so far
@@ -140,6 +153,7 @@ def new_room(design: Design, sample: Sample) -> Room:
         histogram=aligned_zeros(int(sample.columns["offset"][-1]) + widest, 4),
         flips=np.zeros((3, size)),
         trial=np.zeros(1, TRIAL_SET),
+        known_sets=np.zeros(width, np.int64),
         novelty=np.zeros(size),
         every_column=np.flatnonzero(sample.columns["bins"]).astype(np.uint32),
         offers=np.zeros(1, OFFER),

@@ -5,10 +5,10 @@ Function `g` of the family is 1 in group `g`: the gaps, and then each level or, 
 
 import numpy as np
 
-from plaintree.fit.scorecard.prices import LISTED_LEVEL, set_price
+from plaintree.fit.scorecard.prices import CROSSING, LISTED_LEVEL, set_price
 from plaintree.fit.scorecard.records import Design, Family, Room
 from plaintree.fit.scorecard.shapes import ROWS, WEIGHT, gain_of, take_offer
-from plaintree.runtime.jit import Record, routine
+from plaintree.runtime.jit import Record, as_int, routine
 from plaintree.table.lines import SET
 
 #: The rows of `Room.flips`, for each group: whether it is in the trial set, the part of its product with that set
@@ -23,51 +23,63 @@ def best_set(
     """Try the sets that other lines name, if the `size` groups are single levels. Then climb to a new one from no
     group, from those that pull up, and from those that pull down."""
     state, best, trial = design.state[0], room.offers[0], room.trial[0]
-    trial.all_levels = 0.0
+    trial.all_levels, trial.all_groups, trial.n_known = 0.0, 0, 0
     for group in range(size):
         trial.all_levels += room.flips[LEVELS, group]
+        trial.all_groups |= (room.tallies[group, ROWS] > 0) << group
     for other in range(state.size if size == bins + 1 else 0):
         for known in design.factors[other]:
-            for negated in range(2 if other != line and known.kind == SET and known.column == place else 0):
-                missing = known.missing if negated == known.negated else 1.0 - known.missing
-                _clear(size, room)
-                for group in range(size):
-                    if design.members[known.start + group - 1] != negated if group else missing > 0:
-                        _flip(group, size, family, room)
-                gain = _gain_after(state, about, 0, 0.0, family, room)
-                if gain and gain - state.toll * about.price > best.score:
-                    take_offer(best, SET, gain - state.toll * about.price, gain, 0.0, about.sign)
-                    best.squared_effect, factor = about.squared_effect, best.factor
-                    factor.start, factor.size, factor.negated, factor.missing = (
-                        known.start,
-                        known.size,
-                        negated,
-                        missing,
-                    )
+            if other != line and known.kind == SET and known.column == place:
+                _offer_known(design, about, known, size, family, room)
     for side in range(-1, 2):
         _clear(size, room)
         for group in range(size):
             if side * family.pulls[group] > 0:
                 _flip(group, size, family, room)
         _climb(state, about, size, family, room)
-        gain = _gain_after(state, about, 0, 0.0, family, room)
-        price = set_price(round(trial.all_levels)) + _listing_price(trial.levels, trial.all_levels)
+        gain = _gain_after(state, about, as_int(0), 0.0, family, room)
+        price = set_price(round(trial.all_levels)) + _reading_price(trial.levels, trial.groups, room)
         if gain and gain - state.toll * (about.price + price) > best.score:
-            take_offer(best, SET, gain - state.toll * (about.price + price), gain, price, about.sign)
+            take_offer(best, as_int(SET), gain - state.toll * (about.price + price), gain, price, about.sign)
             best.squared_effect = about.squared_effect
             _write_set(design, bins, size, room)
 
 
 @routine
-def _listing_price(levels: float, all_levels: float) -> float:
-    """A set is printed by its shorter side."""
-    return LISTED_LEVEL * max(min(levels, all_levels - levels) - 1, 0.0)
+def _offer_known(design: Design, about: Record, known: Record, size: int, family: Family, room: Room) -> None:
+    """Another line's set, or its opposite, costs nothing."""
+    state, best, trial = design.state[0], room.offers[0], room.trial[0]
+    for negated in range(2):
+        missing = known.missing if negated == known.negated else 1.0 - known.missing
+        _clear(size, room)
+        for group in range(size):
+            if design.members[known.start + group - 1] != negated if group else missing > 0:
+                _flip(group, size, family, room)
+        gain = _gain_after(state, about, as_int(0), 0.0, family, room)
+        if gain and gain - state.toll * about.price > best.score:
+            take_offer(best, as_int(SET), gain - state.toll * about.price, gain, 0.0, about.sign)
+            best.squared_effect, factor = about.squared_effect, best.factor
+            factor.start, factor.size, factor.negated, factor.missing = known.start, known.size, negated, missing
+    room.known_sets[trial.n_known] = trial.groups
+    trial.n_known += 1
+
+
+@routine
+def _reading_price(levels: float, groups: int, room: Room) -> float:
+    """A set is printed by its shorter side, and is hard to follow if it cuts across both sides of another."""
+    trial, crosses = room.trial[0], False
+    inside, outside = groups & trial.all_groups, ~groups & trial.all_groups
+    for place in range(trial.n_known):
+        known = room.known_sets[place]
+        crosses |= (inside & known != 0) & (inside & ~known != 0) & (outside & known != 0) & (outside & ~known != 0)
+    return LISTED_LEVEL * max(min(levels, trial.all_levels - levels) - 1, 0.0) + CROSSING * crosses
 
 
 @routine
 def _clear(size: int, room: Room) -> None:
     trial = room.trial[0]
     trial.pull = trial.left = trial.weight = trial.n_rows = trial.levels = 0.0
+    trial.groups = 0
     for group in range(size):
         room.flips[_INSIDE, group] = room.flips[_CROSS, group] = 0.0
 
@@ -82,6 +94,7 @@ def _flip(group: int, size: int, family: Family, room: Room) -> None:
     trial.weight += way * tallies[group, WEIGHT]
     trial.n_rows += way * tallies[group, ROWS]
     trial.levels += way * flips[LEVELS, group]
+    trial.groups ^= 1 << group
     flips[_INSIDE, group] += way
     for other in range(size):
         flips[_CROSS, other] += way * family.explained[group, other]
@@ -102,16 +115,17 @@ def _gain_after(state: Record, about: Record, group: int, way: float, family: Fa
 def _climb(state: Record, about: Record, size: int, family: Family, room: Room) -> None:
     """Flip the group that helps most, while any does."""
     trial, flips = room.trial[0], room.flips
-    gain = _gain_after(state, about, 0, 0.0, family, room)
-    top = gain - state.toll * _listing_price(trial.levels, trial.all_levels) if gain else -np.inf
+    gain = _gain_after(state, about, as_int(0), 0.0, family, room)
+    top = gain - state.toll * _reading_price(trial.levels, trial.groups, room) if gain else -np.inf
     for _ in range(2 * size):
         chosen = -1
         for group in range(size):
             way = 1.0 - 2.0 * flips[_INSIDE, group]
             gain = _gain_after(state, about, group, way, family, room) if room.tallies[group, ROWS] else 0.0
-            score = gain - state.toll * _listing_price(trial.levels + way * flips[LEVELS, group], trial.all_levels)
-            if gain and score > top:
-                top, chosen = score, group
+            if gain and gain > top:
+                price = _reading_price(trial.levels + way * flips[LEVELS, group], trial.groups ^ (1 << group), room)
+                if gain - state.toll * price > top:
+                    top, chosen = gain - state.toll * price, group
         if chosen < 0:
             return
         _flip(chosen, size, family, room)

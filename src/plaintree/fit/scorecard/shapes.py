@@ -8,8 +8,7 @@ import numpy as np
 
 from plaintree.fit.scorecard.prices import INNER_PIVOT, INTERACTION, KNOT, SECOND_END, threshold_price
 from plaintree.fit.scorecard.records import Family, Room
-from plaintree.fit.scorecard.shrinkage import RAMP_EFFECT
-from plaintree.runtime.jit import Record, routine
+from plaintree.runtime.jit import Record, as_int, routine
 from plaintree.table.lines import RAMP, RANGE, UNUSED
 
 #: The columns of `Room.tallies`. Weights include the square of the parent's count.
@@ -19,14 +18,19 @@ ROWS, WEIGHT, RISE, SQUARES = 0, 1, 2, 3
 _REPEATED = 1e-4
 #: The rounding in a difference of two running sums, as a share of the larger.
 _CANCELLED = 1e-3
-#: Among pivots that fit equally well, this preference picks the one nearest to the mean.
-_TIE = 1e-4
+#: Rows have a level of their own if the lines leave less than this share of a constant on them.
+_OWN_LEVEL = 0.05
 
 
 @routine
 def gain_of(pull: float, left: float, scale: float, penalty: float, sign: float) -> float:
-    """The gain of a function of which the lines leave `left` squares; 0 if its amount would have the wrong sign."""
-    return pull * pull / (left + penalty) if left > _REPEATED * scale and pull * sign >= 0.0 else 0.0
+    """The gain of a function of which the lines leave `left` squares out of about `scale`.
+
+    It is 0 if the amount would have the wrong sign, or if the function repeats the lines. Since they are shrunk, they
+    leave up to a penalty's worth even of a copy.
+    """
+    is_new = left > _REPEATED * scale and left > min(penalty, scale / 2)
+    return pull * pull / (left + penalty) if is_new and pull * sign >= 0.0 else 0.0
 
 
 @routine
@@ -71,8 +75,8 @@ def best_range(state: Record, about: Record, column: Record, edges: np.ndarray, 
 
 @routine
 def _ramp_sums(low: int, high: int, start: float, flat: int, family: Family, tallies: np.ndarray) -> tuple[float, ...]:
-    """Of the ramp between two edges, the lower at the height `start`: its total, squares and pull, the squares that the lines
-    leave of it, and what they leave of its product with the `flat` function."""
+    """Of the ramp between two edges, the lower at the height `start`: its total, squares and pull, and what the
+    lines leave of its squares and of its product with the `flat` function."""
     explained = family.explained
     total = tallies[high, RISE] - tallies[low, RISE]
     squares = tallies[high, SQUARES] - tallies[low, SQUARES] - 2 * start * total
@@ -92,8 +96,8 @@ def best_ramp(state: Record, about: Record, column: Record, edges: np.ndarray, f
     flat, unit, knot_price = bins + 1, 1.0 / (edges[bins] - edges[0]), KNOT * threshold_price(bins)
     weight = tallies[bins, WEIGHT] - tallies[0, WEIGHT]
     flat_pull, flat_left = family.pulls[flat], weight - family.explained[flat, flat]
-    # Where the lines already give these rows a level of their own, the pivot changes nothing.
-    freedom = 1.0 / (flat_left + state.ridge) if flat_left > _REPEATED * weight else 0.0
+    # Where the lines already give these rows a level of their own, the pivot is simply a typical value.
+    freedom = 1.0 / (flat_left + state.ridge) if about.size and flat_left > _OWN_LEVEL * weight else 0.0
     top, first, last, price = best.score, -1, -1, 0.0
     for low in range(bins):
         if tallies[bins, ROWS] - tallies[low, ROWS] < state.min_rows:
@@ -107,7 +111,7 @@ def best_ramp(state: Record, about: Record, column: Record, edges: np.ndarray, f
             )
             if squares >= (1 - _REPEATED) * total * rise:  # Every row is at one end, so this is a step.
                 continue
-            penalty, height = state.ridge * RAMP_EFFECT * rise * rise, 0.0
+            penalty, height = state.ridge * rise * rise, total / weight
             own_pull = pull - cross * flat_pull * freedom
             if freedom and own_pull:
                 own_left = left - cross * cross * freedom + penalty
@@ -121,16 +125,18 @@ def best_ramp(state: Record, about: Record, column: Record, edges: np.ndarray, f
         return
     total, squares, pull, left, cross = _ramp_sums(first, last, (edges[first] - edges[0]) * unit, flat, family, tallies)
     rise = (edges[last] - edges[first]) * unit
-    effect = RAMP_EFFECT * rise * rise
-    for pivot in range(first, last + 1):
+    effect = rise * rise
+    typical = first
+    for edge in range(first, last):
+        typical += (edges[edge] / 2 + edges[edge + 1] / 2 - edges[first]) * unit < total / weight
+    for pivot in range(first if freedom else typical, (last if freedom else typical) + 1):
         height = (edges[pivot] - edges[first]) * unit
-        shift = height if freedom else 0.0
-        pivoted = left + shift * (shift * flat_left - 2 * cross)
-        gain = gain_of(pull - shift * flat_pull, pivoted, tallies[last, SQUARES], state.ridge * effect, sign)
+        pivoted = left + height * (height * flat_left - 2 * cross)
+        gain = gain_of(pull - height * flat_pull, pivoted, tallies[last, SQUARES], state.ridge * effect, sign)
         whole_price = price + INNER_PIVOT * (freedom > 0 and first < pivot < last)
-        score = gain * (1 - _TIE * abs(height - total / weight) / rise) - state.toll * (about.price + whole_price)
+        score = gain - state.toll * (about.price + whole_price)
         if gain and score > best.score:
-            take_offer(best, RAMP, score, gain, whole_price, sign)
+            take_offer(best, as_int(RAMP), score, gain, whole_price, sign)
             best.squared_effect, factor = effect, best.factor
             factor.low, factor.high, factor.pivot = edges[first], edges[last], edges[pivot]
             factor.per = edges[bins] - edges[0]

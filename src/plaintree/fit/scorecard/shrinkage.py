@@ -10,13 +10,11 @@ import numpy as np
 from plaintree.model.scorecard import Link
 from plaintree.runtime.jit import routine
 
-#: Before the data is seen, a line's effect is expected to be about this large: as a share of the targets' standard
-#: deviation where amounts add, and as a logarithm where factors multiply.
-_USUAL_AMOUNT, _USUAL_LOG_FACTOR = 1.0, 0.7
+#: A line's effect is a step's height, or a slope's whole rise. Before the data is seen, it is expected to be about this
+#: large: in standard deviations of the targets where amounts add, and as a logarithm where factors multiply.
+_USUAL_AMOUNT, _USUAL_LOG_FACTOR = 1.5, 1.0
 #: Effects are expected to follow Student's distribution with this many degrees of freedom: a large one is believed.
 _FREEDOM = 3.0
-#: A slope's squared effect, as a share of the square of its whole rise. A step's is the square of its amount.
-RAMP_EFFECT = 0.2
 #: Under a link, a perfect fit would need infinite amounts. So this share of a constant's noise is taken to remain.
 #: Yes and no are as noisy as their probability says, however well they are foretold.
 _LEAST_NOISE = {"identity": 0.0, "log": 0.02, "logit": 0.7}

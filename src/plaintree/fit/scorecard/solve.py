@@ -152,6 +152,7 @@ def enter_line(design: Design, sample: Sample, line: int, parent: Parent, sums: 
         scale = design.weights[row] * block[row, place]
         for start in range(0, n_lanes, WIDTH):
             add_eight(sums, (i & 3, start), scale, lanes, (start >> 3, row, 0))
+    design.lines[line].share = size / len(counts)
     design.lines[line].noisiness = 0.0  # Unknown until there are new residuals.
     for other in range(n_lanes):
         total = sums[0, other] + sums[1, other] + sums[2, other] + sums[3, other]

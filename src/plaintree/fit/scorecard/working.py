@@ -29,7 +29,7 @@ DEEPEST_LINE = 5
 #: Lanes are float32, so gains below this share of a constant's loss could be rounding.
 _FINEST_GAIN = 1e-8
 #: Under a link, the quadratic is renewed once some row's sum has moved this far from where it was taken.
-_STALE, _MOST_RENEWALS = 0.4, 8
+_STALE, _MOST_RENEWALS = 0.4, 40
 _NO_JOBS = np.zeros(0, JOB)
 
 
