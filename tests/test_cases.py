@@ -42,7 +42,7 @@ def test_the_published_people_tree():
     assert (model.accuracy(X, y), model.accuracy(X_test, y_test), model.get_n_leaves()) == (0.945, 0.8, 32)
     explanation = model.explain(expected["query"]["row"])
     assert explanation.path == [0, 1, 4, 9, 19, 40]
-    assert explanation.rule == "IF 0.32 <= age < 0.38 AND sex != 1 THEN 0.40227 (11 rows)"
+    assert explanation.rule == "IF 0.32 <= age < 0.38 AND sex = 0 THEN 0.40227 (11 rows)"
     node = model.node(30, X, y)
     assert node.rows.tolist() == expected["node_30"]["source_rows"]
     assert node.targets.tolist() == expected["node_30"]["targets"]
@@ -52,7 +52,7 @@ def test_the_published_people_tree():
 def test_precision():
     model = fit([20250312, 20250313], [0, 10])
     assert model.predict({"x": [20250312, 20250313]}).tolist() == [0, 10]
-    assert texts(model)[0] == "IF x < 20250313 THEN 0 (1 row)"
+    assert texts(model)[0] == "IF x < 20,250,313 THEN 0 (1 row)"
 
 
 def test_scale():
@@ -61,7 +61,7 @@ def test_scale():
 
 def test_offset():
     model = fit([1, 2, 3, 4, 5, 6], 1e9 + np.array([0, 0, 0, 0, 1, 1]))
-    assert texts(model) == ["IF x < 5 THEN 1000000000 (4 rows)", "IF x >= 5 THEN 1000000001 (2 rows)"]
+    assert texts(model) == ["IF x < 5 THEN 1,000,000,000 (4 rows)", "IF x >= 5 THEN 1,000,000,001 (2 rows)"]
     assert model.model_.tree.spread == pytest.approx([2**0.5 / 3, 0, 0])
 
 
