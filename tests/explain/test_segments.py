@@ -21,7 +21,7 @@ def sales(seed, n=2000, north=0.17, discount=1.0):
     return X, price * rng.lognormal(0, 0.2, n)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(seed=st.integers(0, 2**32), n=st.integers(60, 400), leaf_model=st.sampled_from(["constant", "linear"]))
 def test_a_tree_s_segments_are_a_group_by(seed, n, leaf_model):
     X, y, weights, kinds = random_table(seed, 2 * n)

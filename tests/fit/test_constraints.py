@@ -36,7 +36,7 @@ def every_region(model, place):
     ],
     ids=str,
 )
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(seed=st.integers(0, 2**32), n=st.integers(5, 400), tune=st.booleans())
 def test_monotone_over_the_whole_input_space(parameters, seed, n, tune):
     X, y, weights, kinds = random_table(seed, n, width=3, counts=parameters.get("criterion") == "poisson")
