@@ -64,4 +64,6 @@ def spans(job: Callable[[int, int], Result], count: int, cells: float, threads: 
     """Call `job(start, stop)` on consecutive pieces of `range(count)`, which costs `cells` in all."""
     pieces = int(min(cells // WORTH_A_THREAD, 3 * threads)) if threads > 1 else 1
     pieces = max(1, min(count, max(pieces, int(cells // LONGEST_JOB))))
+    if pieces == 1:
+        return [job(0, count)]
     return each(lambda i: job(count * i // pieces, count * (i + 1) // pieces), range(pieces), threads)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree.fit.grow.divide import Divider, Permutation, divide, new_divider
-from plaintree.fit.grow.gains import ranked
+from plaintree.fit.grow.gains import ranked, tolerance
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.ranks import Ranks, new_ranks, order_ranks, rank_node
 from plaintree.fit.grow.records import NEUTRAL, Grown, Scratch, new_root, new_scratch
@@ -140,6 +140,7 @@ def _find_split(
 ) -> None:
     """Give a node its best split. The codes of its set, if any, go to the start of `sets`."""
     best = node.split
+    most_gain = node.steepness * node.squares if ranks is None else node.loss
     for place in range(len(block.columns)):
         column, values, rows = block.columns[place], block.values[place], block.order[place][node.start : node.stop]
         if values[rows[0]] == values[rows[len(rows) - 1]] or not column.offered:
@@ -153,6 +154,8 @@ def _find_split(
             for i in range(count_present(scratch.groups[:count]) if column.by_set else 0):
                 sets[best.set_size] = scratch.groups[i].value
                 best.set_size += scratch.goes_right[i]
+            if best.score + tolerance(params, node, best.score) >= most_gain:  # As in most nodes of two rows.
+                return
 
 
 @routine

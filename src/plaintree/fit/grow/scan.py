@@ -17,6 +17,8 @@ from plaintree.runtime.jit import Record, as_int, inlined, routine
 _LOOSENED = 1.0 + 1e-9
 #: A stride covers about this share of the loss by which the last threshold fell short, so few are taken back.
 _STRIDE_SHARE = 0.6
+#: The first four levels, which are enough for the parity of five columns.
+_NODES_NEAR_THE_ROOT = 15
 
 
 @inlined
@@ -36,7 +38,7 @@ def scan_column(
         _scan_thresholds(params, node, column, groups, scratch.keys[0], best)
     else:
         _scan_ranked_thresholds(params, node, column, groups, best, ranks)
-    if best.score == 0.0:
+    if best.score == 0.0 and (ranks is None or _is_worth_a_neutral_split(params, node)):
         _offer_neutral(params, node, column, scratch, count, best, ranks)
 
 
@@ -120,6 +122,15 @@ def _scan_ranked_thresholds(
                 _offer_cut(params, node, column, gain, groups[stop].value, gaps, best)
             moved, left_before = stop, left
             stride = 1 + as_int(_STRIDE_SHARE * shortfall / loss_a_group) if shortfall > 0.0 else 1
+
+
+@routine
+def _is_worth_a_neutral_split(params: Record, node: Record) -> bool:
+    """Where most targets equal the quantile, as zeros may, no split gains and neutral ones would never end.
+
+    So a tuned fit takes one under another only near the root.
+    """
+    return params.small_side_penalty == 0.0 or node.priority > NEUTRAL or node.number < _NODES_NEAR_THE_ROOT
 
 
 @routine
