@@ -67,7 +67,8 @@ def report(outcomes):
     for each in outcomes:
         if not each.holds:
             print(
-                f"{each.name}: size {each.size}, validated {each.validated:.2f}, real {each.real:.2f}, covers {each.coverage:.2f}"
+                f"{each.name}: size {each.size}, validated {each.validated:.2f}, "
+                f"real {each.real:.2f}, covers {each.coverage:.2f}"
             )
     coverages = np.array([each.coverage for each in outcomes])
     print(f"{len(outcomes)} tables. All holds on {np.mean([each.holds for each in outcomes]):.1%}.")

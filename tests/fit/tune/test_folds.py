@@ -42,6 +42,12 @@ def test_rows_that_agree_by_chance_are_not_copies():
     assert model.get_n_leaves() == 3
 
 
+def test_a_few_chance_twins_are_not_copies():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(3, size=3000), rng.integers(60, size=3000)]
+    assert "copies" not in TreeRegressor().fit(X, (100 * X[:, 0] + rng.normal(0, 40, 3000)).round()).tuning_.method
+
+
 @pytest.mark.parametrize("sizes", [(6,), (3, 4), (150,), (5, 6, 4)])
 def test_a_lookup_table_is_learnt_exactly(sizes):
     rng = np.random.default_rng(0)

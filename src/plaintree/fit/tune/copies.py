@@ -67,7 +67,10 @@ class Records:
         by_chance = self.n_rows * np.maximum(np.prod(input_shares, axis=0), in_same_cell) * target_share
         repeated = counts > 1
         suspect = repeated & (counts > _BEYOND_CHANCE * by_chance)
-        return bool(counts[suspect].sum() > _SUSPECT_SHARE * counts[repeated].sum())
+        # Among many records that are each unlikely to recur, some will.
+        suspect_by_chance = by_chance[by_chance * _BEYOND_CHANCE < 2].sum()
+        least = max(_SUSPECT_SHARE * counts[repeated].sum(), _BEYOND_CHANCE * suspect_by_chance)
+        return bool(counts[suspect].sum() > least)
 
     def _others_alike(self, values: np.ndarray) -> np.ndarray:
         """For each record, the share of the other records' rows that have its value."""

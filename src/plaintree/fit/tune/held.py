@@ -43,7 +43,10 @@ class HeldRows:
         return HeldRows(
             self.plan,
             Table.of_matrix(self.table.columns, np.hstack(values)),
-            *(np.append(getattr(self, name), getattr(other, name)) for name in ("y", "weights", "exposure", "keys")),
+            np.append(self.y, other.y),
+            np.append(self.weights, other.weights),
+            np.append(self.exposure, other.exposure),
+            np.append(self.keys, other.keys),
             self.n_grown + other.n_grown,
             self.period,
         )

@@ -60,10 +60,21 @@ class Errors:
             if targets.floor == 0 and held.plan.loss.from_sums:
                 unseen *= _rescaling(held.y, predictions, final, _rows_behind(predictor, leaves))
             sizes = np.abs((held.y.clip(*targets.caps) if targets.caps else held.y) - predictions) * root
-            weights, periods = held.weights / held.exposure, np.full(len(held.y), held.period)
-            pieces.append((unseen, sizes, seen, final, leaves, weights, held.keys, periods, held.exposure))
-        arrays = map(np.concatenate, zip(*pieces, strict=True))
-        return Errors(predictor, *arrays, are_counts=targets.counts_events(folds[0][0].plan.loss))  # type: ignore[misc]
+            pieces.append(
+                {
+                    "unseen": unseen,
+                    "sizes": sizes,
+                    "seen": seen,
+                    "predictions": final,
+                    "leaves": leaves,
+                    "weights": held.weights / held.exposure,
+                    "keys": held.keys,
+                    "periods": np.full(len(held.y), held.period),
+                    "exposure": held.exposure,
+                }
+            )
+        arrays = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+        return Errors(predictor, are_counts=targets.counts_events(folds[0][0].plan.loss), **arrays)
 
     def calibration(self, targets: Targets) -> Calibration:
         """Each tail reaches as far as either kind of error asks.
@@ -114,8 +125,8 @@ class Errors:
     def moved_to(self, tree: Tree) -> "Errors":
         """The errors if every prediction moved as its leaf's value does, to that in `tree`."""
         shifts = tree.value[self.leaves] - self.predictions
-        moved = {"unseen": self.unseen - shifts, "seen": self.seen - shifts, "predictions": self.predictions + shifts}
-        return replace(self, predictor=tree, **moved)
+        unseen, seen = self.unseen - shifts, self.seen - shifts
+        return replace(self, predictor=tree, unseen=unseen, seen=seen, predictions=self.predictions + shifts)
 
     def _drift_allowance(self) -> float:
         """The factor by which errors on later rows are widened: 1 if they are scatter, and up to 2 if they are drift.

@@ -111,7 +111,7 @@ class Tuner:
         """Grown without each fold's rows; for None, on all the rows."""
 
         def grown(fold: Fold | None) -> Path:
-            rows = self.source.rows(Selection(fold and fold.hold_out, self._caps), alone=threads == 1)
+            rows = self.source.rows(Selection(fold.hold_out if fold else None, self._caps), alone=threads == 1)
             share = fold.held.n_grown / self.targets.n_rows if fold else 1.0
             with self.stages.next() as progress:
                 return family.grow(rows, share, size, progress)
@@ -272,7 +272,7 @@ class Tuner:
     def _tuning(self, choice: _Choice, predictor: Predictor) -> Tuning:
         family, plan, curve = self.family, self.family.plan, choice.curve
         is_listed = is_power_of_two(curve.sizes)
-        is_listed[[0, curve.losses.argmin(), -1]] = True
+        is_listed[[0, int(curve.losses.argmin()), -1]] = True
         is_listed[choice.place] = False
         listed = curve.at(is_listed)
         if self.targets.caps and len(listed.sizes):

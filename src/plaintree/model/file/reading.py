@@ -27,10 +27,10 @@ def model_of(document: records.Document) -> Model:
         settings=_settings(document.settings),
         target=_column(document.target),
         named=document.named,
-        tuning=document.tuning and _tuning(document.tuning),
-        calibration=document.calibration and _calibration(document.calibration),
-        exposure=document.exposure and _column(document.exposure),
-        weights=document.weights and _column(document.weights),
+        tuning=_tuning(document.tuning) if document.tuning else None,
+        calibration=_calibration(document.calibration) if document.calibration else None,
+        exposure=_column(document.exposure) if document.exposure else None,
+        weights=_column(document.weights) if document.weights else None,
         kept=document.kept,
     )
     check_model(model)
@@ -82,7 +82,7 @@ def _tree(record: records.TreeRecord, columns: tuple[Column, ...]) -> Tree:
         set_codes=codes.astype(np.int32),
         histogram=_array(record, "histogram", (*nodes, BARS), np.int64),
         target_range=record.target_range,
-        formulas=record.formulas and _formulas(record.formulas, len(record.number)),
+        formulas=_formulas(record.formulas, len(record.number)) if record.formulas else None,
         given=frozenset(record.given),
     )
 

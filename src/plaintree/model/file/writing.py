@@ -33,10 +33,10 @@ def document_of(model: Model) -> records.Document:
         columns=tuple(map(_column, columns)),
         tree=_tree(predictor) if isinstance(predictor, Tree) else None,
         scorecard=_scorecard(predictor) if isinstance(predictor, Scorecard) else None,
-        tuning=model.tuning and msgspec.convert(model.tuning, records.TuningRecord, from_attributes=True),
-        calibration=model.calibration and _calibration(model.calibration),
-        exposure=model.exposure and _column(model.exposure),
-        weights=model.weights and _column(model.weights),
+        tuning=msgspec.convert(model.tuning, records.TuningRecord, from_attributes=True) if model.tuning else None,
+        calibration=_calibration(model.calibration) if model.calibration else None,
+        exposure=_column(model.exposure) if model.exposure else None,
+        weights=_column(model.weights) if model.weights else None,
         kept=tuple(map(int, model.kept)),
     )
 
