@@ -11,7 +11,7 @@ from plaintree.fit.grow.levels import EQUAL_WEIGHTS
 from plaintree.fit.grow.ranks import Ranks, gain_of_sides, index_groups, move_groups, side_losses, start_over
 from plaintree.fit.grow.records import GAPS_LEFT, GAPS_RIGHT, NEUTRAL, NO_GAPS, Scratch
 from plaintree.fit.grow.sets import count_present, keep_trial, scan_sets, trial_gain
-from plaintree.runtime.jit import Record, as_int, inlined, routine
+from plaintree.runtime.jit import Record, as_int, greater, inlined, routine
 
 #: A bound is loosened by this factor, so that its own rounding cannot rule out the best split.
 _LOOSENED = 1.0 + 1e-9
@@ -99,7 +99,7 @@ def _scan_ranked_thresholds(
     it plus the right side after it. Where that leaves a chance of winning, the stride is taken back and halved.
     """
     present = count_present(groups)
-    loss_a_group = node.loss / len(groups)
+    stride_a_loss, to_tie = _STRIDE_SHARE * len(groups) / node.loss, _least_offer(params, node, best)
     for turn in range(1 + len(groups) - present):
         gaps = NO_GAPS if present == len(groups) else GAPS_LEFT + turn
         start_over(ranks, node)
@@ -111,7 +111,6 @@ def _scan_ranked_thresholds(
             stop = moved + stride if moved + stride < last else last
             move_groups(ranks, moved, stop, 1.0)
             left, right = side_losses(params, ranks)
-            to_tie = best.score - 2.0 * tolerance(params, node, best.score)
             if stop - moved > 1 and node.loss - left_before - right >= to_tie:
                 move_groups(ranks, moved, stop, -1.0)
                 stride = (stop - moved) // 2
@@ -120,8 +119,16 @@ def _scan_ranked_thresholds(
             if shortfall <= 0.0:
                 gain = gain_of_sides(params, node, ranks, column.direction if stop < present else 0.0)
                 _offer_cut(params, node, column, gain, groups[stop].value, gaps, best)
+                to_tie = _least_offer(params, node, best)
             moved, left_before = stop, left
-            stride = 1 + as_int(_STRIDE_SHARE * shortfall / loss_a_group) if shortfall > 0.0 else 1
+            stride = 1 + as_int(shortfall * stride_a_loss) if shortfall > 0.0 else 1
+
+
+@routine
+def _least_offer(params: Record, node: Record, best: Record) -> float:
+    """Safely below any gain that could tie with `best`, or that is more than rounding."""
+    tie = tolerance(params, node, best.score)
+    return greater(best.score - 2.0 * tie, tie / 2.0)
 
 
 @routine
