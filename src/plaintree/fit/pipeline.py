@@ -14,12 +14,13 @@ from plaintree.fit.grow.units import Units
 from plaintree.fit.losses import loss_of
 from plaintree.fit.pooling import pooled_source
 from plaintree.fit.source import LocalSource, Selection, Source
+from plaintree.fit.tune.choice import AS_GOOD, AS_GOOD_IN_BUDGET, Chooser
 from plaintree.fit.tune.family import Family
 from plaintree.fit.tune.folds import validation_of
 from plaintree.fit.tune.stages import Stages
 from plaintree.fit.tune.targets import Targets
 from plaintree.fit.tune.trees import Trees
-from plaintree.fit.tune.tuner import AS_GOOD, AS_GOOD_IN_BUDGET, Fitted, Tuner
+from plaintree.fit.tune.tuner import Fitted, tuned
 from plaintree.model.columns import Column
 from plaintree.model.fitted import Model
 from plaintree.model.settings import Settings
@@ -145,9 +146,9 @@ def _attempt(source: Source, settings: Settings, progress: Progress | None, plan
         path = family.grow(source.rows(Selection()), 1.0, 0, None)
         return Fitted(path.cut(path.smallest, 0.0))
     has_budget = settings.max_leaf_nodes is not None or settings.max_lines is not None
-    return Tuner(
-        source, targets, family, validation, AS_GOOD_IN_BUDGET if has_budget else AS_GOOD, Stages(progress)
-    ).fitted()
+    return tuned(
+        Chooser(source, targets, family, validation, AS_GOOD_IN_BUDGET if has_budget else AS_GOOD, Stages(progress))
+    )
 
 
 def _family(plan: Plan, targets: Targets, settings: Settings, in_memory: bool) -> Family:

@@ -19,13 +19,14 @@ from plaintree.fit.grow.rows import Rows
 from plaintree.fit.pipeline import constrained_plan, local_source
 from plaintree.fit.refit_tree import RefittedTree, without_lone_targets
 from plaintree.fit.source import Selection, Source
+from plaintree.fit.tune.choice import AS_GOOD, Chooser
 from plaintree.fit.tune.family import Family, Path
 from plaintree.fit.tune.folds import validation_of
 from plaintree.fit.tune.held import HeldRows
 from plaintree.fit.tune.stages import Stages
 from plaintree.fit.tune.targets import Targets
 from plaintree.fit.tune.trees import Trees
-from plaintree.fit.tune.tuner import AS_GOOD, Fitted, Tuner
+from plaintree.fit.tune.tuner import Fitted, tuned
 from plaintree.model.columns import Column
 from plaintree.model.fitted import Model, Predictor
 from plaintree.model.scorecard import Scorecard
@@ -138,7 +139,7 @@ def _validated(model: Model, source: Source, plan: Plan, progress: Progress | No
     validation = validation_of(source, family.plan, targets, settings.random_state, family.effort)
     if validation is None:
         return Fitted(family.grow(source.rows(Selection()), 1.0, None, None).cut(0, 0.0))
-    return Tuner(source, targets, family, validation, AS_GOOD, Stages(progress)).fitted()
+    return tuned(Chooser(source, targets, family, validation, AS_GOOD, Stages(progress)))
 
 
 @dataclass(frozen=True)
