@@ -111,9 +111,13 @@ def ydf(X, y, new):
 
 
 def figs(X, y, new, splits):
+    """On as many columns as it has splits, those that boosting gains most from, since it takes minutes on more."""
     from imodels import FIGSRegressor
 
     X, new = as_numbers(X, new)
+    ranking = lightgbm.train({"verbose": -1, "num_threads": THREADS}, lightgbm.Dataset(X, y), 30)
+    best = np.argsort(-ranking.feature_importance("gain"))[:splits]
+    X, new = X[:, best], new[:, best]
     model = FIGSRegressor(max_rules=splits).fit(X, y)
     return model.predict(new), 2 * model.complexity_ + len(model.trees_), None
 
@@ -172,7 +176,7 @@ FAMILIES = {
         "grid search": partial(sklearn, grid=GRID),
     },
     "YDF CART": {"default": ydf},
-    "FIGS": {f"{splits} splits": partial(figs, splits=splits) for splits in (15, 31)},
+    "FIGS": {"31 splits": partial(figs, splits=31)},
     "Cubist": {"default": cubist},
     "EBM": {"additive": additive_ebm},
     "LightGBM": {"250 trees": boosted},

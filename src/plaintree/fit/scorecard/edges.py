@@ -8,7 +8,7 @@ from plaintree.fit.grow.multiples import multiples_between, rounded_down
 from plaintree.model.columns import Column
 
 #: A column starts with at most this many bins. Finer ones fit little better, and the scans cost their square.
-BINS = 30
+BINS = 22
 #: Where the edges stand among the rows: closer together in the tails, where effects often bend.
 _EVEN = np.arange(2 * BINS + 1) / (2 * BINS)
 _RANKS = (_EVEN + (1 - np.cos(np.pi * _EVEN)) / 2 * 3) / 4

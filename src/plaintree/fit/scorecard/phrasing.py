@@ -25,7 +25,7 @@ from plaintree.table.lines import FACTOR, RAMP, SET, UNUSED
 _LEAST_OF_RISE, _LEAST_LOG_FACTOR = 1e-4, 0.005
 _SHORT_TIMES = (SECOND, 60 * SECOND, 3600 * SECOND)
 _Key = tuple[Any, ...]
-_Factor = namedtuple("_Factor", FACTOR.names)  # type: ignore[misc]
+_Factor: Any = namedtuple("_Factor", FACTOR.names or ())  # type: ignore[misc]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ class Phrasebook:
 
     def lines(self, found: Found, amounts: np.ndarray, prices: np.ndarray) -> tuple[float, list[Line]]:
         """The base's amount, and the lines with rough numbers and no counts."""
-        factors = [[_Factor(*each) for each in line if each[0] != UNUSED] for line in found.factors.tolist()]
+        factors: list[list[Record]] = [
+            [_Factor(*each) for each in line if each[0] != UNUSED] for line in found.factors.tolist()
+        ]
         conditions = [tuple(self._condition(each) for each in line if each.kind != RAMP) for line in factors]
         pairs = zip(conditions, factors, strict=True)
         nested = Counter(_identity(condition) for own, line in pairs if len(line) > 1 for condition in own)
@@ -80,8 +82,8 @@ class Phrasebook:
             entries = self.members[factor.start : factor.start + factor.size]
             codes, negated = self.named[factor.column][entries == 1].tolist(), bool(factor.negated)
             return Levels(column, frozenset(codes), negated, missing if column.has_gaps else negated)
-        ends = (factor.low, factor.high) if factor.low < factor.high else (math.inf, math.inf)
-        return Range(column, *ends, missing and column.has_gaps)
+        low, high = (factor.low, factor.high) if factor.low < factor.high else (math.inf, math.inf)
+        return Range(column, low, high, missing and column.has_gaps)
 
     def _ramp(self, factor: Record, slope: float) -> Ramp:
         column, low, high = self.columns[factor.column], factor.low, factor.high

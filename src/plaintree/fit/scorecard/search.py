@@ -35,11 +35,13 @@ _LIKELY_COLUMNS, _LIKELY_OF, _FADING = 8, 6, 0.9
 #: A price of 1 also costs this share of the weakest line's gain, so that a simpler line wins if nearly as good.
 _SIMPLICITY = 0.025
 #: In rows' noise: a line is weak unless it gains its price and this much more. Three weak ones in a row end the search.
-_WEAK, _PATIENCE = 2.0, 3
+_WEAK, _PATIENCE = 4.0, 3
 #: Once a line gains less than this, halves of this many columns become parents, for effects that only pairs show.
 _SEEDING_GAIN, _MOST_SEEDS = 20.0, 24
 #: A step that gains this much may be placed more finely than the edges are.
-_SHARP_GAIN = 100.0
+_SHARP_GAIN = 150.0
+#: If that gains this much, and the lines run out before the budget, the search starts again with the new edges.
+_CLIFF_GAIN = 60.0
 
 
 class Found(NamedTuple):
@@ -64,12 +66,26 @@ class Search:
         self.promises = self.all_promises[:-1].reshape(n_lines, -1)
         self.digests = np.zeros(len(self.all_promises))
         self.is_seeded, self.is_constrained = depth == 1, bool(plan.directions.any())
+        self.found_cliff = False  # Whether a new edge has gained much.
         self.found: dict[int, Found] = {}
 
     def run(self, progress: Progress | None) -> list[Found]:
         """The best lines found of each size, from none up."""
-        working, weak_ones = self.working, 0
+        working = self.working
         self._record()
+        largest = self._go_up_and_down(progress)
+        if self.found_cliff and largest < self.budget:
+            # Until a cliff had its edge, slopes and patches stood in for it. No change to one line undoes that.
+            while working.size:
+                self._drop(0)
+            working.settle()
+            self.promises[self.capacity :, -1] = np.inf if self.is_seeded else 0.0
+            largest = self._go_up_and_down(None)
+        return [self.found[size] for size in range(largest + 1)]
+
+    def _go_up_and_down(self, progress: Progress | None) -> int:
+        """Return the largest size within the budget that it reached."""
+        working, weak_ones = self.working, 0
         for _ in range(3 * self.capacity if self.budget and working.noise > 0 else 0):
             weak_ones = 0 if self._add_line(weak_ones) else weak_ones + 1
             if weak_ones == _PATIENCE or working.size == self.capacity:
@@ -79,7 +95,7 @@ class Search:
         largest = min(working.size, self.budget)
         while working.size > 1:
             self._drop_weakest()
-        return [self.found[size] for size in range(largest + 1)]
+        return largest
 
     def _add_line(self, weak_ones: int) -> bool:
         """Say whether a line was added, and was not weak."""
@@ -137,10 +153,11 @@ class Search:
                 column = factor["column"]
                 if not sharpen(working, line, place, self.schema[column], self.multiples[column]):
                     break
-                working.state["toll"] = working.noise
+                working.state["toll"], before = working.noise, working.total_loss()
                 if not working.improve(line):
                     break
                 working.settle()
+                self.found_cliff |= before - working.total_loss() > _CLIFF_GAIN * working.noise
 
     def _drop_useless(self) -> None:
         """Drop the lines that gain less than half their price, or go against a constraint."""
@@ -153,11 +170,17 @@ class Search:
             working.settle()
 
     def _drop_weakest(self) -> None:
+        """The rest are revised near the budget, and where few are left and the line may have patched one of them."""
         working = self.working
-        self._drop(int(self._worths(1.0).argmin()))
-        if working.is_linked or working.size >= self.budget:
+        line = int(self._worths(1.0).argmin())
+        was_strong = working.size <= _FIRST_LINES and working.lines[line]["gain"] > _SHARP_GAIN * working.noise
+        self._drop(line)
+        if was_strong or working.size >= self.budget:
             working.settle()
-            self._refine(1 if working.size >= self.budget else 0)
+            working.state["toll"] = working.noise + _SIMPLICITY * working.lines["gain"].min()
+            if self._refine(2 if was_strong else 1):
+                working.settle()
+        elif working.is_linked:
             working.settle()
         else:
             working.solve()
@@ -207,6 +230,6 @@ class Search:
             if loss + toll * (lines["price"].sum() + 1) >= old.loss + toll * old.lines["price"].sum():
                 return
         # On the way down, the noise is still that of more lines.
-        noise = working.noise if old is None else old.noise
+        noise = working.noise if old is None else max(old.noise * loss / old.loss, working.least_noise)
         gram = working.design.gram[: FIRST_LINE + size, : FIRST_LINE + size].copy()
         self.found[size] = Found(loss, noise, lines.copy(), working.design.factors[:size].copy(), gram)

@@ -5,6 +5,8 @@ useless line removes. For counts it is the same whether a row holds one case or 
 in events and exposure, not in rows.
 """
 
+from typing import Any
+
 import numpy as np
 
 from plaintree.model.scorecard import Link
@@ -36,7 +38,7 @@ def least_noise(link: Link, first_noise: float) -> float:
 
 
 @routine
-def ridge_penalty(ridge: float, usual: float, squared_effect: float, amount: float) -> float:
+def ridge_penalty(ridge: float, usual: float, squared_effect: Any, amount: Any) -> Any:
     """The penalty on the square of an amount, where `ridge` is the noise over the square of the `usual` effect."""
     return ridge * squared_effect / (1 + squared_effect * (amount / usual) ** 2 / _FREEDOM)
 

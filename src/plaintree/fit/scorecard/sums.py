@@ -60,7 +60,8 @@ class LineSums:
         """Predictions are clipped to the `limits`."""
         question = _CensusQuestion(self.packed, self.loss, amounts, limits)
         sums = self.rows.totals(self.root, [question])[0].sums.reshape(-1, 4)
-        return Census(*sums[self.steps].T, counts=sums[: len(amounts), 1])
+        n_rows, weights, targets, predictions = sums[self.steps].T
+        return Census(n_rows, weights, targets, predictions, counts=sums[: len(amounts), 1])
 
 
 @dataclass(frozen=True)
