@@ -39,3 +39,13 @@ def test_gaps_unseen_levels_and_equals_signs(command, fitted):
 def test_refusals(command, fitted, arguments, message):
     fitted("age,y\n1,0\n2,9\n")
     assert message in command("explain", "model.json", *arguments, status=1).err
+
+
+def test_the_interval_is_for_the_exposure_given(command):
+    table = "kind,years,claims\n" + "".join(f"{'ab'[i % 2]},{1 + i % 3},{i % 2 * 3 + i % 5}\n" for i in range(120))
+    flags = ["--target", "claims", "--exposure", "years", "--criterion", "poisson", "--out", "model.json"]
+    command("fit", "data", *flags, files={"data": table})
+    for years in (100, None):
+        run = command("explain", "model.json", "kind=b", *[f"years={years}"] * bool(years), "--json")
+        expected = load("model.json").predict_interval({"kind": "b"}, exposure=years)[0]
+        assert json.loads(run.out)["interval"] == expected.tolist()

@@ -41,7 +41,10 @@ def explain(
     if interval is not None:
         model.calibrated.reach(interval)  # Refuses what it cannot give.
     frame = pl.DataFrame([pl.Series(name, [text], pl.String) for name, text in _row(model, values or []).items()])
-    row = ModelReader(model, options).rows(Cells("The row", "arguments", frame, pl.Series([1]))).X
+    exposure = model.exposure.name if model.exposure and frame[model.exposure.name].count() else None
+    reader = ModelReader(model, options, exposure="required" if exposure else "unused")
+    rows = reader.rows(Cells("The row", "arguments", frame, pl.Series([1])))
+    row = rows.X.with_columns(rows.given.exposure.alias(exposure)) if exposure else rows.X
     prepare_kernels()
     explanation = explain_row(model, row, interval or 0.9)
     facts = explanation.as_dict() if json else {}
@@ -63,7 +66,7 @@ def _row(model: "Model", arguments: list[str]) -> dict[str, str | None]:
     from plaintree.files.matching import needed_columns
     from plaintree.files.names import find_name, match_names
 
-    names = [column.name for column in model.inputs]
+    names = [column.name for column in (*model.inputs, model.exposure) if column]
     allowed = list(dict.fromkeys([*names, model.target.name]))
     given: dict[str, str] = {}
     for argument in arguments:

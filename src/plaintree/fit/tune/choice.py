@@ -48,7 +48,7 @@ class Choice:
 
 @dataclass
 class Chooser:
-    """The search for a size. `family` and `validation` change as it finds that a slower growth or more folds are needed.
+    """The search for a size. `family` and `validation` change where a slower growth or more folds are needed.
 
     Models are grown with the extreme targets capped, and sizes are compared on the other rows.
     """
