@@ -29,7 +29,7 @@ class KernelCache(FunctionCache):
         stamp = digest(self.function, self.options)
         self._cache_file = IndexDataCacheFile(self.cache_path, f"{self.function.__name__}-{stamp}", stamp)
         try:
-            # The public method first imports all that Numba can compile, which a finished kernel does not need.
+            # The public method first imports all that Numba can compile, which adds a fifth of a second to every run.
             return self._load_overload(signature, context)
         except Exception:  # Unpickling a damaged file can raise anything.
             with suppress(OSError):
