@@ -74,15 +74,8 @@ def test_amounts(amounts, value, text):
 
 
 def test_a_share_is_none_or_all_only_if_it_is():
-    assert list(map(share_text, [0, 1e-6, 0.004, 0.5, 0.996, 0.99999, 1])) == [
-        "0%",
-        "<0.1%",
-        "0.4%",
-        "50%",
-        "99.6%",
-        ">99.9%",
-        "100%",
-    ]
+    texts = {0: "0%", 1e-6: "<0.1%", 0.004: "0.4%", 0.5: "50%", 0.996: "99.6%", 0.99999: ">99.9%", 1: "100%"}
+    assert {share: share_text(share) for share in texts} == texts
 
 
 def test_the_files_signs_stand_in_conditions_and_values():

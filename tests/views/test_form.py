@@ -118,7 +118,8 @@ def test_what_would_change_it_is_what_the_library_finds(show, make):
     found = answers(show(to_html(model)), model, rows)
     assert any(answer["changes"] for answer in found)
     for row, answer in zip(rows, found, strict=True):
-        assert answer["changes"] == [[each.wording, pytest.approx(each.prediction)] for each in what_if(model, row)]
+        expected = sorted((each.wording, each.prediction) for each in what_if(model, row))
+        assert sorted(answer["changes"]) == [[wording, pytest.approx(value)] for wording, value in expected]
 
 
 def test_a_level_is_matched_as_the_command_matches_it(show):

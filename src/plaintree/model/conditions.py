@@ -124,8 +124,7 @@ def merged(conditions: Mapping[str, Condition], new: Condition) -> dict[str, Con
     return {**conditions, new.column.name: new if old is None else old & new}  # type: ignore[operator]
 
 
-@dataclass(frozen=True, slots=True)
-class Branch:
+class Branch(NamedTuple):
     """One side of a split, for the rows that reach the split."""
 
     test: Condition  # the split's own
@@ -135,15 +134,18 @@ class Branch:
     @staticmethod
     def pair(tree: Tree, index: int, above: Mapping[str, Condition]) -> tuple["Branch", "Branch"]:
         """The left and right branches of the split at `index`, to which the conditions `above` lead."""
-        tests = [branch(tree, index, right) for right in (False, True)]
-        left, right = (merged(above, test)[test.column.name] for test in tests)
-        return Branch(tests[0], left, right), Branch(tests[1], right, left)
+        left_test = left = branch(tree, index, False)
+        right_test = right = branch(tree, index, True)
+        if (earlier := above.get(left.column.name)) is not None:
+            left, right = earlier & left, earlier & right  # type: ignore[operator]
+        return Branch(left_test, left, right), Branch(right_test, right, left)
 
     def phrase(self, most_levels: int | None = None, unusual: Unusual = USUAL) -> "Phrase":
         """It leaves out the levels and gaps that cannot get this far."""
         if isinstance(self.met, Levels) and isinstance(self.sibling, Levels):
             return _set_phrase(self.met, self.sibling, most_levels, unusual)
-        return phrase(replace(self.test, missing=self.met.missing), most_levels, unusual)
+        test = self.test if self.test.missing == self.met.missing else replace(self.test, missing=self.met.missing)
+        return phrase(test, most_levels, unusual)
 
     def text(self, most_levels: int | None = None, unusual: Unusual = USUAL) -> str:
         return self.phrase(most_levels, unusual).text()
@@ -156,8 +158,10 @@ class Phrase(NamedTuple):
     alternatives: tuple[str, ...] = ()  # "other" and "missing", where they meet it too and that is worth saying
 
     def text(self, among_others: bool = False) -> str:
+        if not self.alternatives:
+            return self.comparison
         text = " or ".join((self.comparison, *self.alternatives))
-        return f"({text})" if among_others and self.alternatives else text
+        return f"({text})" if among_others else text
 
 
 #: Where the conditions on a path contradict one another, as they can in a model file that was edited.
@@ -177,8 +181,12 @@ def condition_text(condition: Condition, most_levels: int | None = None, unusual
 
 def premise_text(conditions: Iterable[Condition], most_levels: int | None = None, unusual: Unusual = USUAL) -> str:
     """Conditions that must all be met."""
-    phrases = [phrase(condition, most_levels, unusual) for condition in conditions]
-    return " AND ".join(each.text(among_others=len(phrases) > 1) for each in phrases) or "always"
+    return joined([phrase(condition, most_levels, unusual) for condition in conditions])
+
+
+def joined(phrases: list[Phrase]) -> str:
+    among_others = len(phrases) > 1
+    return " AND ".join([each.text(among_others) for each in phrases]) or "always"
 
 
 def _alternatives(condition: Condition, unusual: Unusual) -> tuple[str, ...]:

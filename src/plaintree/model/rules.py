@@ -6,18 +6,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from plaintree.model.amounts import Amounts
-from plaintree.model.conditions import (  # noqa: F401
-    USUAL,
-    Branch,
-    Condition,
-    Levels,
-    Range,
-    Unusual,
-    branch,
-    condition_text,
-    merged,
-    premise_text,
-)
+from plaintree.model.conditions import USUAL, Branch, Condition, Phrase, Unusual, joined, phrase, premise_text
 from plaintree.model.slopes import Formula, formula_of
 from plaintree.model.tree import Tree
 from plaintree.text import MOST_PRINTED
@@ -56,7 +45,10 @@ class Rule:
 
     def text(self, most_levels: int | None = None, unusual: Unusual = USUAL) -> str:
         """One line; and under it, for a formula, a line a term."""
-        lead = f"IF {self.premise(most_levels, unusual)} THEN" if self.conditions else "always"
+        return self._under(self.premise(most_levels, unusual), unusual)
+
+    def _under(self, premise: str, unusual: Unusual = USUAL) -> str:
+        lead = f"IF {premise} THEN" if self.conditions else "always"
         terms = self.formula.lines(unusual) if self.formula else []
         return "\n    ".join([f"{lead} {self.value_text} ({self.evidence})", *terms])
 
@@ -67,13 +59,22 @@ class Rule:
 class Rules(list[Rule]):
     """One rule a leaf, from left to right."""
 
+    def premises(self) -> Iterator[str]:
+        """Each rule's, with long sets folded. A condition is worded once, however many rules share it."""
+        phrases: dict[int, Phrase] = {}
+        for rule in self:
+            for condition in rule.conditions:
+                if id(condition) not in phrases:
+                    phrases[id(condition)] = phrase(condition, MOST_PRINTED)
+            yield joined([phrases[id(condition)] for condition in rule.conditions])
+
     def to_frame(self) -> "pl.DataFrame":
         """A Polars table. `missing` and `unseen` list the columns in which a gap or an unseen level meets the rule."""
         import polars as pl
 
         table = {
             "node": [rule.node for rule in self],
-            "conditions": [rule.premise(MOST_PRINTED) for rule in self],
+            "conditions": list(self.premises()),
             "value": [rule.value for rule in self],
             "n_rows": [rule.n_rows for rule in self],
             "missing": [[each.column.name for each in rule.conditions if each.missing] for rule in self],
@@ -87,7 +88,7 @@ class Rules(list[Rule]):
         return pl.DataFrame(table, schema_overrides=dict.fromkeys(("missing", "unseen"), pl.List(pl.String)))
 
     def __repr__(self) -> str:
-        return "\n".join(map(str, self))
+        return "\n".join(map(Rule._under, self, self.premises()))
 
 
 class Visit(NamedTuple):

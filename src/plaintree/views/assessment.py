@@ -12,6 +12,7 @@ from plaintree.explain.scores import Scores
 from plaintree.explain.segments import Segment, Segments, segments
 from plaintree.model.amounts import Amounts, share_text, to_digits
 from plaintree.model.fitted import Model
+from plaintree.model.tree import Tree
 from plaintree.table.examples import Given
 from plaintree.table.frames import as_frame
 from plaintree.table.outcomes import read_outcomes
@@ -117,12 +118,13 @@ def _segment_rows(found: Segments) -> list[SegmentRow]:
             return "" if value is None else "any"
         return amounts.exact(to_digits(value, 3, min(abs(value), 10 * amounts.spread or math.inf)))
 
-    rows = []
+    rows, predictor = [], found.model.predictor
+    is_one_value = isinstance(predictor, Tree) and predictor.formulas is None
     partial = [each for each in found.rows if each.training_share < 1]  # A slope may apply to every row.
     for each in sorted(partial, key=lambda each: (not (each.share_moved or each.value_moved), -each.share)):
         is_told = each.rows >= _FEWEST_AVERAGED
         actual = (about(each.actual), f"{about(each.low)} to {about(each.high)}") if is_told else ("", "")
-        predicted = about(each.predicted) if is_told else ""
+        predicted = about(each.predicted) if is_told or is_one_value else ""
         rows.append(SegmentRow(each, share_text(each.share), share_text(each.training_share), predicted, *actual))
         if len(rows) == _MOST_SEGMENTS:
             break

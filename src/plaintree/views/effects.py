@@ -22,9 +22,11 @@ from plaintree.text import listed
 
 #: One for each series of an effect.
 COLOURS = ("#2469a0", "#d9730d", "#2e9367")
+#: The effects that are shown first, and set the scale.
+LEADING = 6
 _MOST_BARS = 13
-#: Characters of the levels that name a bar, before the rest are counted.
-_BAR_LABEL = 150
+#: Characters of levels that the bars of one effect share for their names, before the rest are counted.
+_BAR_LABELS = 520
 #: A curve goes on by this share of its span on either side, to show that it stays level.
 _OVERHANG = 0.12
 #: Points along a curve of factors, which bends between its knots.
@@ -147,11 +149,11 @@ def _bars(column: Column, codes: np.ndarray, values: np.ndarray) -> tuple[list[s
     distinct, group = np.unique(values, axis=1, return_inverse=True)
     order = list(range(distinct.shape[1]))[::-1]
     kept = order if len(order) <= _MOST_BARS else order[: _MOST_BARS // 2] + order[-(_MOST_BARS // 2) :]
-    labels = []
+    labels, room = [], _BAR_LABELS // max(len(kept), 3)
     for index in kept:
         members = codes[group.ravel() == index]
-        names = list(map(name, members[:_BAR_LABEL].tolist()))
-        fitting = max(1, int(np.searchsorted(np.cumsum([len(each) + 2 for each in names]), _BAR_LABEL)))
+        names = list(map(name, members[:room].tolist()))
+        fitting = max(1, int(np.searchsorted(np.cumsum([len(each) + 2 for each in names]), room)))
         rest = len(members) - fitting
         labels.append(", ".join(names) if rest <= 1 else f"{', '.join(names[:fitting])} and {rest:,} more")
     return labels, distinct[:, kept], len(order) - len(kept)

@@ -16,10 +16,9 @@ from plaintree.model.fitted import Model
 from plaintree.model.lines import lines_of
 from plaintree.text import counted
 from plaintree.views.drawing import EDGE, INK, MARGIN, MUTED, TITLE_SIZE, broken, sheet, width_of, write
-from plaintree.views.effects import COLOURS, Effect, effect_text, effects_of, span_of
+from plaintree.views.effects import COLOURS, LEADING, Effect, effect_text, effects_of, span_of
 
-#: The most important columns are drawn, in up to three rows of three.
-_MOST_PANELS, _ACROSS = 9, 3
+_ACROSS = 3
 _PANEL_WIDTH, _GAP, _HEADER, _CURVE_HEIGHT = 290.0, 30.0, 70.0, 104.0
 _SMALL, _SMALL_LINE, _BAR_ROW = 7.5, 9.5, 13.0
 #: Room for a panel's title, for the values under a curve, and beside a curve or the bars for their labels.
@@ -108,7 +107,7 @@ class _Panel:
 
 def plot_effects(model: Model) -> Figure:
     effects, lines = effects_of(model), lines_of(model)
-    shown = effects[:_MOST_PANELS]
+    shown = effects[:LEADING]
     scales = {bars: _Scale(*span_of(shown, bars), Amounts.of(model)) for bars in (False, True)}
     panels = [_Panel(effect, scales[bool(effect.bars)]) for effect in shown]
     across = 2 if len(panels) in (0, 1, 2, 4) else _ACROSS

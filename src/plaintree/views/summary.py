@@ -16,7 +16,7 @@ from plaintree.model.slopes import limits_text, step_text
 from plaintree.model.tree import BARS, Tree
 from plaintree.table.parts import inputs_behind
 from plaintree.text import MOST_PRINTED
-from plaintree.views.effects import COLOURS, effects_of, span_of
+from plaintree.views.effects import COLOURS, LEADING, effects_of, span_of
 from plaintree.views.findings import drivers, error_text
 from plaintree.views.outline import RAMP, colour_range, scale_ends, shades, shortened
 
@@ -188,7 +188,12 @@ def _scorecard(model: Model, slots: Slots) -> dict[str, Any]:
             entry["ramp"] = {"slot": slots[ramp.column.name], "step": step, **numbers}
         described.append(entry)
     curves = [
-        {"slot": slots[effect.column.name], "x": effect.x, "series": [series.values for series in effect.series]}
+        {
+            "slot": slots[effect.column.name],
+            "x": effect.x,
+            "series": [series.values for series in effect.series],
+            "span": span_of([*effects[:LEADING], effect], bool(effect.bars)),
+        }
         for effect in effects
     ]
     return {
@@ -198,7 +203,5 @@ def _scorecard(model: Model, slots: Slots) -> dict[str, Any]:
         "limits": limits_text(card.floor, card.ceiling, Amounts.of(model)),
         "lines": described,
         "effects": curves,
-        "curve_span": span_of(effects, bars=False),
-        "bar_span": span_of(effects, bars=True),
         "colours": COLOURS,
     }

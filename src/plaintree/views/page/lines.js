@@ -87,9 +87,9 @@ const predictor = {
 
   const neutral = adds ? 0 : 1;
 
-  function curves({ slot, x: points, series }, width) {
-    const column = model.columns[slot], [low, high] = [points[0], points.at(-1)], span = card.curve_span, most = Math.floor(width / 80);
-    const across = { low, high, ticks: column.kind === "date" ? dateTicks(low, high, most - 1) : ticks(low, high, most, column), title: "" };
+  function curves({ slot, x: points, series, span }, width) {
+    const column = model.columns[slot], [low, high] = [points[0], points.at(-1)], most = Math.floor(width / 60);
+    const across = { low, high, ticks: column.kind === "date" ? dateTicks(low, high, Math.floor(width / 110)) : ticks(low, high, most, column), title: "" };
     const signed = ticks(...span, 5, adds ? amounts : undefined).map(([value, text]) => [value, `${adds ? (value > 0 ? "+" : "") : "×"}${text}`]);
     const about = `The effect of ${column.name}`;
     return chart([width, 170], across, { low: span[0], high: span[1], ticks: signed, title: "", about }, (x, y) => [
@@ -100,12 +100,12 @@ const predictor = {
     ]);
   }
 
-  function bars({ series: [own, ...others] }, element) {
+  function bars({ series: [own, ...others], span }, element) {
     for (const [bar, track] of element.querySelectorAll(".track").entries()) {
       const dots = others.flatMap((each, place) =>
-        each[bar] === own[bar] ? [] : [barBetween(each[bar], each[bar], card.bar_span, { class: "dot", style: `background:${card.colours[place + 1]}` })],
+        each[bar] === own[bar] ? [] : [barBetween(each[bar], each[bar], span, { class: "dot", style: `background:${card.colours[place + 1]}` })],
       );
-      track.append(barBetween(neutral, own[bar], card.bar_span), ...dots);
+      track.append(barBetween(neutral, own[bar], span), ...dots);
     }
   }
 

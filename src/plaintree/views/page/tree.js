@@ -1,19 +1,22 @@
-// The tree: from left to right, or on a narrow screen as an outline. Only the cards near the view are in the page.
+// The tree: from left to right, or as an outline on a narrow screen or for a long lit path.
+// Only the cards near the view are in the page.
 const treeView = (() => {
   const WIDTH = 214, ACROSS = 250, INDENT = 14, GAP = 9, MARGIN = 20, THICKEST = 16;
   const TEXT_LINE = 16, MOST_TEXT_LINES = 8, NARROW = 560;
-  const READABLE = 0.75, SMALLEST = 0.4, LARGEST = 2;
+  const READABLE = 0.75, SQUEEZED = 0.65, SMALLEST = 0.4, LARGEST = 2;
   // A parent stands midway between children that are no further apart than this, and else beside the first.
   const FAR_APART = 640;
   const viewport = byId("viewport");
   let open = new Set(), openBeforeLight = null, lit = new Set(), selected = 0;
-  let places = new Map(), size = [0, 0], scale = 1, isOutline = false, width = WIDTH;
+  let places = new Map(), size = [0, 0], scale = 1, width = WIDTH;
+  let isOutline = false, isPathLong = false;
   const cards = new Map(), textLines = new Map();
 
   /** Open nodes, those nearest the root first. */
   function openTop(most, deepest) {
     open = new Set();
     openBeforeLight = null;
+    isPathLong = false;
     const waiting = [[0, 0]];
     for (const [node, depth] of waiting) {
       if (isLeaf(node) || depth >= deepest || open.size >= most) continue;
@@ -40,9 +43,11 @@ const treeView = (() => {
     return textLines.get(key);
   }
 
+  const needsOutline = () => isPathLong || viewport.clientWidth < NARROW;
+
   function layOut() {
-    isOutline = viewport.clientWidth < NARROW;
-    width = isOutline ? WIDTH + 30 : WIDTH;
+    isOutline = needsOutline();
+    width = isOutline ? clip(viewport.clientWidth - 130, WIDTH, 2 * WIDTH) : WIDTH;
     places = new Map();
     let bottom = MARGIN, right = 0;
     (function visit(node, depth) {
@@ -206,10 +211,12 @@ const treeView = (() => {
     const path = pathTo(node), above = path.slice(0, -1);
     open = new Set([...open, ...above]);
     selected = node;
+    isPathLong = false;
     layOut();
     if (scaleFor(boxOf(path)) < READABLE) open = new Set(above);
+    isPathLong = path.length * ACROSS * SQUEEZED > viewport.clientWidth;
     draw();
-    fit(0.55, scaleFor([0, 0, ...size]) < READABLE ? boxOf(path).map((side, place) => side + (place < 2 ? -1 : 1)) : undefined);
+    fit(isOutline ? 0.55 : SQUEEZED, scaleFor([0, 0, ...size]) < READABLE ? boxOf(path).map((side, place) => side + (place < 2 ? -1 : 1)) : undefined);
   }
 
   function reset() {
@@ -254,7 +261,7 @@ const treeView = (() => {
     zoom(Math.exp(-clip(event.deltaY, -25, 25) / 100), [event.clientX - frame.x, event.clientY - frame.y]);
   }, { passive: false });
   addEventListener("resize", () => {
-    if (!viewport.clientWidth || isOutline === viewport.clientWidth < NARROW) return;
+    if (!viewport.clientWidth || isOutline === needsOutline()) return;
     draw();
     fit(READABLE);
   });
