@@ -5,6 +5,7 @@ from typing import Any
 
 from plaintree.explain.reasons import Explanation, Move, working
 from plaintree.model.amounts import name_text, number_text
+from plaintree.model.conditions import Phrase, joined, phrase
 from plaintree.model.fitted import Model
 from plaintree.model.lines import WordedLine, factor_text, lines_of
 from plaintree.model.slopes import limits_text, step_text
@@ -74,13 +75,13 @@ class Bill(Explanation):
         return self._amounts.exact(working(value, 100 * self._amounts.spread))
 
     def _reason(self, item: Item) -> str:
-        premise = item.premise(MOST_LISTED, self._row.unusual)
+        phrases = [phrase(condition, MOST_LISTED, self._row.unusual) for condition in item.conditions]
         if (ramp := item.ramp) is None:
-            return premise
+            return joined(phrases)
         counted_as = min(max(self._row.encoded[ramp.column.name], ramp.low), ramp.high)
         slope = f"{item.number_text} {step_text(ramp.column, ramp.per, ramp.pivot)}"
         reason = self._slope_reason(ramp.column, counted_as, slope, item.count)
-        return f"{premise} AND {reason}" if item.conditions else reason
+        return joined([*phrases, Phrase(reason)])
 
     def _closing(self) -> str:
         idle = [str(item.place) for item in self.lines if not item.count]

@@ -64,11 +64,14 @@ class Story(Explanation):
         self._visits = visits_to(tree, self._predictions.leaves.item())
         self._rule = rule_at(tree, self._visits[-1], self._amounts)
         self.path: list[int] = [tree.number.item(visit.index) for visit in self._visits]
-        self.steps = [self._step(parent, child) for parent, child in pairwise(self._visits)]
         self.rule: str = self._rule.text(unusual=self._row.unusual)
         self.n_rows: int = self._rule.n_rows
         #: The mean (or quantile) of the leaf's training rows, before shrinkage and constraints.
         self.plain: float = self._rule.plain
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return [self._step(parent, child) for parent, child in pairwise(self._visits)]
 
     @cached_property
     def terms(self) -> list[Share]:
@@ -138,8 +141,8 @@ class Story(Explanation):
         if self._rule.formula or plain == amounts.rounded(self.prediction):
             return ""
         causes = self._constraints()
-        if model.tuning and model.tuning.shrinkage:
-            causes.append("shrinkage toward the larger groups above")
+        if model.tuning:
+            causes += ["shrinkage toward the groups above"] * bool(model.tuning.shrinkage) + ["rounding"]
         own = f"The plain {loss_of(model.settings).statistic} of these rows is {amounts.exact(plain)}"
         return f"{own}, before {listed(causes or ['rounding'])}."
 

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from plaintree.model import dates
@@ -35,13 +34,12 @@ def name_text(column: Column) -> str:
     return f"column {name}" if name.isdecimal() else name
 
 
-@lru_cache(maxsize=4096)  # The rules of a large tree repeat its thresholds many times.
 def number_text(number: float, marks: bool = True) -> str:
     """Exactly `number`, with thousands marks."""
-    digits = Decimal(exact_text(number))
-    if not digits.is_finite() or digits.adjusted() not in _PLAIN_POWERS:
-        return exact_text(number)
-    return format(digits, ",f" if marks else "f")
+    text = exact_text(number)
+    if "e" not in text:
+        return format(float(number) + 0.0, ",").removesuffix(".0") if marks else text
+    return format(Decimal(text), "f") if Decimal(text).adjusted() in _PLAIN_POWERS else text
 
 
 def shifted(number: float, places: int) -> float:
@@ -75,7 +73,7 @@ class Unit:
     @staticmethod
     def of(column: Column) -> "Unit":
         if not (column.spelling and column.spelling.unit):
-            return Unit()
+            return _BARE
         sign = printable(column.spelling.unit)
         if unicodedata.category(sign[-1]) == "Sc":
             return Unit(before=sign)
@@ -93,6 +91,9 @@ class Unit:
     def of_differences(self) -> "Unit":
         """From 10% to 12% is 2 points, not 2%."""
         return Unit(after=" points") if self.after == "%" else self
+
+
+_BARE = Unit()
 
 
 def value_text(column: Column, encoded: float) -> str:
@@ -115,10 +116,10 @@ def distance_text(column: Column, distance: float) -> str:
 class Amounts:
     """How one model's target is written."""
 
-    unit: Unit = Unit()
+    unit: Unit = _BARE
     probability: bool = False
     spread: float = 0.0  # of the training targets
-    stored_as_printed: bool = False
+    stored_as_printed: bool = False  # whether predictions are stored values that were rounded when fitted
     exposed: bool = False  # whether values are rates, and weights exposure
     counts_events: bool = False
 
@@ -129,7 +130,7 @@ class Amounts:
             unit=Unit(after="%") if probability else Unit.of(model.target),
             probability=probability,
             spread=predictor.spread.item(0) if isinstance(predictor, Tree) else predictor.spread,
-            stored_as_printed=model.tuning is not None or not isinstance(predictor, Tree),
+            stored_as_printed=model.tuning is not None and isinstance(predictor, Tree),
             exposed=model.exposure is not None,
             counts_events=model.settings.criterion == "poisson" and not Unit.of(model.target).before,
         )
@@ -142,9 +143,10 @@ class Amounts:
         return self.exact(self.as_printed(value))
 
     def as_printed(self, value: float) -> float:
-        short = to_digits(value, _STORED_DIGITS, value)
-        if self.stored_as_printed and math.isclose(short, value, rel_tol=_ARITHMETIC_NOISE):
-            return short
+        if self.stored_as_printed:
+            short = to_digits(value, _STORED_DIGITS, value)
+            if math.isclose(short, value, rel_tol=_ARITHMETIC_NOISE):
+                return short
         return self.rounded(value)
 
     def rounded(self, value: float) -> float:

@@ -118,12 +118,6 @@ def branch(tree: Tree, index: int, right: bool) -> Condition:
     return Range(column, threshold, math.inf, missing) if right else Range(column, -math.inf, threshold, missing)
 
 
-def merged(conditions: Mapping[str, Condition], new: Condition) -> dict[str, Condition]:
-    """`conditions`, by column name, with one more."""
-    old = conditions.get(new.column.name)
-    return {**conditions, new.column.name: new if old is None else old & new}  # type: ignore[operator]
-
-
 class Branch(NamedTuple):
     """One side of a split, for the rows that reach the split."""
 

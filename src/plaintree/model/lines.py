@@ -88,7 +88,10 @@ class Lines(list[WordedLine]):
     def opening(self) -> str:
         verb = "add" if self._model.scorecard.link == "identity" else "multiply by"
         then = f", and {verb} every line that applies" if self else ""
-        return f"{target_text(self._model)}: start at {self.base_text}{then}"
+        subject = target_text(self._model)
+        if self._amounts.probability:
+            subject = subject[0].upper() + subject[1:]
+        return f"{subject}: start at {self.base_text}{then}"
 
     @property
     def closing(self) -> str:

@@ -148,7 +148,7 @@ def _standing(model: Model, tuning: Tuning, error: float, score: float) -> str:
     elif tuning.score_name == "R²":
         explains = f"explains {share_text(score)} of the variation ({measure})"
     else:
-        explains = f"removes {share_text(score)} of the {tuning.metric} of one value for all ({measure})"
+        explains = f"has {share_text(score)} less {tuning.metric} than one value for all would ({measure})"
     if tuning.metric in ("RMSE", "MAE"):
         return f"it is typically off by {error_text(model, tuning.metric, error)} ({tuning.metric}), and {explains}"
     return f"it {explains}"

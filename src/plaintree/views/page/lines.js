@@ -37,7 +37,7 @@ const predictor = {
       const count = countOf(line, row), amount = working(amountOf(line, count));
       if (!count) continue;
       total = taking(total, line, count);
-      const reasons = premiseOf(line.conditions, unusual).map(([text, folded]) => (text.length > 80 ? folded : text));
+      const reasons = premiseOf(line.conditions, unusual, partsOf(line).length > 1).map(([text, folded]) => (text.length > 80 ? folded : text));
       if (line.ramp) reasons.push(slopeReason(line.ramp, row[line.ramp.slot], count));
       const change = adds ? amounts.change(amount) : `${card.link === "logit" ? "odds " : ""}×${numberText(amount)}`;
       moves.push({ reason: `${index + 1}. ${reasons.join(" AND ") || "always"}`, change, value: resultOf(total), text: textOf(total) });
