@@ -92,7 +92,8 @@ def _effect(column: Column, lines: list[WordedLine], amounts: Amounts) -> Effect
     def values_at(x: np.ndarray) -> np.ndarray:
         return np.array([_combined(group, x, neutral) for group in groups])
 
-    x, bars, notes = np.empty(0), [], []
+    x, notes = np.empty(0), []
+    bars: list[str] = []
     if column.kind == "categorical":
         codes = np.array([*range(len(column.levels)), *[UNSEEN] * column.has_other, *[np.nan] * column.has_gaps])
         bars, values, n_hidden = _bars(column, codes, values_at(codes))

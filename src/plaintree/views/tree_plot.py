@@ -160,7 +160,7 @@ def _subtitle(model: Model, n_ends: int) -> str:
 
 def _draw_pill(axes: Any, place: _Place, shade: float) -> None:
     height, ink = _INNER_PILL if place.is_open else _PILL, "white" if shade > _DARK else INK
-    style = {"fc": _COLOURS(shade), "ec": f"{INK}30", "lw": 0.6, "zorder": 2}
+    style: dict[str, Any] = {"fc": _COLOURS(shade), "ec": f"{INK}30", "lw": 0.6, "zorder": 2}
     corner, right = (place.x, place.y - height / 2), place.x + place.width
     axes.add_patch(FancyBboxPatch(corner, place.width, height, "round,pad=0,rounding_size=4", **style))
     if place.is_open:
