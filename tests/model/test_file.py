@@ -29,6 +29,20 @@ def test_format_1_still_opens():
     assert (model.leaf_model, model.tuning_.chosen.leaves) == ("linear", model.get_n_leaves())
 
 
+@pytest.mark.parametrize("kind", ["tree", "scorecard"])
+def test_format_2_still_opens(kind):
+    rows = json.loads((DATA / "format_1_expected.json").read_text(encoding="utf-8"))["rows"]
+    known = json.loads((DATA / "format_2_expected.json").read_text(encoding="utf-8"))[kind]
+    model = load(DATA / f"format_2_{kind}.json")
+    assert model.predict(rows) == pytest.approx(known["predictions"], rel=1e-14)
+    assert model.predict_interval(rows) == pytest.approx(np.array(known["intervals"]), rel=1e-14)
+
+
+def test_each_estimator_loads_only_its_own_kind():
+    with pytest.raises(PlaintreeError, match="holds a scorecard, not a tree"):
+        TreeRegressor.load(DATA / "format_2_scorecard.json")
+
+
 @settings(max_examples=40)
 @given(
     st.integers(0, 2**32),

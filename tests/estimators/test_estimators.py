@@ -12,11 +12,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from tables import random_table, splits
 
-from plaintree import PlaintreeError, TreeRegressor
+from plaintree import PlaintreeError, ScorecardRegressor, TreeRegressor
 from plaintree.estimators import tree
 
 
-@parametrize_with_checks([TreeRegressor(), TreeRegressor(tune=False)])
+@parametrize_with_checks([TreeRegressor(), TreeRegressor(tune=False), ScorecardRegressor()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
