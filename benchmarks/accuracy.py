@@ -125,14 +125,23 @@ def figs(X, y, new, splits):
 def cubist(X, y, new):
     from cubist import Cubist
 
-    def plain(frame):  # Its parser trips on punctuation in names and levels.
-        labels = {name: "L" + frame[name].cat.codes.astype(str) for name in frame.select_dtypes("category")}
+    X = X.loc[:, X.nunique() > 1]
+
+    def plain(frame):  # It refuses constant columns, punctuation in names and levels, and unseen levels.
+        labels = {}
+        for name in frame.select_dtypes("category"):
+            codes, seen = frame[name].cat.codes, X[name].cat.codes
+            labels[name] = "L" + codes.where(codes.isin(seen), seen.mode()[0]).astype(str)
         numbers = frame.drop(columns=list(labels)).astype(float)
         numbers = numbers.fillna(X[numbers.columns].astype(float).median())
         return numbers.assign(**labels).set_axis([f"x{place}" for place in range(frame.shape[1])], axis=1)
 
     model = Cubist().fit(plain(X), y)
-    return model.predict(plain(new)), len(re.findall(r'coeff=|cut=|"L-?\d+"', model.model_.split("rules=", 1)[1])), None
+    return (
+        model.predict(plain(new[X.columns])),
+        len(re.findall(r'coeff=|cut=|"L-?\d+"', model.model_.split("rules=", 1)[1])),
+        None,
+    )
 
 
 def fit_ebm(X, y, **settings):
@@ -142,7 +151,7 @@ def fit_ebm(X, y, **settings):
 
 
 def additive_ebm(X, y, new):
-    model = fit_ebm(X, y, interactions=0, outer_bags=1, n_jobs=1)
+    model = fit_ebm(X, y, interactions=0, outer_bags=1, max_bins=256, max_rounds=1000, n_jobs=1)
     cells = sum(len(scores) - 2 for scores in model.term_scores_)
     return model.predict(new), 2 * cells, None  # Each cell has a score, and an edge or a level.
 
