@@ -227,9 +227,11 @@ def draw(points):
         scores, counts = np.array([points[f"{family}, {size}"][:2] for size in members]).T
         colour = next(own_colours) if family.startswith("plaintree") else "#777777"
         axes.plot(counts, scores, "o-", color=colour, markersize=4)
-        axes.annotate(family, (counts[-1], scores[-1]), (6, -2), textcoords="offset points", color=colour, size=9)
+        offset = (-40, 7) if family.startswith("plaintree") else (6, -2)
+        axes.annotate(family, (counts[-1], scores[-1]), offset, textcoords="offset points", color=colour, size=9)
     axes.set_xticks([10, 100, 1_000, 10_000], ["10", "100", "1,000", "10,000"])
     axes.set_xlim(right=40_000)
+    axes.margins(y=0.08)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.3)
     figure.savefig(Path(__file__).parent.parent / "docs" / "images" / "accuracy.png", dpi=130)
