@@ -10,9 +10,9 @@ from plaintree.errors import PlaintreeError
 from plaintree.explain.segments.drift import Drift
 from plaintree.explain.segments.sums import SegmentSums, has_intervals, segment_sums
 from plaintree.model.amounts import Amounts, name_text, share_text
-from plaintree.model.conditions import Condition, Phrase, branch, phrase
 from plaintree.model.fitted import Model
 from plaintree.model.lines import lines_of
+from plaintree.model.rules import rules_of
 from plaintree.model.tree import Tree
 from plaintree.table.examples import Given
 from plaintree.text import MOST_PRINTED, aligned, counted, plural
@@ -172,29 +172,12 @@ def segments_of(model: Model, sums: SegmentSums) -> Segments:
 def _labels(model: Model) -> list[tuple[int, int, str]]:
     """Each listed segment's index, number and rule."""
     if isinstance(model.predictor, Tree):
-        return _leaf_labels(model.predictor)
+        rules = rules_of(model)
+        numbers = [rule.node for rule in rules]
+        return list(zip(model.predictor.number.searchsorted(numbers).tolist(), numbers, rules.premises(), strict=True))
     labels = []
     for line in lines_of(model):
         parts = [line.premise(MOST_PRINTED)] if line.conditions or not line.ramp else []
         parts += [f"slope on {name_text(line.ramp.column)}"] if line.ramp else []
         labels.append((line.place, line.place, ": ".join(parts)))
-    return labels
-
-
-def _leaf_labels(tree: Tree) -> list[tuple[int, int, str]]:
-    """The premises of `rules_of`, several times faster for a large tree: a condition is worded once for all the
-    leaves under it."""
-    labels, numbers, left = [], tree.number.tolist(), tree.left.tolist()
-    waiting: list[tuple[int, dict[str, tuple[Condition, Phrase]]]] = [(0, {})]
-    while waiting:
-        index, above = waiting.pop()
-        if left[index] < 0:
-            parts = [words.text(among_others=len(above) > 1) for _, words in above.values()]
-            labels.append((index, numbers[index], " AND ".join(parts) or "always"))
-            continue
-        for right in (True, False):
-            met: Any = branch(tree, index, right)
-            if (name := met.column.name) in above:
-                met &= above[name][0]
-            waiting.append((left[index] + right, above | {name: (met, phrase(met, MOST_PRINTED))}))
     return labels
