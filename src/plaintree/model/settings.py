@@ -13,7 +13,8 @@ from plaintree.model.columns import Kind
 
 DEEPEST = 50
 MOST_TERMS = 20
-MOST_LINES = 1000
+#: Each further line of a scorecard costs the square of their number.
+MOST_LINES = 256
 #: The default fewest rows of a tuned model, so that none of its numbers is one row's target.
 FEWEST_ROWS = 5
 CRITERIA = ("squared_error", "absolute_error", "quantile", "poisson", "gamma", "tweedie")

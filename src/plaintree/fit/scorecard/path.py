@@ -24,8 +24,6 @@ from plaintree.table.lines import FACTOR, count_lines
 #: Lines are chosen on all the rows up to this many, and on this share of the rest, up to the most rows and cells.
 #: Events and yes/no targets tell less a row, so under a link the first two are doubled.
 _WHOLE_ROWS, _SHARE_OF_REST, MOST_ROWS, _MOST_CELLS = 12_000, 0.15, 200_000, 2**25
-#: No search goes further, whatever the budget, since a line costs the square of their number.
-MOST_LINES = 256
 #: How far a line's price follows the noise of its own rows, which is itself uncertain.
 _NOISINESS_POWER = 0.7
 _ROWS_AT_A_TIME = 2048
@@ -47,7 +45,7 @@ def grow_lines(rows: Rows, plan: Plan, settings: Settings, progress: Progress | 
     # A side that has this many rows of the sample all but surely has enough of the whole.
     expected = plan.min_rows * len(held.y) / n_rows
     min_rows = min(plan.min_rows, max(FEWEST_ROWS, math.ceil(expected + 3 * math.sqrt(expected))))
-    budget = min(plan.max_leaves, MOST_LINES, len(held.y)) if plan.max_depth else 0
+    budget = min(plan.max_leaves, len(held.y)) if plan.max_depth else 0
     limits = plan.but(min_rows=min_rows, max_leaves=budget, max_depth=plan.max_depth or 1)
     search = Search(sample, held.y, held.weights, limits, rows.columns)
     found, working = search.run(progress), search.working
