@@ -21,6 +21,8 @@ AS_GOOD, AS_GOOD_IN_BUDGET = 0.01, 0.001
 _BEYOND_CHANCE, _BEYOND_DOUBT = 1.5, 8.0
 #: Extreme targets are believed where fitting them lowers the held-out loss by this share.
 _EXTREMES_PAY = 0.05
+#: A more thorough growth fits better as a rule, so it is dropped only if it validates worse by this share.
+_CLEARLY_WORSE = 0.02
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ class Chooser:
         curve = self._curve(trials)
         if thorough := self.family.thorough(int(curve.sizes[curve.choice(0.0)])):
             other_trials = self.grown(thorough, self.validation.folds)
-            if (other := self._curve(other_trials)).losses.min() < curve.losses.min():
+            if (other := self._curve(other_trials)).losses.min() < (1 + _CLEARLY_WORSE) * curve.losses.min():
                 self.family, trials, curve = thorough, other_trials, other
         choice = self._choice(trials, curve)
         sure = self._certainty(choice)
