@@ -14,15 +14,8 @@ from plaintree.fit.grow.units import Units
 from plaintree.fit.losses import loss_of
 from plaintree.fit.pooling import pooled_source
 from plaintree.fit.source import LocalSource, Selection, Source
-from plaintree.fit.tune.choice import AS_GOOD, AS_GOOD_IN_BUDGET, Chooser
-from plaintree.fit.tune.family import Family
-from plaintree.fit.tune.folds import validation_of
-from plaintree.fit.tune.stages import Stages
-from plaintree.fit.tune.targets import Targets
-from plaintree.fit.tune.trees import Trees
-from plaintree.fit.tune.tuner import Fitted, tuned
 from plaintree.model.columns import Column
-from plaintree.model.fitted import Model
+from plaintree.model.fitted import Fitted, Model
 from plaintree.model.settings import Settings
 from plaintree.model.tree import Tree
 from plaintree.runtime.threads import thread_count
@@ -139,24 +132,9 @@ def _attempt(source: Source, settings: Settings, progress: Progress | None, plan
     if not settings.tune:
         draft = grow_draft(source.rows(Selection()), plan, progress)
         return Fitted(draft.constrained(draft.estimated(None)))
-    targets = source.summed(partial(Targets.of, plan.units))
-    family = _family(plan, targets, settings, source.in_memory)
-    validation = validation_of(source, family.plan, targets, settings.random_state, family.effort)
-    if validation is None:
-        path = family.grow(source.rows(Selection()), 1.0, 0, None)
-        return Fitted(path.cut(path.smallest, 0.0))
-    has_budget = settings.max_leaf_nodes is not None or settings.max_lines is not None
-    return tuned(
-        Chooser(source, targets, family, validation, AS_GOOD_IN_BUDGET if has_budget else AS_GOOD, Stages(progress))
-    )
+    from plaintree.fit.tune.start import tuned_fit  # A plain fit need not load the tuner.
 
-
-def _family(plan: Plan, targets: Targets, settings: Settings, in_memory: bool) -> Family:
-    if settings.model == "tree":
-        return Trees.of(plan, targets, settings, in_memory)
-    from plaintree.fit.tune.scorecards import Scorecards  # A tree's fit need not load the scorecard's kernels.
-
-    return Scorecards.of(plan, settings)
+    return tuned_fit(source, plan, settings, progress)
 
 
 def _merit(fitted: Fitted) -> float:

@@ -26,9 +26,9 @@ from plaintree.fit.tune.held import HeldRows
 from plaintree.fit.tune.stages import Stages
 from plaintree.fit.tune.targets import Targets
 from plaintree.fit.tune.trees import Trees
-from plaintree.fit.tune.tuner import Fitted, tuned
+from plaintree.fit.tune.tuner import tuned
 from plaintree.model.columns import Column
-from plaintree.model.fitted import Model, Predictor
+from plaintree.model.fitted import Fitted, Model, Predictor
 from plaintree.model.scorecard import Scorecard
 from plaintree.model.settings import FEWEST_ROWS
 from plaintree.model.tree import Tree

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -174,6 +174,7 @@ class Column:
         return micros
 
 
+@lru_cache(maxsize=4096, typed=True)  # A large tree lists the same few levels again and again.
 def show_level(level: Level) -> str:
     """A level as it stands in a rule, quoted where it could be misread."""
     if not isinstance(level, str):

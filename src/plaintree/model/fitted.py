@@ -1,6 +1,7 @@
 """Everything that a fit produces and a model file holds."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from plaintree.errors import PlaintreeError
 from plaintree.model.calibration import Calibration
@@ -11,6 +12,14 @@ from plaintree.model.tree import Tree
 from plaintree.model.tuning import Tuning
 
 Predictor = Tree | Scorecard
+
+
+class Fitted(NamedTuple):
+    """The parts of a model that come from the rows."""
+
+    predictor: Predictor
+    tuning: Tuning | None = None
+    calibration: Calibration | None = None
 
 
 @dataclass(frozen=True, eq=False)

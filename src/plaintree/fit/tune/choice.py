@@ -112,7 +112,9 @@ class Chooser:
         curve = self._curve(trials)
         if thorough := self.family.thorough(int(curve.sizes[curve.choice(0.0)])):
             other_trials = self.grown(thorough, self.validation.folds)
-            if (other := self._curve(other_trials)).losses.min() < (1 + _CLEARLY_WORSE) * curve.losses.min():
+            other = self._curve(other_trials)
+            changed_nothing = other.losses.min() == curve.losses.min()
+            if not changed_nothing and other.losses.min() < (1 + _CLEARLY_WORSE) * curve.losses.min():
                 self.family, trials, curve = thorough, other_trials, other
         choice = self._choice(trials, curve)
         sure = self._certainty(choice)

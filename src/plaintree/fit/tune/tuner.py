@@ -1,7 +1,6 @@
 """Fit the chosen size to all the rows, and see that the reported figures describe the result."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 from plaintree.fit.constraints import made_monotone
 from plaintree.fit.rounding import rounded_values
@@ -13,7 +12,7 @@ from plaintree.fit.tune.figures import Yardstick
 from plaintree.fit.tune.folds import latest_fold
 from plaintree.fit.tune.intervals import Errors
 from plaintree.model.calibration import Calibration
-from plaintree.model.fitted import Predictor
+from plaintree.model.fitted import Fitted, Predictor
 from plaintree.model.tree import Tree
 from plaintree.model.tuning import Later, Tuning
 
@@ -24,12 +23,6 @@ _EXTREMES_FORETOLD = 0.5
 _MOST_SHORTFALL = 0.01
 #: The date columns by which the latest rows are tried.
 _MOST_DATES = 3
-
-
-class Fitted(NamedTuple):
-    predictor: Predictor
-    tuning: Tuning | None = None
-    calibration: Calibration | None = None
 
 
 def tuned(chooser: Chooser) -> Fitted:
