@@ -21,7 +21,8 @@ AS_GOOD, AS_GOOD_IN_BUDGET = 0.01, 0.001
 _BEYOND_CHANCE, _BEYOND_DOUBT = 1.5, 8.0
 #: Extreme targets are believed where fitting them lowers the held-out loss by this share.
 _EXTREMES_PAY = 0.05
-#: A more thorough growth fits better as a rule, so it is dropped only if it validates worse by this share.
+#: A more thorough growth fits better as a rule. On a table too small to have folds to spare, their verdict between
+#: two like models is mostly noise, so it is dropped only if it validates worse by this share.
 _CLEARLY_WORSE = 0.02
 
 
@@ -113,8 +114,8 @@ class Chooser:
         if thorough := self.family.thorough(int(curve.sizes[curve.choice(0.0)])):
             other_trials = self.grown(thorough, self.validation.folds)
             other = self._curve(other_trials)
-            changed_nothing = other.losses.min() == curve.losses.min()
-            if not changed_nothing and other.losses.min() < (1 + _CLEARLY_WORSE) * curve.losses.min():
+            allowance = 0.0 if self.validation.spare else _CLEARLY_WORSE
+            if other.losses.min() < (1 + allowance) * curve.losses.min():
                 self.family, trials, curve = thorough, other_trials, other
         choice = self._choice(trials, curve)
         sure = self._certainty(choice)
