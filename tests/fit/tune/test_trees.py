@@ -38,7 +38,8 @@ def test_the_pruning_order_holds_every_cost_complexity_tree(seed, share):
 
 
 @pytest.mark.parametrize(
-    "parameters", [{}, {"criterion": "poisson"}, {"criterion": "absolute_error"}, {"leaf_model": "linear"}]
+    "parameters",
+    [{}, {"criterion": "poisson"}, {"criterion": "tweedie"}, {"criterion": "absolute_error"}, {"leaf_model": "linear"}],
 )
 @settings(max_examples=10)
 @given(st.integers(0, 2**32))

@@ -144,7 +144,10 @@ class TreePath:
     def _node_losses(self, held: HeldRows, shrinkages: np.ndarray) -> np.ndarray:
         """The (nodes, shrinkages) loss of each node on the held-out rows that pass through it."""
         draft, tree, plan = self.draft, self.draft.tree, self.draft.plan
-        rows, nodes = _visits(tree, Router(tree).leaves(held.table))
+        leaves = Router(tree).leaves(held.table)
+        if plan.loss.from_sums and not draft.moments:
+            return _deviances(tree, held, leaves, shrunk_values(tree, plan, shrinkages))
+        rows, nodes = _visits(tree, leaves)
 
         def by_node(predictions: np.ndarray) -> np.ndarray:
             return np.bincount(nodes, held.row_losses(predictions, rows), len(tree))
@@ -152,16 +155,7 @@ class TreePath:
         if draft.moments:
             formulas = (draft.estimated(shrinkage).formulas for shrinkage in shrinkages.tolist())
             return np.column_stack([by_node(evaluate(each, held.table, nodes, rows)) for each in formulas if each])
-        values = shrunk_values(tree, plan, shrinkages)
-        if not plan.loss.from_sums:
-            return np.column_stack([by_node(each[nodes]) for each in values.T])
-        # A deviance parts into that of the rows about their mean, and that of the mean.
-        unit = plan.units.y
-        weights = np.bincount(nodes, held.weights[rows], len(tree))
-        totals = np.bincount(nodes, (held.weights * (held.y / unit))[rows], len(tree))
-        means = np.divide(totals, weights, out=tree.plain / unit, where=weights > 0)
-        of_means = plan.loss.row_losses(means[:, None], values / unit)
-        return by_node(means[nodes] * unit)[:, None] + weights[:, None] * of_means
+        return np.column_stack([by_node(each[nodes]) for each in shrunk_values(tree, plan, shrinkages).T])
 
 
 def shrunk(tree: Tree, plan: Plan, shrinkage: float) -> Tree:
@@ -184,6 +178,23 @@ def _evidence_per_weight(targets: Targets, plan: Plan) -> float:
     if targets.counts_events(plan.loss):
         return targets.mean * plan.units.weight
     return targets.n_rows / targets.weight
+
+
+def _deviances(tree: Tree, held: HeldRows, leaves: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each node's loss at each of its `values`, from the sums of its rows.
+
+    A deviance parts into that of the rows about their mean, and that of the mean. So the first of those is, in
+    turn, the children's own and that of their means about their parent's.
+    """
+    loss, unit = held.plan.loss, held.plan.units.y
+    weights = tree.summed_up(np.bincount(leaves, held.weights, len(tree)))
+    totals = tree.summed_up(np.bincount(leaves, held.weights * (held.y / unit), len(tree)))
+    means = np.divide(totals, weights, out=tree.plain / unit, where=weights > 0)
+    in_leaves = np.bincount(leaves, held.row_losses(means[leaves] * unit), len(tree))
+    parents = tree.parent[1:]
+    between_children = np.bincount(parents, weights[1:] * loss.row_losses(means[1:], means[parents]), len(tree))
+    about_means = tree.summed_up(in_leaves + between_children)
+    return about_means[:, None] + weights[:, None] * loss.row_losses(means[:, None], values / unit)
 
 
 def _visits(tree: Tree, leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
