@@ -19,14 +19,12 @@ from plaintree.fit.grow.rows import Rows
 from plaintree.fit.pipeline import constrained_plan, local_source
 from plaintree.fit.refit_tree import RefittedTree, without_lone_targets
 from plaintree.fit.source import Selection, Source
-from plaintree.fit.tune.choice import AS_GOOD, Chooser
+from plaintree.fit.tune.choice import AS_GOOD
 from plaintree.fit.tune.family import Family, Path
-from plaintree.fit.tune.folds import validation_of
 from plaintree.fit.tune.held import HeldRows
-from plaintree.fit.tune.stages import Stages
+from plaintree.fit.tune.start import validated_fit
 from plaintree.fit.tune.targets import Targets
 from plaintree.fit.tune.trees import Trees
-from plaintree.fit.tune.tuner import tuned
 from plaintree.model.columns import Column
 from plaintree.model.fitted import Fitted, Model, Predictor
 from plaintree.model.scorecard import Scorecard
@@ -136,10 +134,7 @@ def _validated(model: Model, source: Source, plan: Plan, progress: Progress | No
 
         grown = Scorecards.of(plan, settings)
     family: Any = _OneShape(grown, model.predictor)
-    validation = validation_of(source, family.plan, targets, settings.random_state, family.effort)
-    if validation is None:
-        return Fitted(family.grow(source.rows(Selection()), 1.0, None, None).cut(0, 0.0))
-    return tuned(Chooser(source, targets, family, validation, AS_GOOD, Stages(progress)))
+    return validated_fit(source, targets, family, settings.random_state, AS_GOOD, progress)
 
 
 @dataclass(frozen=True)

@@ -19,12 +19,19 @@ from plaintree.model.settings import Settings
 def tuned_fit(source: Source, plan: Plan, settings: Settings, progress: Progress | None) -> Fitted:
     targets = source.summed(partial(Targets.of, plan.units))
     family = _family(plan, targets, settings, source.in_memory)
-    validation = validation_of(source, family.plan, targets, settings.random_state, family.effort)
+    has_budget = settings.max_leaf_nodes is not None or settings.max_lines is not None
+    as_good = AS_GOOD_IN_BUDGET if has_budget else AS_GOOD
+    return validated_fit(source, targets, family, settings.random_state, as_good, progress)
+
+
+def validated_fit(
+    source: Source, targets: Targets, family: Family, seed: int | None, as_good: float, progress: Progress | None
+) -> Fitted:
+    """The family's best model; or its smallest, where the rows are too few to hold any out."""
+    validation = validation_of(source, family.plan, targets, seed, family.effort)
     if validation is None:
         path = family.grow(source.rows(Selection()), 1.0, 0, None)
         return Fitted(path.cut(path.smallest, 0.0))
-    has_budget = settings.max_leaf_nodes is not None or settings.max_lines is not None
-    as_good = AS_GOOD_IN_BUDGET if has_budget else AS_GOOD
     return tuned(Chooser(source, targets, family, validation, as_good, Stages(progress)))
 
 
