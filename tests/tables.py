@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from plaintree.table.examples import read_examples
+
 NUMERIC = {
     "normal": lambda rng, n: rng.normal(size=n),
     "few": lambda rng, n: rng.integers(0, 4, n).astype(float),
@@ -35,6 +37,13 @@ def random_table(seed, n, width=4, counts=False, most_levels=6):
         y = y.round(rng.choice([0, 9]))
     weights = [None, None, rng.integers(1, 4, n).astype(float), rng.lognormal(0, 3, n)][rng.integers(4)]
     return X, y, weights, kinds
+
+
+def learn_examples(frame, given, settings, threads):
+    """The rows of a frame, coded by the columns that a model of them would have."""
+    examples = read_examples(frame, given, settings, threads)
+    survey = examples.survey(settings)
+    return examples.coded_by(survey.model_columns(settings), survey.model_target(settings))
 
 
 def splits(model):

@@ -3,13 +3,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tables import random_table
+from tables import learn_examples, random_table
 
 from plaintree.fit.draft import grow_draft
 from plaintree.fit.pipeline import local_source
 from plaintree.fit.restate import restated
 from plaintree.model.settings import Settings
-from plaintree.table.examples import Given, learn_examples
+from plaintree.table.examples import Given
 from plaintree.table.frames import as_frame
 from plaintree.table.routing import Router
 

@@ -8,12 +8,13 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from tables import learn_examples
 
 from plaintree import PlaintreeError
 from plaintree.fit.pipeline import fit_model
 from plaintree.model.settings import Settings
 from plaintree.model.spelling import Spelling
-from plaintree.table.examples import Given, examples_for, learn_examples
+from plaintree.table.examples import Given, examples_for
 from plaintree.table.frames import as_frame
 from plaintree.table.outcomes import exposure_of, read_outcomes
 from plaintree.table.predictions import predict

@@ -8,13 +8,14 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tables import learn_examples
 
 from plaintree import PlaintreeError, TreeRegressor
 from plaintree.model import dates
 from plaintree.model.columns import Column, Part
 from plaintree.model.settings import Settings
 from plaintree.table.encoded import Encoded
-from plaintree.table.examples import Given, learn_examples
+from plaintree.table.examples import Given
 from plaintree.table.frames import as_frame
 from plaintree.table.parts import with_parts
 

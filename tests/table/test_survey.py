@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from tables import learn_examples
 
 from plaintree import TreeRegressor
 from plaintree.model.settings import Settings
-from plaintree.table.examples import Given, learn_examples
+from plaintree.table.examples import Given
 from plaintree.table.frames import as_frame
 
 TOWNS = ["York"] * 86 + ["Hull"] * 5 + ["Ely"] * 4 + ["Bath"] * 2 + ["Wells"] + [None] * 2

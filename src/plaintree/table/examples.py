@@ -72,12 +72,6 @@ class Examples:
         return replace(self, table=table, y=y, target=target)
 
 
-def learn_examples(frame: Frame, given: Given, settings: Settings, threads: int) -> Examples:
-    examples = read_examples(frame, given, settings, threads)
-    survey = examples.survey(settings)
-    return examples.coded_by(survey.model_columns(settings), survey.model_target(settings))
-
-
 def read_examples(frame: Frame, given: Given, settings: Settings, threads: int) -> Examples:
     """The rows of a table, or of one partition, coded by the levels and labels that they hold themselves."""
     target = target_role(given.y, frame.n_rows)

@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LinearRegression, LogisticRegression, TweedieRegressor
+from tables import learn_examples
 
 from plaintree import ScorecardRegressor
 from plaintree.fit.pipeline import local_source
 from plaintree.fit.scorecard.refit import kept_lines, refit_lines
 from plaintree.fit.scorecard.shrinkage import signed_step
-from plaintree.table.examples import Given, learn_examples
+from plaintree.table.examples import Given
 from plaintree.table.frames import as_frame
 from plaintree.table.lines import line_counts, scorecard_predictions
 

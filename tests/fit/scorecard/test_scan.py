@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tables import random_table
+from tables import learn_examples, random_table
 
 from plaintree.fit.pipeline import local_source
 from plaintree.fit.scorecard.edges import column_edges, round_within
@@ -16,7 +16,7 @@ from plaintree.fit.scorecard.sample import binned_sample
 from plaintree.fit.scorecard.search import Search
 from plaintree.model.columns import Column
 from plaintree.model.settings import Settings
-from plaintree.table.examples import Given, learn_examples
+from plaintree.table.examples import Given
 from plaintree.table.frames import as_frame
 from plaintree.table.lines import count_lines
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tables import random_table
+from tables import learn_examples, random_table
 
 from plaintree.fit.pipeline import local_source
 from plaintree.fit.source import Selection
@@ -12,7 +12,7 @@ from plaintree.fit.tune.folds import validation_of
 from plaintree.fit.tune.targets import Targets
 from plaintree.fit.tune.trees import Trees
 from plaintree.model.settings import Settings
-from plaintree.table.examples import Given, learn_examples
+from plaintree.table.examples import Given
 from plaintree.table.frames import as_frame
 
 
