@@ -55,7 +55,7 @@ class PartitionedRows:
         """The plan that the partitions were prepared under."""
         return self.cluster.get(self.cluster.run(tasks.plan_of, [(self.groups[0].parts,)]))[0]
 
-    def whole(self, plan: Plan) -> None:
+    def whole(self) -> None:
         return None
 
     def root(self, plan: Plan) -> np.ndarray:

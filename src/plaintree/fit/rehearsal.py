@@ -1,20 +1,24 @@
 """Share the compiling of a first fit between two processes, since Numba compiles one kernel at a time.
 
-The fit's own process takes the scans, which are half of the work. A second one runs the other kernels on a few
-rows, which leaves them in the cache. Nobody waits for it: a kernel that is not there in time is compiled as usual.
+The fit's own process takes the kernel that grows a subtree, which is over half of the work. A second one runs the
+other kernels on a few rows, which leaves them in the cache. Nobody waits for it: a kernel that is not there in time
+is compiled as usual.
 """
 
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
 from plaintree.fit.draft import grow_draft
 from plaintree.fit.grow.contest import choose, mark_contested
+from plaintree.fit.grow.costs import MOST_CELLS
+from plaintree.fit.grow.distinct import slotted
 from plaintree.fit.grow.given import GivenSplit
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import NO_SETS
+from plaintree.fit.grow.records import NO_SETS, Root
 from plaintree.fit.grow.rounds import new_round
 from plaintree.fit.grow.rows import LocalRows, Training
 from plaintree.fit.grow.units import Units
@@ -28,20 +32,25 @@ from plaintree.table.encoded import Table
 from plaintree.table.routing import Router
 
 
-def share_compiling(settings: Settings) -> None:
+#: A table of more cells than this is likely to need the kernels of the rounds.
+_MANY_CELLS = MOST_CELLS // 2
+_WITH_ROUNDS = "--with-rounds"
+
+
+def share_compiling(settings: Settings, n_cells: int) -> None:
     """For the command to call before a fit. A library call never starts a process."""
     if thread_count(settings.n_jobs) < 2:
         return
-    on_first_compile(_start_second_process)
+    on_first_compile(partial(_start_second_process, [_WITH_ROUNDS] if n_cells > _MANY_CELLS else []))
     if settings.model == "tree" and settings.leaf_model == "constant" and loss_of(settings).from_sums:
         rows = _few_rows()
-        rows.whole(rows.training.plan)
+        rows.grow_block(rows.training.plan, Root(0, rows.training.table.n_rows))
 
 
-def _start_second_process() -> None:
+def _start_second_process(arguments: list[str]) -> None:
     with suppress(OSError):
         quiet = subprocess.DEVNULL  # With -P, no file in the working folder is imported.
-        subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=quiet, stdout=quiet, stderr=quiet)
+        subprocess.Popen([sys.executable, "-P", "-m", __name__, *arguments], stdin=quiet, stdout=quiet, stderr=quiet)
 
 
 def _few_rows() -> LocalRows:
@@ -51,8 +60,8 @@ def _few_rows() -> LocalRows:
     return Training(Table.of_matrix(columns, y[None]), y, np.empty(0), units.y, plan).rows()
 
 
-def rehearse_all_but_scans() -> None:
-    """In about the order in which a fit needs them."""
+def rehearse_rounds() -> None:
+    """All but `scan_bins`, whose routines the fit's own process has compiled by then."""
     rows = _few_rows()
     plan, slots, no_columns = rows.training.plan, rows.slots, (0, 0)
     now = new_round(plan, slots, rows.root(plan), np.zeros(1, bool))
@@ -60,11 +69,19 @@ def rehearse_all_but_scans() -> None:
     mark_contested(now, no_columns, slots.mixed, slots.any_mixed)
     rows.fetch(now.batch, now.marks, no_columns, 0)
     choose(now, NO_SETS)
-    leaf = grow_draft(rows, plan.but(given={0: None}))  # Given nodes need no scan.
-    Router(leaf.tree).leaves(rows.training.table)
+
+
+def rehearse_the_rest() -> None:
+    """In about the order in which a fit needs them. Given nodes need no scan."""
+    rows = _few_rows()
+    plan, table = rows.training.plan, rows.training.table
+    slotted(table.layout, rows.permutation.rows, table.n_rows + 1)
     stump = grow_draft(rows, plan.but(max_depth=1, given={0: GivenSplit(0, 2.0)}))
     pruning_order(stump.tree, stump.scores)
+    Router(stump.tree).leaves(table)
 
 
 if __name__ == "__main__":
-    rehearse_all_but_scans()
+    if _WITH_ROUNDS in sys.argv:
+        rehearse_rounds()
+    rehearse_the_rest()

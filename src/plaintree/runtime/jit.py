@@ -110,32 +110,26 @@ def add_unordered(_: Any, a: Any, b: Any) -> Any:
 
 
 @_intrinsic
-def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """`a * b + c`, as one instruction where the processor has it."""
-    return _llvm_function("llvm.fmuladd", 3)
-
-
-@_intrinsic
 def lesser(_: Any, a: Any, b: Any) -> Any:
     """`min(a, b)` for floats that are not NaN, in a form that vectorises."""
-    return _llvm_function("llvm.minnum", 2)
+    return _llvm_function("llvm.minnum")
 
 
 @_intrinsic
 def greater(_: Any, a: Any, b: Any) -> Any:
     """`max(a, b)` for floats that are not NaN, in a form that vectorises."""
-    return _llvm_function("llvm.maxnum", 2)
+    return _llvm_function("llvm.maxnum")
 
 
-def _llvm_function(name: str, n_floats: int) -> Any:
-    """The signature and the code of a call to one of LLVM's functions of floats, none of which may be NaN."""
+def _llvm_function(name: str) -> Any:
+    """The signature and the code of a call to one of LLVM's functions of two floats, neither of which may be NaN."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         double = ir.DoubleType()
-        function = builder.module.declare_intrinsic(name, [double], ir.FunctionType(double, [double] * n_floats))
+        function = builder.module.declare_intrinsic(name, [double], ir.FunctionType(double, [double, double]))
         return builder.call(function, arguments, fastmath=("nnan", "nsz"))
 
-    return types.float64(*[types.float64] * n_floats), generate
+    return types.float64(types.float64, types.float64), generate
 
 
 @_intrinsic

@@ -24,6 +24,8 @@ _STORAGES: dict[np.dtype, int] = {
     np.dtype(np.int16): _INT16,
     np.dtype(np.int8): _INT8,
 }
+#: Kernels gather so many rows at a time, which stay in the nearest cache.
+CHUNK = 1024
 _CACHE_LINE = 64
 
 
@@ -106,8 +108,16 @@ def matrix_layout(values: np.ndarray) -> np.ndarray:
     """The layout of a C-ordered float64 array with one entry, or one row, a column."""
     layout = np.zeros((len(values), _FIELDS), np.int64)
     start = values.ctypes.data
-    layout[:, _ADDRESS] = np.arange(start, start + values.nbytes, values.nbytes // len(values))
+    layout[:, _ADDRESS] = np.arange(start, start + values.nbytes, values.nbytes // len(values) if len(values) else 1)
     layout[:, _STRIDE] = 8
+    return layout
+
+
+def coded_layout(codes: np.ndarray, width: int, lookup: np.ndarray) -> np.ndarray:
+    """The layout of the first columns of a (rows, columns) array of int16 places in one float64 lookup."""
+    layout = np.empty((width, _FIELDS), np.int64)
+    layout[:] = codes.ctypes.data, codes.strides[0], _INT16, lookup.ctypes.data, len(lookup)
+    layout[:, _ADDRESS] += np.arange(0, codes.itemsize * width, codes.itemsize)
     return layout
 
 

@@ -7,13 +7,14 @@ Bins only guide the search: no tree depends on them.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from plaintree.fit.grow.multiples import rounded_down, rounded_table
 from plaintree.runtime.jit import Record, as_int, greater, in_python, kernel, lesser, routine
 from plaintree.runtime.threads import spans
-from plaintree.table.encoded import Table, gather
+from plaintree.table.encoded import CHUNK, Table, gather
 
 #: The least and the most resolution of a histogram, as the log2 of its bins.
 COARSEST, FINEST = 5, 14
@@ -24,8 +25,8 @@ _FEW_VALUES = 256
 #: A value is frequent if it has one over this share of the rows.
 _FREQUENT = 32
 _GOLDEN_RATIO = 0.6180339887
-#: Rows are encoded a chunk at a time. A band of a row-major table stays in cache across the columns.
-_CHUNK, _BAND = 1024, 16 * 1024
+#: So many rows of a row-major table stay in cache across the columns.
+_BAND = 16 * CHUNK
 #: A value's cell is `_warp(x) * scale + offset`, and `_warp` is linear up to `linear` away from `centre`.
 _GRID = np.dtype([(name, "f8") for name in ("centre", "linear", "scale", "offset")] + [("bins", "i8"), ("fixed", "i8")])
 #: The places of a bin's extents. The highest value is negated, so that partitions combine by a minimum.
@@ -75,10 +76,10 @@ class Grid:
         wide = self.columns["bins"].max() >= 2**16
         codes = np.empty((len(columns), table.n_rows), np.uint32 if wide else np.uint16)
         extents = np.full((len(columns), max(1 << self.bits, _FEW_VALUES + 2 * _FREQUENT + 1), 2), np.inf)
-        table, first_rows = rounded_table(table, columns["step"]), np.arange(_CHUNK, dtype=np.int32)
+        table, first_rows = rounded_table(table, columns["step"]), np.arange(CHUNK, dtype=np.int32)
 
         def job(start: int, stop: int) -> None:
-            own, room = slice(start, stop), (first_rows, np.empty(_CHUNK), np.empty(_CHUNK, np.uint32))
+            own, room = slice(start, stop), (first_rows, np.empty(CHUNK), np.empty(CHUNK, np.uint32))
             _encode(table.layout, columns[own], self.columns[own], self.lookup[own], room, codes[own], extents[own])
 
         spans(job, len(columns), codes.size, threads)
@@ -95,6 +96,11 @@ class Slots:
     mixed: np.ndarray  # (resolutions, slots): whether it holds several values
     any_mixed: np.ndarray  # (resolutions, columns)
     widest: int  # the most slots of any column
+
+    @cached_property
+    def n_many_valued(self) -> int:
+        """The columns that have more values than bins."""
+        return int(np.count_nonzero(self.any_mixed[-1]))
 
     @staticmethod
     def of(grid: Grid, columns: np.ndarray, extents: np.ndarray) -> "Slots":
@@ -203,8 +209,8 @@ def _encode(
         for place in range(len(columns)):
             grid, bin_of, extent = grids[place], lookup[place], extents[place]
             centre, linear, scale, offset = grid.centre, grid.linear, grid.scale, grid.offset
-            for first in range(band, band + _BAND if band + _BAND < n_rows else n_rows, _CHUNK):
-                out = codes[place][first : first + _CHUNK]
+            for first in range(band, band + _BAND if band + _BAND < n_rows else n_rows, CHUNK):
+                out = codes[place][first : first + CHUNK]
                 gather(layout, columns[place].index, first, first_rows[: len(out)], values)
                 if columns[place].by_set:
                     for i in range(len(out)):

@@ -11,12 +11,12 @@ import numpy as np
 from plaintree.fit.grow.bounds import mark_bins
 from plaintree.fit.grow.divide import Permutation
 from plaintree.fit.grow.gains import ranked, tolerance
-from plaintree.fit.grow.histograms import CHUNK, SUBTRACTED, Batch, find_slots, slots_of, subtract
+from plaintree.fit.grow.histograms import SUBTRACTED, Batch, find_slots, slots_of, subtract
 from plaintree.fit.grow.records import Scratch
 from plaintree.fit.grow.scan import scan_column
 from plaintree.fit.grow.sorting import sort_keys
 from plaintree.runtime.jit import Record, as_int, greater, kernel, routine, unsigned
-from plaintree.table.encoded import gather
+from plaintree.table.encoded import CHUNK, gather
 
 #: A row of a contested bin.
 FETCHED = np.dtype([("value", "f8"), ("y", "f8"), ("weight", "f8"), ("slot", "i8")])
@@ -105,7 +105,7 @@ def scan_bins(
 
             best.column, best.score = -1, _score_to_beat(params, node, now.best_scores[k])
             if count > 1 and column.offered:
-                scan_column(params, node, column, scratch, count, best, None)
+                scan_column(params, node, column, scratch.groups[:count], scratch, best, None)
             if best.column < 0:
                 best.score = 0.0
             elif column.by_set:

@@ -6,10 +6,7 @@ import numpy as np
 
 from plaintree.fit.grow.records import GAPS_RIGHT
 from plaintree.runtime.jit import Record, as_int, greater, kernel, lesser, routine, unsigned
-from plaintree.table.encoded import gather
-
-#: Rows are read so many at a time, which stay in the nearest cache.
-_CHUNK = 1024
+from plaintree.table.encoded import CHUNK, gather
 
 
 class Permutation(NamedTuple):
@@ -49,7 +46,7 @@ def new_divider(layout: np.ndarray, permutation: Permutation, most_rows: int, mo
     weights = np.empty(most_rows if len(permutation.weights) else 0)
     aside = Permutation(np.empty(most_rows, np.int32), np.empty(most_rows), weights)
     in_set = np.zeros(most_levels + 2, np.uint8)  # After the levels come unseen ones, and then the gaps.
-    return Divider(layout, permutation, aside, np.empty(_CHUNK), np.empty(_CHUNK, np.uint8), in_set)
+    return Divider(layout, permutation, aside, np.empty(CHUNK), np.empty(CHUNK, np.uint8), in_set)
 
 
 @routine
@@ -70,8 +67,8 @@ def divide(node: Record, by_set: int, sets: np.ndarray, divider: Divider, childr
 
     below, above = -np.inf, np.inf
     n_left = n_right = 0
-    for first in range(0, len(rows), _CHUNK):
-        chunk = rows[first : first + _CHUNK]
+    for first in range(0, len(rows), CHUNK):
+        chunk = rows[first : first + CHUNK]
         values = divider.values[: len(chunk)]
         gather(divider.layout, as_int(split.column), as_int(0), chunk, values)
         if by_set:
@@ -111,12 +108,14 @@ def divide(node: Record, by_set: int, sets: np.ndarray, divider: Divider, childr
 def _test_threshold(split: Record, values: np.ndarray, goes_right: np.ndarray) -> tuple[float, float]:
     """Mark the values that go right. Returns the highest on the left and the lowest on the right."""
     cut, gap = split.cut, np.inf if split.gaps == GAPS_RIGHT else -np.inf
+    for i in range(len(values)):
+        values[i] = values[i] if values[i] < np.inf else gap
+        goes_right[i] = values[i] >= cut
     below, above = -np.inf, np.inf
     for i in range(len(values)):
-        x = values[i] if values[i] < np.inf else gap
-        goes_right[i] = x >= cut
-        below = greater(below, x if x < cut else -np.inf)
-        above = lesser(above, x if x >= cut else np.inf)
+        below = greater(below, values[i] if values[i] < cut else -np.inf)
+    for i in range(len(values)):
+        above = lesser(above, values[i] if values[i] >= cut else np.inf)
     return below, above
 
 

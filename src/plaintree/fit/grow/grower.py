@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from plaintree.fit.grow.budget import Budget, in_order
+from plaintree.fit.grow.costs import part_rows
 from plaintree.fit.grow.pinned import grow_pinned
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import NEUTRAL, NO_SETS, Grown, depths, join_nodes
+from plaintree.fit.grow.records import NEUTRAL, NO_SETS, Grown, depths, join_nodes, roots_of
 from plaintree.fit.grow.rounds import Finder, constant_finder
-from plaintree.fit.grow.rows import Rows
+from plaintree.fit.grow.rows import Rows, Whole
 from plaintree.fit.grow.store import NodeStore
+from plaintree.runtime.threads import each
 
 Progress = Callable[[float], None]
 
@@ -23,8 +25,8 @@ def grow(rows: Rows, plan: Plan, finder: Finder | None = None, progress: Progres
     Under a leaf budget the tree is the best-first one, but nodes are not taken one at a time: every node that
     could still be in that tree is split, and the surplus is cut at the end.
     """
-    if finder is None and not plan.given and (whole := rows.whole(plan)):
-        return in_order(NodeStore(whole), plan)
+    if finder is None and not plan.given and (whole := rows.whole()):
+        return in_order(_grow_whole(whole, plan, progress), plan)
     finder = finder or constant_finder(rows, plan)
     root = rows.root(plan)
     pinned, frontier, n_pinned = grow_pinned(rows, plan, finder, root)
@@ -53,9 +55,30 @@ def grow(rows: Rows, plan: Plan, finder: Finder | None = None, progress: Progres
         if progress:
             growth.report([batch for batch, _ in waiting] + small)
     if small:
-        nodes = join_nodes(small)
-        rows.finish(growth.plan, nodes.take(np.argsort(-nodes["priority"])), growth.add_subtree)
+        rows.finish(growth.plan, _by_priority(join_nodes(small)), growth.add_subtree)
     return in_order(growth.store, plan)
+
+
+def _grow_whole(whole: Whole, plan: Plan, progress: Progress | None) -> NodeStore:
+    """Grow the top of one block, and then the parts under it side by side."""
+    block, root, threads = whole
+    most_rows = part_rows(plan, root.stop, len(block.presorted.values))
+    top = block.grow(plan, root, most_rows)
+    if not most_rows:
+        return NodeStore(top)
+    growth = _Growth(plan, top.nodes[:1], progress)
+    left_over = _may_split(plan, top.nodes) & (top.nodes["count"] <= most_rows)
+    parts = _by_priority(top.nodes.compress(left_over))
+    top.nodes["number"][left_over] = -1  # Its subtree will bring it back.
+    growth.add(top)
+    growth.report([parts])
+    each(lambda part: growth.add_subtree(block.grow(growth.plan(), part)), roots_of(parts), threads)
+    return growth.store
+
+
+def _by_priority(nodes: np.ndarray) -> np.ndarray:
+    """The order in which subtrees soonest fill a leaf budget."""
+    return nodes.take(np.argsort(-nodes["priority"]))
 
 
 def _may_split(plan: Plan, nodes: np.ndarray) -> np.ndarray:

@@ -6,7 +6,9 @@ import numpy as np
 
 from plaintree.fit.grow.bins import resolution
 from plaintree.fit.grow.divide import Permutation
-from plaintree.runtime.jit import Record, add_four, kernel, routine, unsigned
+from plaintree.fit.grow.records import aligned
+from plaintree.runtime.jit import Record, add_four, as_int, inlined, kernel, routine, unsigned
+from plaintree.table.encoded import CHUNK
 
 UNUSED, SUMMED, SUBTRACTED = 0, 1, 2
 
@@ -31,11 +33,8 @@ HEADER = np.dtype(
 _MOST_CANCELLED = 1e4
 #: With lighter rows than this, a bin's weight could be lost in subtracting heavy ones.
 _LIGHTEST_SUBTRACTED = 1e-6
-#: Rows are looked up so many at a time, which stay in the nearest cache.
-CHUNK = 1024
 #: Columns are summed so many at a time, so that a run of rows in one bin does not leave the processor waiting.
-_AT_ONCE = 4
-_CACHE_LINE = 64
+AT_ONCE = 4
 
 
 class Batch(NamedTuple):
@@ -48,9 +47,7 @@ class Batch(NamedTuple):
 
 
 def new_histograms(slots: int) -> np.ndarray:
-    """Uninitialised, and aligned so that no slot straddles two cache lines."""
-    raw = np.empty(slots * BIN.itemsize + _CACHE_LINE, np.uint8)
-    return np.ndarray(slots, BIN, raw, -raw.ctypes.data % _CACHE_LINE)
+    return aligned(slots, BIN)
 
 
 @routine
@@ -71,9 +68,10 @@ def lay_out(params: np.ndarray, batch: Batch, parents: np.ndarray) -> int:
         header.source = SUMMED if header.searched else UNUSED
         header.centre, header.magnitude = nodes[i].mean, nodes[i].squares
         header.bits = resolution(nodes[i].count, len(offsets) - 1)
-    for pair in range(len(parents) if params[0].least_weight > _LIGHTEST_SUBTRACTED else 0):
+    for pair in range(len(parents)):
         large = 2 * pair + (nodes[2 * pair + 1].count > nodes[2 * pair].count)
-        _plan_subtraction(parents[pair], nodes[large], headers[large], nodes[large ^ 1], headers[large ^ 1])
+        if headers[large].searched and may_subtract(params[0], parents[pair].magnitude, nodes[large]):
+            _plan_subtraction(parents[pair], headers[large], nodes[large ^ 1], headers[large ^ 1])
     size = 0
     for i in range(len(nodes)):
         headers[i].base = size
@@ -83,12 +81,16 @@ def lay_out(params: np.ndarray, batch: Batch, parents: np.ndarray) -> int:
 
 
 @routine
-def _plan_subtraction(parent: Record, large: Record, large_header: Record, small: Record, small_header: Record) -> None:
+def may_subtract(params: Record, magnitude: float, node: Record) -> bool:
+    """Whether a node's sums keep enough digits, if they are what remains of sums of this `magnitude`."""
+    return params.least_weight > _LIGHTEST_SUBTRACTED and magnitude <= _MOST_CANCELLED * node.squares
+
+
+@routine
+def _plan_subtraction(parent: Record, large_header: Record, small: Record, small_header: Record) -> None:
     """Sum only the smaller of two siblings, about their parent's centre, unless that would cost too many digits."""
     distance = small.mean - parent.centre
     small_magnitude = small.squares + small.weight * distance * distance
-    if not large_header.searched or parent.magnitude > _MOST_CANCELLED * large.squares:
-        return
     if small_header.searched and small_magnitude > _MOST_CANCELLED * small.squares:
         return
     large_header.source, large_header.magnitude = SUBTRACTED, parent.magnitude
@@ -110,7 +112,7 @@ def find_slots(codes: np.ndarray, rows: np.ndarray, shift: int, own: slice, slot
 
 def new_slots() -> np.ndarray:
     """Room for `accumulate`. The padding keeps the rows from competing for one place in the cache."""
-    return np.empty((_AT_ONCE, CHUNK + 16), np.uint32)
+    return np.empty((AT_ONCE, CHUNK + 16), np.uint32)
 
 
 @kernel
@@ -125,8 +127,8 @@ def accumulate(
 ) -> None:
     """Add the rows of each SUMMED node to its histogram, in a range of columns. If `fresh`, start from zero."""
     nodes, headers, offsets, shifts = batch
-    for start in range(columns[0], columns[1], _AT_ONCE):
-        width = _AT_ONCE if start + _AT_ONCE < columns[1] else columns[1] - start
+    for start in range(columns[0], columns[1], AT_ONCE):
+        width = AT_ONCE if start + AT_ONCE < columns[1] else columns[1] - start
         for k in range(len(nodes)):
             node, header = nodes[k], headers[k]
             if header.source != SUMMED:
@@ -139,17 +141,35 @@ def accumulate(
                 for column in range(start, start + width):
                     own = slots_of(base, offsets, bits, column)
                     find_slots(codes[column], permutation.rows[chunk], shifts[bits, column], own, slots[column - start])
-                _add_rows(permutation.y[chunk], permutation.weights[chunk], header.centre, slots[:width], histograms)
+                _add_rows(permutation.y[chunk], permutation.weights[chunk], header.centre, slots, width, histograms)
 
 
 @routine
-def _add_rows(y: np.ndarray, weights: np.ndarray, centre: float, slots: np.ndarray, histograms: np.ndarray) -> None:
+def _add_rows(y: np.ndarray, weights: np.ndarray, centre: float, slots: np.ndarray, width: int, histograms: np.ndarray) -> None:
     for i in range(len(y)):
         weight, deviation = weights[i] if len(weights) else 1.0, y[i] - centre
         total = weight * deviation
-        for column in range(_AT_ONCE):  # A constant length, so that it is unrolled.
-            if column < len(slots):
-                add_four(histograms, slots[column, i], 1.0, weight, total, total * deviation)
+        add_row(histograms, slots[:, i], as_int(0), width, weight, total, total * deviation)
+
+
+@inlined
+def add_row(
+    sums: np.ndarray, slots: np.ndarray, first: int, width: int, weight: float, total: float, squares: float
+) -> None:
+    """Add a row to its slots in `width` columns from `first` on, but in AT_ONCE at most.
+
+    All those slots are read before a sum is written. Many virtual machines let no read overtake a write whose
+    address is unknown, and there this is twice as fast.
+    """
+    one, two = np.uint32(slots[unsigned(first)]), np.uint32(slots[unsigned(first + 1)])
+    three, four = np.uint32(slots[unsigned(first + 2)]), np.uint32(slots[unsigned(first + 3)])
+    add_four(sums, one, 1.0, weight, total, squares)
+    if width > 1:
+        add_four(sums, two, 1.0, weight, total, squares)
+    if width > 2:
+        add_four(sums, three, 1.0, weight, total, squares)
+    if width > 3:
+        add_four(sums, four, 1.0, weight, total, squares)
 
 
 @routine

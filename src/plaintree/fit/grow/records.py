@@ -11,6 +11,7 @@ NO_GAPS, GAPS_LEFT, GAPS_RIGHT = 0, 1, 2
 NEUTRAL = 2.0**-1000
 #: The score of a split that the user gave, or that leads to one. It is taken first and never pruned.
 PINNED = np.inf
+_CACHE_LINE = 64
 
 SPLIT = np.dtype(
     [
@@ -72,13 +73,32 @@ NO_SETS = np.empty(0, np.int32)
 NO_NODES = np.empty(0, NODE)
 
 
-def new_root(n_rows: int, number: int = 0, priority: float = np.inf, room: int = 1) -> np.ndarray:
-    """An array with `room` for nodes, the first of which spans `n_rows`."""
+class Root(NamedTuple):
+    """The node at the top of a tree or a subtree."""
+
+    start: int
+    stop: int
+    number: int = 0
+    priority: float = np.inf
+
+
+def roots_of(nodes: np.ndarray) -> list[Root]:
+    return list(map(Root._make, nodes[list(Root._fields)].tolist()))
+
+
+def new_root(root: Root, room: int = 1) -> np.ndarray:
+    """An array with `room` for nodes, the first of which is the `root`."""
     nodes = np.empty(room, NODE)
     nodes.view(np.uint8)[: NODE.itemsize] = 0
-    root = nodes[0]
-    root["number"], root["stop"], root["priority"] = number, n_rows, priority
+    first = nodes[0]
+    first["start"], first["stop"], first["number"], first["priority"] = root
     return nodes
+
+
+def aligned(size: int, record: np.dtype) -> np.ndarray:
+    """Uninitialised, and placed so that no record of 32 bytes straddles two cache lines."""
+    raw = np.empty(size * record.itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(size, record, raw, -raw.ctypes.data % _CACHE_LINE)
 
 
 def depths(numbers: np.ndarray) -> np.ndarray:

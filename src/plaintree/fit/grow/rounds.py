@@ -10,7 +10,7 @@ from plaintree.fit.grow.contest import FETCHED, Contested, Marks, Round, choose,
 from plaintree.fit.grow.gains import tolerance
 from plaintree.fit.grow.histograms import HEADER, SUMMED, Batch, lay_out, new_histograms
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import NO_SETS, SPLIT, Grown, new_scratch
+from plaintree.fit.grow.records import NO_SETS, SPLIT, Grown, new_scratch, roots_of
 from plaintree.fit.grow.rows import LocalRows, Rows
 from plaintree.fit.grow.store import NodeStore
 from plaintree.runtime.jit import in_python
@@ -134,8 +134,8 @@ class SortingFinder(Unbatched):
         params, node = plan.params.view(np.recarray)[0], alone.view(np.recarray)[0]
 
         def job(start: int, stop: int) -> Grown:
-            block = self.rows.block(node.start, node.stop, slice(start, stop))
-            return block.grow(plan.but(columns=plan.columns[start:stop], max_leaves=1), int(node.number))
+            unsplit = plan.but(columns=plan.columns[start:stop], max_leaves=1)
+            return self.rows.grow_block(unsplit, roots_of(alone)[0], slice(start, stop))
 
         best, to_beat = Grown(alone, NO_SETS), 0.0
         for grown in self.rows.spans(job, len(plan.columns), self._COST * node["count"] * len(plan.columns)):

@@ -3,35 +3,33 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from plaintree.fit.grow.bins import COARSEST, Grid, Slots, sample_rows, sample_size
+from plaintree.fit.grow import costs
+from plaintree.fit.grow.bins import Grid, Slots, sample_rows, sample_size
 from plaintree.fit.grow.block import Block
 from plaintree.fit.grow.contest import FETCHED, Marks, Source, fetch, new_fetch_room
 from plaintree.fit.grow.divide import Permutation, divide_all, new_divider
 from plaintree.fit.grow.histograms import Batch, accumulate, new_slots
 from plaintree.fit.grow.multiples import rounded_table
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import NO_NODES, NODE, Grown, depths, new_root
+from plaintree.fit.grow.records import NO_NODES, NODE, Grown, Root, new_root, roots_of
 from plaintree.fit.grow.summaries import summarise_all
+from plaintree.fit.grow.distinct import NONE_SLOTTED, Slotted, slotted
 from plaintree.model.columns import Column
 from plaintree.runtime.threads import each, spans
 from plaintree.table.encoded import Table
 
-#: A table of no more cells is grown as one block, without bins.
-_WHOLE_BLOCK_CELLS = 60_000
-#: The most cells that are copied out at once, and the range of the most rows in a block where bins would do.
-_MOST_CELLS, _FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 2**21, 128, 4096
+#: In a sample of so many rows, a column that could be slotted has fewer values than the second figure.
+_PROBED_ROWS, _MOST_PROBED_VALUES = 512, 490
+#: Rows that are at least this share of a small table take their slots from the table's.
+_SHARING_SLOTS = 1 / 8
 #: Under a quantile loss a node is sorted anew until it is a block, so blocks are large: at least this many rows.
 _QUANTILE_BLOCK_ROWS = 16_384
 #: Nor does such a block hold more than this many times one thread's even share of the rows.
 _SHARE_A_THREAD = 1.3
-#: Rough costs in nanoseconds. A block: to start, to sort a cell, and to pass a cell through a level of its subtree.
-_BLOCK_START, _CELL_SORT, _CELL_LEVEL = 80_000, 10, 3
-#: Rounds: for each leaf, and for each of its slots. Under the last figure in all, blocks cannot save enough to ask.
-_LEAF, _SLOT, _NEGLIGIBLE = 500, 4, 400_000
 #: Questions are put to pieces of this many rows, or fewer in a wide table; and to this many pieces at once.
 _MOST_ASKED, _FEWEST_ASKED, _WAVE = 16_384, 256, 64
 
@@ -50,6 +48,12 @@ class Totals:
 Question = Callable[[Table, Permutation], Totals]
 
 
+class Whole(NamedTuple):
+    block: Block
+    root: Root
+    threads: int
+
+
 class Rows(Protocol):
     """What growth needs of the rows. Every result adds up, or joins up, across partitions."""
 
@@ -61,8 +65,8 @@ class Rows(Protocol):
     @property
     def slots(self) -> Slots: ...
 
-    def whole(self, plan: Plan) -> Grown | None:
-        """The entire tree, if the rows are too few for rounds."""
+    def whole(self) -> Whole | None:
+        """All the rows as one block, if that is faster than rounds."""
 
     def root(self, plan: Plan) -> np.ndarray: ...
 
@@ -122,6 +126,29 @@ class Training:
         codes, extents = grid.encode(self.table, columns, self.threads)
         return codes, Slots.of(grid, columns, extents)
 
+    @cached_property
+    def n_many_valued(self) -> int:
+        """The columns that a sample shows cannot be slotted."""
+        sample, layout = sample_rows(self.table.n_rows, _PROBED_ROWS), self.rounded.layout
+        return len(layout) - len(slotted(layout, sample, _MOST_PROBED_VALUES).columns)
+
+    @cached_property
+    def all_slotted(self) -> Slotted:
+        return self._slotted(np.arange(self.table.n_rows, dtype=np.int32), self.threads)
+
+    def slotted(self, rows: np.ndarray) -> Slotted:
+        """Under a quantile loss no column is slotted, since a scan needs the rows themselves in order."""
+        if not self.plan.loss.from_sums:
+            return NONE_SLOTTED
+        is_small = self.table.n_rows * len(self.table.columns) <= costs.MOST_CELLS
+        if is_small and len(rows) >= _SHARING_SLOTS * self.table.n_rows:
+            return self.all_slotted.take(rows)
+        return self._slotted(rows, 1)
+
+    def _slotted(self, rows: np.ndarray, threads: int) -> Slotted:
+        layout = self.rounded.layout
+        return slotted(layout, rows, costs.most_slotted_values(len(rows), len(layout)), threads)
+
     def permutation(self, positions: np.ndarray | None = None) -> Permutation:
         if not self.plan.loss.from_sums:
             positions = self.y.argsort() if positions is None else positions[self.y[positions].argsort()]
@@ -152,18 +179,30 @@ class LocalRows:
     def slots(self) -> Slots:
         return self.training.binned[1]
 
-    def block(self, start: int, stop: int, columns: slice = slice(None)) -> Block:
-        rows, y, weights = self.permutation.span(start, stop)
-        return Block.of(self.training.rounded.matrix(rows, columns), y, weights)
+    @property
+    def _root(self) -> Root:
+        return Root(0, len(self.permutation.y), self.number, self.priority)
 
-    def whole(self, plan: Plan) -> Grown | None:
-        size = len(self.permutation.y)
-        if size * len(plan.columns) > _WHOLE_BLOCK_CELLS:
+    def grow_block(self, plan: Plan, root: Root, columns: slice = slice(None)) -> Grown:
+        """The subtree of one node, from a copy of its rows. Under a quantile loss, the plan may be for some `columns`."""
+        own, places = self.permutation.span(root.start, root.stop), np.arange(len(self.columns))[columns]
+        block = Block.of(self.training.rounded, own, places, self.training.slotted(own.rows))
+        return block.grow(plan, root._replace(start=0, stop=len(own.rows)))
+
+    def whole(self) -> Whole | None:
+        """It is judged by the user's limits, so that the growths of a tuned fit need the same kernels."""
+        training, rows, width = self.training, self.permutation.rows, len(self.columns)
+        most_sorted = costs.most_sorted_columns(training.plan, len(rows))
+        if most_sorted < 0 or (most_sorted < width and training.n_many_valued > most_sorted):
             return None
-        return self.block(0, size).grow(plan, self.number, self.priority)
+        few_valued = training.slotted(rows)
+        if width - len(few_valued.columns) > most_sorted:
+            return None
+        block = Block.of(training.rounded, self.permutation, np.arange(width), few_valued, self.threads)
+        return Whole(block, self._root, self.threads)
 
     def root(self, plan: Plan) -> np.ndarray:
-        nodes = new_root(len(self.permutation.y), self.number, self.priority)
+        nodes = new_root(self._root)
         summarise_all(plan.params, nodes, NO_NODES, self.permutation)
         return nodes
 
@@ -200,35 +239,18 @@ class LocalRows:
         return children
 
     def are_small(self, plan: Plan, nodes: np.ndarray) -> np.ndarray:
-        """Weigh the two methods' costs. The tree is the same either way."""
-        size, width = nodes["count"], len(plan.columns)
-        if not plan.loss.from_sums:
-            # Subtrees are the only work that threads can share from here on, so there must be enough of them.
-            for_every_thread = len(self.permutation.y) * min(_SHARE_A_THREAD / self.threads, 1.0)
-            return size <= max(_QUANTILE_BLOCK_ROWS, min(for_every_thread, _MOST_CELLS // width))
-        slots = int(self.slots.offsets[COARSEST, -1])
-        a_leaf, most_leaves = _LEAF + _SLOT * slots, min(2**plan.max_depth, plan.max_leaves)
-        most_rows = max(min(_MOST_BLOCK_ROWS, _MOST_CELLS // width), _FEWEST_BLOCK_ROWS, slots // width // 2)
-        first_depth = (nodes["number"].item(0) + 1).bit_length() - 1
-        near_the_bottom = 2 ** (plan.max_depth - first_depth) * a_leaf < _BLOCK_START
-        if most_leaves * a_leaf < _NEGLIGIBLE or near_the_bottom or size.min() > most_rows:
-            return np.zeros(len(nodes), bool)
-        # Larger leaves are fewer, but each costs more in rounds, since more rows are in its contested bins.
-        leaves = np.minimum(np.exp2(plan.max_depth - depths(nodes["number"])), size / plan.min_rows**0.5)
-        leaves = np.minimum(leaves, plan.max_leaves)
-        as_block = _BLOCK_START + size * width * (_CELL_SORT + _CELL_LEVEL * np.log2(leaves))
-        return (size <= most_rows) & (as_block < leaves * a_leaf)
+        if plan.loss.from_sums:
+            return costs.cheaper_as_blocks(plan, self.slots, nodes)
+        # Subtrees are the only work that threads can share from here on, so there must be enough of them.
+        for_every_thread = len(self.permutation.y) * min(_SHARE_A_THREAD / self.threads, 1.0)
+        return nodes["count"] <= max(_QUANTILE_BLOCK_ROWS, min(for_every_thread, costs.MOST_CELLS // len(plan.columns)))
 
     def finish(self, plan: Callable[[], Plan], nodes: np.ndarray, deliver: Callable[[Grown], None]) -> None:
-        def job(node: tuple[int, int, int, float]) -> None:
-            start, stop, number, priority = node
-            deliver(self.block(start, stop).grow(plan(), number, priority))
-
-        each(job, nodes[["start", "stop", "number", "priority"]].tolist(), self.threads)
+        each(lambda root: deliver(self.grow_block(plan(), root)), roots_of(nodes), self.threads)
 
     def totals(self, nodes: np.ndarray, questions: Sequence[Question]) -> list[Totals]:
         table = self.training.table
-        step = max(_FEWEST_ASKED, min(_MOST_ASKED, _MOST_CELLS // len(table.columns)))
+        step = max(_FEWEST_ASKED, min(_MOST_ASKED, costs.MOST_CELLS // len(table.columns)))
         pieces = [
             (place, self.permutation.span(first, min(first + step, stop)))
             for place, (start, stop) in enumerate(nodes[["start", "stop"]].tolist())

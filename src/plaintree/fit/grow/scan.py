@@ -23,33 +23,34 @@ _NODES_NEAR_THE_ROOT = 15
 
 @inlined
 def scan_column(
-    params: Record, node: Record, column: Record, scratch: Scratch, count: int, best: Record, ranks: Ranks | None
+    params: Record, node: Record, column: Record, groups: np.ndarray, scratch: Scratch, best: Record, ranks: Ranks | None
 ) -> None:
-    """Replace `best` if the first `count` of `scratch.groups` can be split better.
+    """Replace `best` if the groups can be split better.
 
     Where a set wins, `scratch.goes_right` says which groups are in it.
     """
-    groups = scratch.groups[:count]
     if ranks is not None:
         index_groups(ranks, groups)
     if column.by_set:
-        scan_sets(params, node, column, scratch, count, best, ranks)
+        scan_sets(params, node, column, groups, scratch, best, ranks)
     elif ranks is None:
         _scan_thresholds(params, node, column, groups, scratch.keys[0], best)
     else:
         _scan_ranked_thresholds(params, node, column, groups, best, ranks)
     if best.score == 0.0 and (ranks is None or _is_worth_a_neutral_split(params, node)):
-        _offer_neutral(params, node, column, scratch, count, best, ranks)
+        _offer_neutral(params, node, column, groups, scratch, best, ranks)
 
 
 @routine
-def _offer_cut(params: Record, node: Record, column: Record, gain: float, cut: float, gaps: int, best: Record) -> None:
-    """Keep a threshold if it is better than `best`, or as good and lower in the same column."""
+def _offer_cut(params: Record, node: Record, column: Record, gain: float, cut: float, gaps: int, best: Record) -> bool:
+    """Keep a threshold if it is better than `best`, or as good and lower in the same column. Says whether it is."""
     tie = tolerance(params, node, best.score)
     as_good_and_lower = best.column == column.index and gain >= best.score - tie and cut < best.cut
     if gain > best.score + tie or as_good_and_lower:
         best.column, best.gaps, best.cut = column.index, gaps, cut
         best.gain = best.score = gain
+        return True
+    return False
 
 
 @routine
@@ -58,35 +59,29 @@ def _scan_thresholds(
 ) -> None:
     """Try every threshold, with the gaps on either side; and the gaps on their own."""
     present, weighted = count_present(groups), params.weighted
-    has_gaps = present < len(groups)
-    gap_count = gap_weight = gap_total = 0.0
-    if has_gaps:
-        gap_count, gap_weight, gap_total = groups[present].count, groups[present].weight, groups[present].total
     if weighted:  # Subtracting from the node's weight would lose light rows beside heavy ones.
         weights_after[present - 1] = 0.0
         for i in range(present - 1, 0, -1):
             weights_after[i - 1] = weights_after[i] + groups[i].weight
 
     # A split gains at most `reach * total**2 / (left weight * right weight)`, which clears most without a division.
-    reach, to_beat = node.steepness * node.weight * _LOOSENED, best.score
-    present_weight = node.weight - gap_weight
-    count = weight = total = 0.0
-    for i in range(len(groups) - 1):
-        count += groups[i].count
-        weight += groups[i].weight
-        total += groups[i].total
-        rest = weights_after[i] if weighted else present_weight - weight
-        with_gaps = total + gap_total
-        may_win = with_gaps * with_gaps * reach > to_beat * (weight + gap_weight) * rest
-        if may_win and i < present - 1 and with_gaps * column.direction <= 0.0:
-            gain = split_gain(params, node, count + gap_count, weight + gap_weight, with_gaps, rest)
-            _offer_cut(params, node, column, gain, groups[i + 1].value, GAPS_LEFT if has_gaps else NO_GAPS, best)
-            to_beat = best.score
-        may_win = has_gaps and total * total * reach > to_beat * weight * (rest + gap_weight)
-        if may_win and (i == present - 1 or total * column.direction <= 0.0):
-            gain = split_gain(params, node, count, weight, total, rest + gap_weight)
-            _offer_cut(params, node, column, gain, groups[i + 1].value, as_int(GAPS_RIGHT), best)
-            to_beat = best.score
+    whole, reach, gap = node.weight, node.steepness * node.weight * _LOOSENED, groups[len(groups) - 1]
+    for turn in range(1 + len(groups) - present):
+        gaps = NO_GAPS if present == len(groups) else GAPS_LEFT + turn
+        count = weight = total = 0.0
+        if gaps == GAPS_LEFT:
+            count, weight, total = gap.count, gap.weight, gap.total
+        gap_weight_right = gap.weight if gaps == GAPS_RIGHT else 0.0
+        to_beat = best.score - (tolerance(params, node, best.score) if best.column == column.index else 0.0)
+        for i in range(present if gaps == GAPS_RIGHT else present - 1):
+            count += groups[i].count
+            weight += groups[i].weight
+            total += groups[i].total
+            rest = weights_after[i] + gap_weight_right if weighted else whole - weight
+            if total * total * reach > to_beat * weight * rest and (total * column.direction <= 0.0 or i == present - 1):
+                gain = split_gain(params, node, count, weight, total, rest)
+                if _offer_cut(params, node, column, gain, groups[i + 1].value, gaps, best):
+                    to_beat = best.score
 
 
 @routine
@@ -142,10 +137,10 @@ def _is_worth_a_neutral_split(params: Record, node: Record) -> bool:
 
 @routine
 def _offer_neutral(
-    params: Record, node: Record, column: Record, scratch: Scratch, count: int, best: Record, ranks: Ranks | None
+    params: Record, node: Record, column: Record, groups: np.ndarray, scratch: Scratch, best: Record, ranks: Ranks | None
 ) -> None:
     """Where nothing gains, part the groups as evenly as their order allows: splits under that one may gain."""
-    groups, singly = scratch.groups[:count], column.by_set and params.one_level
+    count, singly = len(groups), column.by_set and params.one_level
     chosen, least_excess = -1, np.inf
     rows = weight = 0.0
     for i in range(count - 1):

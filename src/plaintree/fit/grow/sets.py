@@ -37,11 +37,11 @@ def count_present(groups: np.ndarray) -> int:
 
 @inlined
 def scan_sets(
-    params: Record, node: Record, column: Record, scratch: Scratch, count: int, best: Record, ranks: Ranks | None
+    params: Record, node: Record, column: Record, groups: np.ndarray, scratch: Scratch, best: Record, ranks: Ranks | None
 ) -> None:
-    groups, keys = scratch.groups[:count], scratch.keys[0]
+    keys = scratch.keys[0]
     between = squares_between(groups)
-    contender = Contender(params, node, column, best, level_penalty(params, node, count, between))
+    contender = Contender(params, node, column, best, level_penalty(params, node, len(groups), between))
     if ranks is None and between * node.steepness <= best.score + contender.penalty:
         return
     if params.one_level:
@@ -54,13 +54,13 @@ def scan_sets(
     try_every_subset = few
     if ranks is None:
         _round_means(groups, math.sqrt(node.squares / node.weight), keys)
-        barred = _scan_prefixes(contender, scratch, count, ranks)
+        barred = _scan_prefixes(contender, groups, scratch, ranks)
         try_every_subset = few and barred and params.level_penalty == 0.0
     elif not few:
         group_quantiles(params, node, groups, ranks, keys, scratch.keys[1])
-        _scan_prefixes(contender, scratch, count, ranks)
+        _scan_prefixes(contender, groups, scratch, ranks)
         _round_means(groups, node.loss / node.weight, keys)
-        _scan_prefixes(contender, scratch, count, ranks)
+        _scan_prefixes(contender, groups, scratch, ranks)
     if try_every_subset:
         _scan_subsets(contender, groups, scratch.trial, scratch.goes_right, ranks)
 
@@ -109,10 +109,10 @@ def _scan_single_levels(
 
 
 @routine
-def _scan_prefixes(contender: Contender, scratch: Scratch, count: int, ranks: Ranks | None) -> bool:
+def _scan_prefixes(contender: Contender, groups: np.ndarray, scratch: Scratch, ranks: Ranks | None) -> bool:
     """Try the prefixes of the levels in order of `scratch.keys[0]`, and say whether any was barred."""
     params, node, _, best, penalty = contender
-    groups, trial = scratch.groups[:count], scratch.trial
+    count, trial = len(groups), scratch.trial
     order = scratch.order[sort_keys(scratch.keys, scratch.order, count)]
     gains, weights_after = scratch.keys[0], scratch.keys[1]
     weights_after[count - 1] = 0.0
