@@ -15,6 +15,7 @@ KERNELS = [
 def test_a_real_fit_needs_no_other_signature_than_the_rehearsal(monkeypatch):
     monkeypatch.setattr(rehearsal, "on_first_compile", lambda _: None)
     rehearsal.share_compiling(Settings(n_jobs=2), 1)
+    rehearsal.rehearse_dividing()
     rehearsal.rehearse_rounds()
     rehearsal.rehearse_the_rest()
     rehearsed = [len(kernel.signatures) for kernel in KERNELS]

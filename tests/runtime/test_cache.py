@@ -58,6 +58,15 @@ def test_only_an_edit_that_reaches_the_kernel_compiles_it_again(run):
     assert run(CALLEE.replace("first: int\n    second: int", "second: int\n    first: int")) == (20, False)
 
 
+def test_a_kernel_may_call_one_that_comes_from_the_cache(run, tmp_path):
+    callee = CALLEE.replace("routine", "kernel")
+    assert run(callee) == (20, False)
+    (tmp_path / "cached_caller.py").write_text(CALLER.replace("pair.first", "pair.second"))
+    assert run(callee) == (14, False)
+    assert run(callee) == (14, True)
+    assert run(callee.replace("FACTOR = 2", "FACTOR = 3")) == (21, False)
+
+
 @pytest.mark.parametrize("kept", [0, 40])
 @pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
 def test_a_damaged_cache_is_replaced(run, tmp_path, pattern, kept):

@@ -15,7 +15,7 @@ from plaintree.fit.grow.divide import Permutation
 from plaintree.fit.grow.grower import grow
 from plaintree.fit.grow.histograms import Batch, new_histograms
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import NO_NODES, Grown, Root, new_root
+from plaintree.fit.grow.records import NO_NODES, Grown, new_root
 from plaintree.fit.grow.rows import LocalRows, Question, Totals, Training
 from plaintree.fit.grow.summaries import merge_nodes
 from plaintree.fit.source import Selection
@@ -154,7 +154,7 @@ def copy_nodes(held: Held, nodes: np.ndarray) -> Copied:
 
 def copy_sample(held: Held, share: float) -> Copied:
     pieces = []
-    for rows, _ in held.each(new_root(Root(0, 0))):
+    for rows, _ in held.each(new_root(0)):
         positions, y, weights = rows.sample(math.ceil(share * len(rows.permutation.y))).permutation
         pieces.append(Copied(rows.training.table.matrix(positions), y, weights, np.zeros(len(y), np.int64)))
     return Copied.joined(pieces)

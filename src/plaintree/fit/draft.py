@@ -9,10 +9,9 @@ from plaintree.fit.constraints import made_monotone
 from plaintree.fit.grow.assemble import assemble, place_thresholds
 from plaintree.fit.grow.grower import Progress, grow
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import PINNED, Grown
+from plaintree.fit.grow.records import FINISHED_NODE, NODE, PINNED
 from plaintree.fit.grow.rows import Rows
 from plaintree.fit.grow.search import search
-from plaintree.fit.grow.store import drained
 from plaintree.fit.linear.finder import LinearFinder
 from plaintree.fit.linear.formulas import with_formulas
 from plaintree.fit.linear.moments import Moments
@@ -22,15 +21,15 @@ from plaintree.model.tree import Tree
 
 def grow_draft(rows: Rows, plan: Plan, progress: Progress | None = None) -> "Draft":
     finder = LinearFinder(rows) if plan.max_terms else None
-    grown = search(rows.in_memory(), plan) if plan.searched else grow(rows, plan, finder, progress)
+    record = NODE if finder else FINISHED_NODE
+    grown = search(rows.in_memory(), plan) if plan.searched else grow(rows, plan, finder, progress, record)
     moments = finder.moments(grown.nodes) if finder else []
-    grown = Grown(drained(grown), grown.sets)
     splits = grown.nodes["split"]
     tree = assemble(grown, rows.columns, plan.units)
     if plan.given:
         tree = replace(tree, given=_followed(plan, tree, splits["score"]))
     place_thresholds(tree, splits["below"], plan)
-    return Draft(plan, tree, splits["score"].copy(), moments)
+    return Draft(plan, tree, np.ascontiguousarray(splits["score"]), moments)
 
 
 def _followed(plan: Plan, tree: Tree, scores: np.ndarray) -> frozenset[int]:

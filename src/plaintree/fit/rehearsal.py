@@ -13,12 +13,15 @@ from functools import partial
 import numpy as np
 
 from plaintree.fit.draft import grow_draft
+from plaintree.fit.grow.block import Block
 from plaintree.fit.grow.contest import choose, mark_contested
 from plaintree.fit.grow.costs import MOST_CELLS
-from plaintree.fit.grow.distinct import slotted
+from plaintree.fit.grow.distinct import NONE_SLOTTED, slotted
+from plaintree.fit.grow.divide import divide_all, new_divider
 from plaintree.fit.grow.given import GivenSplit
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import NO_SETS, Root
+from plaintree.fit.grow.presorted import Presorted
+from plaintree.fit.grow.records import NO_NODES, NO_SETS, new_root
 from plaintree.fit.grow.rounds import new_round
 from plaintree.fit.grow.rows import LocalRows, Training
 from plaintree.fit.grow.units import Units
@@ -31,7 +34,6 @@ from plaintree.runtime.threads import thread_count
 from plaintree.table.encoded import Table
 from plaintree.table.routing import Router
 
-
 #: A table of more cells than this is likely to need the kernels of the rounds.
 _MANY_CELLS = MOST_CELLS // 2
 _WITH_ROUNDS = "--with-rounds"
@@ -43,8 +45,7 @@ def share_compiling(settings: Settings, n_cells: int) -> None:
         return
     on_first_compile(partial(_start_second_process, [_WITH_ROUNDS] if n_cells > _MANY_CELLS else []))
     if settings.model == "tree" and settings.leaf_model == "constant" and loss_of(settings).from_sums:
-        rows = _few_rows()
-        rows.grow_block(rows.training.plan, Root(0, rows.training.table.n_rows))
+        _rehearse_subtree()
 
 
 def _start_second_process(arguments: list[str]) -> None:
@@ -58,6 +59,22 @@ def _few_rows() -> LocalRows:
     units = Units.of(y, None)
     plan = Plan.of(columns, units, Settings(), SquaredError())
     return Training(Table.of_matrix(columns, y[None]), y, np.empty(0), units.y, plan).rows()
+
+
+def _rehearse_subtree() -> None:
+    """On no columns and an empty root, so that no other kernel comes first."""
+    rows = _few_rows()
+    none_sorted = Presorted(np.empty((0, 0)), np.empty((0, 0), np.uint32))
+    block = Block(rows.permutation, NONE_SLOTTED, none_sorted, rows.training.table.layout)
+    block.grow(rows.training.plan, new_root(0))
+
+
+def rehearse_dividing() -> None:
+    """The two kernels that `grow_subtree` calls last, so that the fit's own process finds them compiled."""
+    rows = _few_rows()
+    plan, divider = rows.training.plan, new_divider(rows.training.table.layout, rows.permutation, 0, 0)
+    divide_all(NO_NODES, np.empty(0, np.int64), plan.columns, NO_SETS, divider, NO_NODES)
+    rows.root(plan)
 
 
 def rehearse_rounds() -> None:
@@ -75,6 +92,7 @@ def rehearse_the_rest() -> None:
     """In about the order in which a fit needs them. Given nodes need no scan."""
     rows = _few_rows()
     plan, table = rows.training.plan, rows.training.table
+    table.first_row()
     slotted(table.layout, rows.permutation.rows, table.n_rows + 1)
     stump = grow_draft(rows, plan.but(max_depth=1, given={0: GivenSplit(0, 2.0)}))
     pruning_order(stump.tree, stump.scores)
@@ -82,6 +100,7 @@ def rehearse_the_rest() -> None:
 
 
 if __name__ == "__main__":
+    rehearse_dividing()
     if _WITH_ROUNDS in sys.argv:
         rehearse_rounds()
     rehearse_the_rest()

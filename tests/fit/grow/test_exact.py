@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 from tables import splits
 
 from plaintree import TreeRegressor
-from plaintree.fit.grow import rows
+from plaintree.fit.grow import costs, grower, rows
 
 SEEDS = st.integers(0, 2**32)
 FROM_SUMS = [
@@ -30,6 +30,14 @@ def in_rounds(monkeypatch):
     return monkeypatch
 
 
+@pytest.mark.parametrize("loss", FROM_SUMS, ids=lambda loss: loss["criterion"])
+@settings(max_examples=30)
+@given(SEEDS, st.integers(1, 400), st.sampled_from([1, 1, 2, 5]), st.booleans(), st.sampled_from([1, 5, 500]))
+def test_tallied_tables(monkeypatch, loss, seed, n, min_rows, one_level, most_values):
+    monkeypatch.setattr(costs, "most_slotted_values", lambda *_: most_values)
+    assert_exact(*table_for(loss, seed, n), 4, min_rows, one_level, **loss)
+
+
 @pytest.mark.parametrize("loss", LOSSES, ids=lambda loss: loss["criterion"])
 @settings(max_examples=30)
 @given(SEEDS, st.integers(1, 60), st.sampled_from([1, 1, 2, 5]), st.booleans())
@@ -48,13 +56,18 @@ def test_binned_tables(in_rounds, loss, seed, n, min_rows, one_level):
 @pytest.mark.parametrize("loss", LOSSES, ids=lambda loss: loss["criterion"])
 @settings(max_examples=30)
 @given(seed=SEEDS, n=st.integers(2, 3000), budget=st.sampled_from([None, 2, 9, 600]), one_level=st.booleans())
-def test_both_methods_grow_the_same_tree(loss, seed, n, budget, one_level):
+def test_all_methods_grow_the_same_tree(loss, seed, n, budget, one_level):
     X, y, weights, kinds = table_for(loss, seed, n, most_levels=14)
     depth = 12 if loss in FROM_SUMS else 4
     model = TreeRegressor(max_depth=depth, max_leaf_nodes=budget, kinds=kinds, tune=False, **loss)
     model.set_params(category_splits="one" if one_level else "subset")
-    presorted = splits(model.fit(X, y, weights))
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(costs, "most_slotted_values", lambda *_: 0)
+        presorted = splits(model.fit(X, y, weights))
+        patch.setattr(costs, "most_slotted_values", lambda *_: [10, 400, 4000][seed % 3])
+        assert splits(model.fit(X, y, weights)) == presorted
+        patch.setattr(grower, "part_rows", lambda *_: n // 5)
+        assert splits(model.fit(X, y, weights)) == presorted
         patch.setattr(rows.LocalRows, "whole", lambda *_: None)
         patch.setattr(rows.LocalRows, "are_small", lambda _, plan, nodes: nodes["count"] < seed % 50)
         assert splits(model.fit(X, y, weights)) == presorted
@@ -78,11 +91,12 @@ def test_a_narrow_spike_inside_one_bin(weighted, gaps):
     assert model.node(0).split.column == "x1"
 
 
-def test_an_outlier_does_not_drown_its_siblings():
+@pytest.mark.parametrize("decimals", [2, 15], ids=["tallied", "binned"])
+def test_an_outlier_does_not_drown_its_siblings(decimals):
     rng = np.random.default_rng(1)
-    X = rng.random((40_000, 3))
+    X = rng.random((50_000, 3)).round(decimals)
     y = 1e-3 * (X[:, 1] + rng.normal(size=len(X)))
-    y[X[:, 0].argmax()] = 1e13
+    X[0, 0], y[0] = 2.0, 1e13
     assert_exact(X, y, None, ["N"] * 3, 4)
 
 

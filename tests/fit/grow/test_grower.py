@@ -29,6 +29,14 @@ def test_row_order_and_threads_change_nothing(seed, n, criterion):
     assert np.array_equal(one.predict(X), other.predict(X))
 
 
+@pytest.mark.parametrize("n", [30_000, 200_000], ids=["one block", "rounds"])
+def test_threads_do_not_change_the_last_digit_of_a_gain(n):
+    X = np.random.default_rng(0).normal(size=(n, 5))
+    X[:, :2] = X[:, :2].round(1)
+    one, other = (fit(X, X.sum(axis=1), max_depth=13, n_jobs=threads).model_.tree for threads in (1, 3))
+    assert np.array_equal(one.gain, other.gain)
+
+
 @given(SEEDS, st.sampled_from([5, 40, 300, 8000]), CRITERIA)
 def test_weights_act_as_repeated_rows(seed, n, criterion):
     X, y, _, kinds = random_table(seed, n, counts=criterion == "poisson")

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree.fit.constraints.margins import Shapes, margin, shapes_of
-from plaintree.fit.constraints.regions import Region, narrow, rewind, step_across, whole_region
+from plaintree.fit.constraints.regions import Region, enter, is_noted, meets, narrow, rewind, step_across, whole_region
 from plaintree.model.settings import DEEPEST
 from plaintree.model.tree import Tree
 from plaintree.runtime.jit import as_int, kernel, routine
@@ -46,6 +46,7 @@ class _Sweep(NamedTuple):
     pairs: np.ndarray  # PAIR: for each leaf, the neighbour that it was out of order with; `lower` is -1 for none
     waiting: np.ndarray  # the sweep's stack of nodes
     searched: np.ndarray  # that of the search for one leaf's neighbours
+    steps_before: np.ndarray  # for each node in `searched`, the steps that the region had taken at its parent
 
 
 class Neighbours:
@@ -76,8 +77,8 @@ class Neighbours:
         pairs = np.zeros(len(heights), PAIR)
         pairs["lower"], pairs["upper"] = -1, np.arange(len(heights))
         self.nodes["top"] = -np.inf
-        waiting, searched = np.empty((2, DEEPEST + 2), np.int64)
-        sweep = _Sweep(self.nodes, heights, remedy, step, ease, pairs, waiting, searched)
+        stacks = np.empty((3, DEEPEST + 2), np.int64)
+        sweep = _Sweep(self.nodes, heights, remedy, step, ease, pairs, *stacks)
         self.visits += _sweep_leaves(sweep, self.shapes, self.region)
         return pairs[pairs["lower"] >= 0]
 
@@ -85,27 +86,29 @@ class Neighbours:
 @routine
 def _search(sweep: _Sweep, shapes: Shapes, region: Region, start: int, leaf: int) -> int:
     """Look under `start` for a neighbour in the region that `leaf` must stand higher for. Returns the visits."""
-    nodes, stack, pair = sweep.nodes, sweep.searched, sweep.pairs[leaf]
-    needed = _needed(sweep, leaf)
-    steps_above = region.n_steps[0] - nodes[start].depth - 1
-    stack[0], size, visits = start, 1, 0
+    nodes, stack, steps_before, pair = sweep.nodes, sweep.searched, sweep.steps_before, sweep.pairs[leaf]
+    needed, has_terms = _needed(sweep, leaf), shapes.terms.shape[1] > 0
+    stack[0], steps_before[0], size, visits = start, region.n_steps[0], 1, 0
     while size:
         size -= 1
         node = stack[size]
         if nodes[node].top <= needed - shapes.fall[leaf]:
             continue
         visits += 1
+        if region.n_steps[0] > steps_before[size]:
+            rewind(region, steps_before[size])
         if node != start:
-            rewind(region, steps_above + nodes[node].depth)
-            if not narrow(region, node):
+            must_narrow = has_terms or not is_noted(region, node)  # Formulas need to know where two leaves meet.
+            if not (narrow(region, node) if must_narrow else meets(region, node)):
                 continue
         left = as_int(nodes[node].left)
         if left >= 0:  # The higher child is taken first, which often rules out the other.
             right_is_higher = as_int(nodes[left + 1].top > nodes[left].top)
             stack[size], stack[size + 1] = left + 1 - right_is_higher, left + right_is_higher
+            steps_before[size] = steps_before[size + 1] = region.n_steps[0]
             size += 2
             continue
-        apart = margin(shapes, region.extents, sweep.heights, node, leaf) if shapes.terms.shape[1] else 0.0
+        apart = margin(shapes, region.extents, sweep.heights, node, leaf) if has_terms else 0.0
         if sweep.heights[node] + apart > needed:
             needed, pair.lower, pair.margin = sweep.heights[node] + apart, node, apart
     return visits
@@ -167,7 +170,7 @@ def _sweep_leaves(sweep: _Sweep, shapes: Shapes, region: Region) -> int:
         node = stack[size]
         if node:
             rewind(region, as_int(nodes[node].depth - 1))
-            narrow(region, node)
+            enter(region, node)
         left = as_int(nodes[node].left)
         if left >= 0:
             left_is_upper = nodes[left].is_upper

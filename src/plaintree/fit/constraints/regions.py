@@ -6,7 +6,7 @@ import numpy as np
 
 from plaintree.model.settings import DEEPEST
 from plaintree.model.tree import Tree
-from plaintree.runtime.jit import as_int, routine
+from plaintree.runtime.jit import as_int, greater, lesser, routine
 
 #: The values of one column that are still in play: `low <= x < high`, and a gap if `missing`.
 EXTENT = np.dtype([("low", "f8"), ("high", "f8"), ("missing", "i8")])
@@ -19,10 +19,13 @@ BRANCH = np.dtype(
         ("column", "i4"),
         ("right", "i2"),
         ("missing", "i2"),  # whether a gap takes it
+        ("extent", EXTENT),  # of its column, after the whole path to it; see `enter`
     ]
 )
 #: A path to a leaf, a step across a threshold, and a path to a leaf on its far side.
 _MOST_STEPS = 2 * DEEPEST + 1
+#: Each node notes the levels that reach it, if they fit in so many words.
+_MOST_NOTED_WORDS = 4
 
 
 class Region(NamedTuple):
@@ -31,6 +34,7 @@ class Region(NamedTuple):
     extents: np.ndarray  # EXTENT, one for each column
     words: np.ndarray  # for the columns split by sets: a bit for each level that is in play, and one for unseen ones
     word_start: np.ndarray  # (columns + 1,)
+    noted_words: np.ndarray  # for each node, the `words` of its branch's column; see `enter`
     n_steps: np.ndarray  # (1,): the steps taken so far. For each, the column that it narrowed and its state before:
     saved_columns: np.ndarray
     saved_extents: np.ndarray
@@ -50,6 +54,7 @@ def whole_region(tree: Tree) -> Region:
         extents=np.array([(-np.inf, np.inf, True)] * len(tree.columns), EXTENT),
         words=np.full(sum(n_words), -1),
         word_start=np.cumsum([0, *n_words]),
+        noted_words=np.empty((len(tree), min(max(n_words), _MOST_NOTED_WORDS)), np.int64),
         n_steps=np.zeros(1, np.int64),
         saved_columns=np.empty(_MOST_STEPS, np.int64),
         saved_extents=np.empty(_MOST_STEPS, EXTENT),
@@ -105,6 +110,36 @@ def narrow(region: Region, node: int) -> bool:
         words[word] = region.saved_words[step, word] & (words[word] if branch.right else ~words[word])
         any_left |= words[word] != 0
     return any_left
+
+
+@routine
+def enter(region: Region, node: int) -> None:
+    """Narrow the region of a node's parent to the node's own, and note for `meets` what is left of that column."""
+    narrow(region, node)
+    branch = region.branches[node]
+    left_over, noted = region.extents[branch.column], branch.extent
+    noted.low, noted.high, noted.missing = left_over.low, left_over.high, left_over.missing
+    words = region.words[region.word_start[branch.column] : region.word_start[branch.column + 1]]
+    for word in range(len(words) if is_noted(region, node) else 0):
+        region.noted_words[node, word] = words[word]
+
+
+@routine
+def is_noted(region: Region, node: int) -> bool:
+    column = region.branches[node].column
+    return region.word_start[column + 1] - region.word_start[column] <= _MOST_NOTED_WORDS
+
+
+@routine
+def meets(region: Region, node: int) -> bool:
+    """What `narrow` would say of a node that has been entered and noted, without a step that must be undone."""
+    branch = region.branches[node]
+    extent, noted = region.extents[branch.column], branch.extent
+    words = region.words[region.word_start[branch.column] : region.word_start[branch.column + 1]]
+    shared = extent.missing & noted.missing
+    for word in range(len(words)):
+        shared |= words[word] & region.noted_words[node, word]
+    return shared != 0 or (not len(words) and greater(extent.low, noted.low) < lesser(extent.high, noted.high))
 
 
 @routine

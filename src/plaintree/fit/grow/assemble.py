@@ -15,7 +15,10 @@ _PLACERS = {"numeric": number_thresholds, "date": date_thresholds, "categorical"
 
 
 def assemble(grown: Grown, columns: tuple[Column, ...], units: Units) -> Tree:
-    """A tree whose thresholds are still the lowest value on each right side. `place_thresholds` moves them."""
+    """A tree whose thresholds are still the lowest value on each right side. `place_thresholds` moves them.
+
+    This uses up the nodes: a field that is an array of its own is changed in place.
+    """
     nodes, split = grown.nodes, grown.nodes["split"]
     column, weight = split["column"].astype(np.int64), nodes["weight"]
     is_split = column >= 0
@@ -30,21 +33,29 @@ def assemble(grown: Grown, columns: tuple[Column, ...], units: Units) -> Tree:
     set_start.cumsum(out=set_start)
     code_places = np.repeat(split["set_start"][inner] - set_start[inner], sizes) + np.arange(set_start[-1])
 
-    value = nodes["value"] * units.y
+    value, spread, weight = (np.ascontiguousarray(nodes[name]) for name in ("value", "squares", "weight"))
+    threshold, gain = np.ascontiguousarray(split["cut"]), np.ascontiguousarray(split["gain"])
+    value *= units.y
+    spread /= weight
+    np.sqrt(spread, out=spread)
+    spread *= units.y
+    weight *= units.weight
+    threshold[~is_split], gain[~is_split] = np.inf, 0.0
+    gain /= nodes["loss"][0] or 1.0
     return Tree(
         columns=columns,
         number=np.ascontiguousarray(nodes["number"]),
         column=column,
-        threshold=np.where(is_split, split["cut"], np.inf),
+        threshold=threshold,
         missing_right=missing_right,
         set_start=set_start,
         set_codes=grown.sets[code_places],
         value=value,
         plain=value,
-        spread=np.sqrt(nodes["squares"] / weight) * units.y,
+        spread=spread,
         n_rows=np.ascontiguousarray(nodes["count"]),
-        weight=weight * units.weight,
-        gain=np.where(is_split, split["gain"], 0.0) / (nodes["loss"][0] or 1.0),
+        weight=weight,
+        gain=gain,
         histogram=np.ascontiguousarray(nodes["histogram"]),
         target_range=units.target_range(),
     )

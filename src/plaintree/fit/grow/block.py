@@ -9,7 +9,7 @@ from plaintree.fit.grow.divide import Permutation, new_divider
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.presorted import TERM, Presorted, presorted
 from plaintree.fit.grow.ranks import new_ranks
-from plaintree.fit.grow.records import Grown, Root, new_root, new_scratch
+from plaintree.fit.grow.records import NODE, Grown, new_scratch
 from plaintree.fit.grow.subtree import BEST_FIRST, Columns, Subtree, grow_subtree
 from plaintree.fit.grow.tally import new_tally
 from plaintree.table.encoded import Table, coded_layout, matrix_layout
@@ -36,19 +36,20 @@ class Block:
         places = np.arange(len(own.rows), dtype=np.int32)
         return Block(Permutation(places, own.y.copy(), own.weights.copy()), slotted, others, layout)
 
-    def grow(self, plan: Plan, root: Root, rows_left_over: int = 0) -> Grown:
-        """The subtree under a node, that node first. Its leaves keep the splits not yet taken.
+    def grow(self, plan: Plan, root: np.ndarray, rows_left_over: int = 0) -> Grown:
+        """The subtree under a summarised node, that node first. Its leaves keep the splits not yet taken.
 
         Nodes of at most `rows_left_over` are not searched: they are the roots of later calls.
         """
-        size, levels = root.stop - root.start, plan.most_levels
-        depth = plan.max_depth + 1 - (root.number + 1).bit_length()
+        size, levels = root["count"].item(), plan.most_levels
+        depth = plan.max_depth + 1 - (root["number"].item() + 1).bit_length()
         most_leaves = min(size // plan.min_rows or 1, 2**depth)
         most_waiting = 2 * depth + 1
         if plan.max_leaves <= BEST_FIRST:
             most_leaves = min(most_leaves, plan.max_leaves)
             most_waiting = 2 * most_leaves - 1
-        nodes = new_root(root, 2 * most_leaves - 1)
+        nodes = np.empty(2 * most_leaves - 1, NODE)
+        nodes[:1].view(np.uint8)[:] = root.view(np.uint8)
         most_codes = min(size * (depth + 1), len(nodes) * levels) + min(size, levels)
         subtree = Subtree(nodes, np.empty(most_codes, np.int32), np.empty(len(nodes), np.int64), rows_left_over)
         n_rows = len(self.permutation.y)

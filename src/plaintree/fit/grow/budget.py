@@ -53,9 +53,10 @@ def _staying(nodes: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _left_children(numbers: np.ndarray) -> np.ndarray:
-    wanted = 2 * numbers + 1
-    places = numbers.searchsorted(wanted)
-    return np.where(numbers.take(places, mode="clip") == wanted, places, -1)
+    """Siblings stand together after the root, and in the order of their parents."""
+    left = np.full(len(numbers), -1, np.int32)
+    left[numbers.searchsorted(numbers[1::2] // 2)] = np.arange(1, len(numbers), 2, dtype=np.int32)
+    return left
 
 
 def _best_first(left: np.ndarray, scores: np.ndarray, priorities: np.ndarray, n_splits: int) -> np.ndarray:

@@ -46,13 +46,13 @@ def most_sorted_columns(plan: Plan, n_rows: int) -> int:
     """How many columns may need sorting, if a table is to grow as one block. Negative where it is too large anyway."""
     if n_rows * len(plan.columns) > MOST_CELLS:
         return -1
-    is_deep = plan.loss.from_sums and _most_leaves(plan, n_rows) * _DEEP_LEAF_ROWS >= n_rows
+    is_deep = plan.loss.from_sums and plan.most_leaves(n_rows) * _DEEP_LEAF_ROWS >= n_rows
     return (_MOST_SORTED_IF_DEEP if is_deep else _MOST_SORTED) // n_rows
 
 
 def part_rows(plan: Plan, n_rows: int, n_sorted: int) -> int:
     """The most rows in a part of a whole table's block. With 0 it grows in one piece."""
-    leaves = _most_leaves(plan, n_rows // plan.min_rows or 1)
+    leaves = plan.most_leaves(n_rows)
     cost = _block_cost(n_rows, _sorted_width(plan, n_sorted), np.log2(leaves)) + leaves * _BLOCK_LEAF
     if plan.max_leaves <= BEST_FIRST or cost < _WORTH_PARTS:
         return 0
@@ -74,10 +74,6 @@ def cheaper_as_blocks(plan: Plan, slots: Slots, nodes: np.ndarray) -> np.ndarray
     leaves = np.minimum(np.exp2(plan.max_depth - depths(nodes["number"])), size / plan.min_rows**0.5)
     leaves = np.minimum(leaves, plan.max_leaves)
     return (size <= most_rows) & (_block_cost(size, sorted_width, np.log2(leaves)) < leaves * a_leaf)
-
-
-def _most_leaves(plan: Plan, n_rows: int) -> int:
-    return min(2**plan.max_depth, plan.max_leaves, n_rows)
 
 
 def _sorted_width(plan: Plan, n_sorted: int) -> float:

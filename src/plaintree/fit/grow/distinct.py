@@ -73,7 +73,12 @@ def slotted(layout: np.ndarray, rows: np.ndarray, most_values: int, threads: int
 
 @kernel
 def _find_distinct(
-    layout: np.ndarray, rows: np.ndarray, columns: tuple[int, int], table: _HashTable, scratch: Scratch, found: _Distinct
+    layout: np.ndarray,
+    rows: np.ndarray,
+    columns: tuple[int, int],
+    table: _HashTable,
+    scratch: Scratch,
+    found: _Distinct,
 ) -> None:
     for column in range(columns[0], columns[1]):
         values, in_order = found.values[column], found.in_order[column]

@@ -10,7 +10,7 @@ from plaintree.fit.grow.budget import Budget, in_order
 from plaintree.fit.grow.costs import part_rows
 from plaintree.fit.grow.pinned import grow_pinned
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import NEUTRAL, NO_SETS, Grown, depths, join_nodes, roots_of
+from plaintree.fit.grow.records import NEUTRAL, NO_SETS, NODE, Grown, depths, join_nodes, one_by_one
 from plaintree.fit.grow.rounds import Finder, constant_finder
 from plaintree.fit.grow.rows import Rows, Whole
 from plaintree.fit.grow.store import NodeStore
@@ -19,19 +19,21 @@ from plaintree.runtime.threads import each
 Progress = Callable[[float], None]
 
 
-def grow(rows: Rows, plan: Plan, finder: Finder | None = None, progress: Progress | None = None) -> Grown:
-    """The nodes of the tree, in order of their numbers.
+def grow(
+    rows: Rows, plan: Plan, finder: Finder | None = None, progress: Progress | None = None, record: np.dtype = NODE
+) -> Grown:
+    """The nodes of the tree, in order of their numbers. As a `record` of FINISHED_NODE, they take less memory.
 
     Under a leaf budget the tree is the best-first one, but nodes are not taken one at a time: every node that
     could still be in that tree is split, and the surplus is cut at the end.
     """
-    if finder is None and not plan.given and (whole := rows.whole()):
-        return in_order(_grow_whole(whole, plan, progress), plan)
-    finder = finder or constant_finder(rows, plan)
     root = rows.root(plan)
+    if finder is None and not plan.given and (whole := rows.whole()):
+        return in_order(_grow_whole(whole, root, plan, progress, record), plan)
+    finder = finder or constant_finder(rows, plan)
     pinned, frontier, n_pinned = grow_pinned(rows, plan, finder, root)
     plan = plan.but(given={}, max_leaves=max(plan.max_leaves, n_pinned + 1)) if plan.given else plan
-    growth = _Growth(plan, root, progress)
+    growth = _Growth(plan, root, progress, record)
     for piece in pinned:
         growth.add(piece)
 
@@ -59,20 +61,20 @@ def grow(rows: Rows, plan: Plan, finder: Finder | None = None, progress: Progres
     return in_order(growth.store, plan)
 
 
-def _grow_whole(whole: Whole, plan: Plan, progress: Progress | None) -> NodeStore:
+def _grow_whole(whole: Whole, root: np.ndarray, plan: Plan, progress: Progress | None, record: np.dtype) -> NodeStore:
     """Grow the top of one block, and then the parts under it side by side."""
-    block, root, threads = whole
-    most_rows = part_rows(plan, root.stop, len(block.presorted.values))
+    block, threads = whole
+    most_rows = part_rows(plan, root["count"].item(), len(block.presorted.values))
     top = block.grow(plan, root, most_rows)
     if not most_rows:
-        return NodeStore(top)
-    growth = _Growth(plan, top.nodes[:1], progress)
+        return NodeStore(top, record=record)
+    growth = _Growth(plan, root, progress, record)
     left_over = _may_split(plan, top.nodes) & (top.nodes["count"] <= most_rows)
     parts = _by_priority(top.nodes.compress(left_over))
     top.nodes["number"][left_over] = -1  # Its subtree will bring it back.
     growth.add(top)
     growth.report([parts])
-    each(lambda part: growth.add_subtree(block.grow(growth.plan(), part)), roots_of(parts), threads)
+    each(lambda part: growth.add_subtree(block.grow(growth.plan(), part)), one_by_one(parts), threads)
     return growth.store
 
 
@@ -93,9 +95,10 @@ def _may_split(plan: Plan, nodes: np.ndarray) -> np.ndarray:
 class _Growth:
     """The nodes so far, what they leave of the leaf budget, and the share of the work that is done."""
 
-    def __init__(self, plan: Plan, root: np.ndarray, progress: Progress | None) -> None:
-        self.store = NodeStore()
-        self.budget, self.progress = Budget(plan, int(root["count"][0])), progress
+    def __init__(self, plan: Plan, root: np.ndarray, progress: Progress | None, record: np.dtype) -> None:
+        n_rows = int(root["count"][0])
+        self.store = NodeStore(record=record, expected=2 * plan.most_leaves(n_rows))
+        self.budget, self.progress = Budget(plan, n_rows), progress
         self.all_work = self.work_left = self._work(root) if progress else 0.0
         self.lock = threading.Lock()
 

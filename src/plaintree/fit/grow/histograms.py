@@ -145,7 +145,9 @@ def accumulate(
 
 
 @routine
-def _add_rows(y: np.ndarray, weights: np.ndarray, centre: float, slots: np.ndarray, width: int, histograms: np.ndarray) -> None:
+def _add_rows(
+    y: np.ndarray, weights: np.ndarray, centre: float, slots: np.ndarray, width: int, histograms: np.ndarray
+) -> None:
     for i in range(len(y)):
         weight, deviation = weights[i] if len(weights) else 1.0, y[i] - centre
         total = weight * deviation

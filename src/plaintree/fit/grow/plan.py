@@ -118,6 +118,9 @@ class Plan:
     def most_levels(self) -> int:
         return int(self.columns["levels"].max())
 
+    def most_leaves(self, n_rows: int) -> int:
+        return min(2**self.max_depth, self.max_leaves, n_rows // self.min_rows or 1)
+
     def but(self, **changes: Any) -> "Plan":
         return replace(self, **changes)
 

@@ -26,28 +26,33 @@ SPLIT = np.dtype(
     ]
 )
 
+#: What is kept of a node once its children have grown.
+_KEPT = [
+    ("number", "i8"),
+    ("count", "i8"),
+    ("weight", "f8"),
+    ("value", "f8"),  # the mean or the quantile
+    ("squares", "f8"),  # about the mean
+    ("loss", "f8"),  # the scale against which gains are judged; 0 in a pure node
+    ("priority", "f8"),  # the least score on the path here, which decides the order of best-first growth
+    ("split", SPLIT),
+    ("histogram", "u4", (BARS,)),  # of the targets
+]
+FINISHED_NODE = np.dtype(_KEPT)
 NODE = np.dtype(
     [
-        ("number", "i8"),
+        *_KEPT,
         ("start", "i8"),  # the node's span in the permuted rows
         ("stop", "i8"),
-        ("count", "i8"),
-        ("weight", "f8"),
         ("total", "f8"),
-        ("weight_error", "f8"),  # what rounding took from the two sums above
+        ("weight_error", "f8"),  # what rounding took from `weight` and from `total`
         ("total_error", "f8"),
         ("mean", "f8"),
         ("drift", "f8"),  # the true mean less `mean`, which matters under a large offset
-        ("squares", "f8"),  # about the mean
         ("lowest", "f8"),
         ("highest", "f8"),
-        ("value", "f8"),  # the mean or the quantile
-        ("loss", "f8"),  # the scale against which gains are judged; 0 in a pure node
         ("steepness", "f8"),  # see `losses.steepness`
         ("slack", "f8"),  # rounding moves a gain g by at most slack * sqrt(g)
-        ("priority", "f8"),  # the least score on the path here, which decides the order of best-first growth
-        ("split", SPLIT),
-        ("histogram", "u4", (BARS,)),  # of the targets
     ]
 )
 
@@ -73,26 +78,17 @@ NO_SETS = np.empty(0, np.int32)
 NO_NODES = np.empty(0, NODE)
 
 
-class Root(NamedTuple):
-    """The node at the top of a tree or a subtree."""
-
-    start: int
-    stop: int
-    number: int = 0
-    priority: float = np.inf
-
-
-def roots_of(nodes: np.ndarray) -> list[Root]:
-    return list(map(Root._make, nodes[list(Root._fields)].tolist()))
+def new_root(n_rows: int, number: int = 0, priority: float = np.inf) -> np.ndarray:
+    """An array of one node, which spans `n_rows`."""
+    alone = np.zeros(1, NODE)
+    root = alone[0]
+    root["number"], root["stop"], root["priority"] = number, n_rows, priority
+    return alone
 
 
-def new_root(root: Root, room: int = 1) -> np.ndarray:
-    """An array with `room` for nodes, the first of which is the `root`."""
-    nodes = np.empty(room, NODE)
-    nodes.view(np.uint8)[: NODE.itemsize] = 0
-    first = nodes[0]
-    first["start"], first["stop"], first["number"], first["priority"] = root
-    return nodes
+def one_by_one(nodes: np.ndarray) -> list[np.ndarray]:
+    """Each node as an array of its own."""
+    return [nodes[place : place + 1] for place in range(len(nodes))]
 
 
 def aligned(size: int, record: np.dtype) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Find the best splits of a batch of large nodes."""
 
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
@@ -10,7 +11,7 @@ from plaintree.fit.grow.contest import FETCHED, Contested, Marks, Round, choose,
 from plaintree.fit.grow.gains import tolerance
 from plaintree.fit.grow.histograms import HEADER, SUMMED, Batch, lay_out, new_histograms
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import NO_SETS, SPLIT, Grown, new_scratch, roots_of
+from plaintree.fit.grow.records import NO_SETS, SPLIT, Grown, new_scratch, one_by_one
 from plaintree.fit.grow.rows import LocalRows, Rows
 from plaintree.fit.grow.store import NodeStore
 from plaintree.runtime.jit import in_python
@@ -78,13 +79,15 @@ class HistogramFinder:
         summed = int(counts @ (batch.headers["source"] == SUMMED))
         rows.spans(between_bins, (width + 1) // 2, summed * width + _SCAN_COST * size)
         if np.count_nonzero(slots.any_mixed):
-            rows.spans(lambda *columns: self._inside_bins(now, *columns), width, 4 * summed + _BOUND_COST * size)
+            # Which bins are contested sets the order of some sums, so it must not depend on what other threads find.
+            at_edges = now._replace(best_scores=now.best_scores.copy())
+            rows.spans(partial(self._inside_bins, now, at_edges), width, 4 * summed + _BOUND_COST * size)
         sets = np.empty(min(size, len(nodes) * plan.most_levels) + 1, np.int32)
         return sets[: choose(now, sets)].copy(), _Sums(batch.headers, now.histograms)
 
-    def _inside_bins(self, now: Round, start: int, stop: int) -> None:
+    def _inside_bins(self, now: Round, at_edges: Round, start: int, stop: int) -> None:
         slots = self.rows.slots
-        in_all = mark_contested(now, (start, stop), slots.mixed, slots.any_mixed)
+        in_all = mark_contested(at_edges, (start, stop), slots.mixed, slots.any_mixed)
         pieces = [((start, stop), in_all)]
         if in_all > (most := 2 * self.rows.most_slots):  # Fetch a few columns at a time, to bound memory.
             counts = now.marks.n_contested[start:stop].sum(axis=1)
@@ -125,7 +128,7 @@ class SortingFinder(Unbatched):
         self.rows, self.are_small = rows, rows.are_small
 
     def find(self, plan: Plan, nodes: np.ndarray, searched: np.ndarray, inherited: None) -> tuple[np.ndarray, None]:
-        winners = NodeStore(*(self._best(plan, nodes[index : index + 1]) for index in np.flatnonzero(searched)))
+        winners = NodeStore(*(self._best(plan, alone) for alone in one_by_one(nodes.compress(searched))))
         found, sets = winners.taken(np.arange(winners.n_nodes))
         nodes["split"][searched] = found["split"]
         return sets, None
@@ -135,7 +138,7 @@ class SortingFinder(Unbatched):
 
         def job(start: int, stop: int) -> Grown:
             unsplit = plan.but(columns=plan.columns[start:stop], max_leaves=1)
-            return self.rows.grow_block(unsplit, roots_of(alone)[0], slice(start, stop))
+            return self.rows.grow_block(unsplit, alone, slice(start, stop))
 
         best, to_beat = Grown(alone, NO_SETS), 0.0
         for grown in self.rows.spans(job, len(plan.columns), self._COST * node["count"] * len(plan.columns)):

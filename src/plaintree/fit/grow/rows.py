@@ -11,13 +11,13 @@ from plaintree.fit.grow import costs
 from plaintree.fit.grow.bins import Grid, Slots, sample_rows, sample_size
 from plaintree.fit.grow.block import Block
 from plaintree.fit.grow.contest import FETCHED, Marks, Source, fetch, new_fetch_room
+from plaintree.fit.grow.distinct import NONE_SLOTTED, Slotted, slotted
 from plaintree.fit.grow.divide import Permutation, divide_all, new_divider
 from plaintree.fit.grow.histograms import Batch, accumulate, new_slots
 from plaintree.fit.grow.multiples import rounded_table
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import NO_NODES, NODE, Grown, Root, new_root, roots_of
+from plaintree.fit.grow.records import NO_NODES, NODE, Grown, new_root, one_by_one
 from plaintree.fit.grow.summaries import summarise_all
-from plaintree.fit.grow.distinct import NONE_SLOTTED, Slotted, slotted
 from plaintree.model.columns import Column
 from plaintree.runtime.threads import each, spans
 from plaintree.table.encoded import Table
@@ -50,7 +50,6 @@ Question = Callable[[Table, Permutation], Totals]
 
 class Whole(NamedTuple):
     block: Block
-    root: Root
     threads: int
 
 
@@ -179,15 +178,13 @@ class LocalRows:
     def slots(self) -> Slots:
         return self.training.binned[1]
 
-    @property
-    def _root(self) -> Root:
-        return Root(0, len(self.permutation.y), self.number, self.priority)
-
-    def grow_block(self, plan: Plan, root: Root, columns: slice = slice(None)) -> Grown:
-        """The subtree of one node, from a copy of its rows. Under a quantile loss, the plan may be for some `columns`."""
-        own, places = self.permutation.span(root.start, root.stop), np.arange(len(self.columns))[columns]
-        block = Block.of(self.training.rounded, own, places, self.training.slotted(own.rows))
-        return block.grow(plan, root._replace(start=0, stop=len(own.rows)))
+    def grow_block(self, plan: Plan, root: np.ndarray, columns: slice = slice(None)) -> Grown:
+        """The subtree of one node, from a copy of its rows. A plan for a quantile loss may have few `columns`."""
+        own = self.permutation.span(root["start"].item(), root["stop"].item())
+        places = np.arange(len(self.columns))[columns]
+        block, root = Block.of(self.training.rounded, own, places, self.training.slotted(own.rows)), root.copy()
+        root["start"], root["stop"] = 0, len(own.rows)
+        return block.grow(plan, root)
 
     def whole(self) -> Whole | None:
         """It is judged by the user's limits, so that the growths of a tuned fit need the same kernels."""
@@ -199,10 +196,10 @@ class LocalRows:
         if width - len(few_valued.columns) > most_sorted:
             return None
         block = Block.of(training.rounded, self.permutation, np.arange(width), few_valued, self.threads)
-        return Whole(block, self._root, self.threads)
+        return Whole(block, self.threads)
 
     def root(self, plan: Plan) -> np.ndarray:
-        nodes = new_root(self._root)
+        nodes = new_root(len(self.permutation.y), self.number, self.priority)
         summarise_all(plan.params, nodes, NO_NODES, self.permutation)
         return nodes
 
@@ -246,7 +243,7 @@ class LocalRows:
         return nodes["count"] <= max(_QUANTILE_BLOCK_ROWS, min(for_every_thread, costs.MOST_CELLS // len(plan.columns)))
 
     def finish(self, plan: Callable[[], Plan], nodes: np.ndarray, deliver: Callable[[Grown], None]) -> None:
-        each(lambda root: deliver(self.grow_block(plan(), root)), roots_of(nodes), self.threads)
+        each(lambda root: deliver(self.grow_block(plan(), root)), one_by_one(nodes), self.threads)
 
     def totals(self, nodes: np.ndarray, questions: Sequence[Question]) -> list[Totals]:
         table = self.training.table

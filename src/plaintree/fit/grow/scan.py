@@ -23,7 +23,13 @@ _NODES_NEAR_THE_ROOT = 15
 
 @inlined
 def scan_column(
-    params: Record, node: Record, column: Record, groups: np.ndarray, scratch: Scratch, best: Record, ranks: Ranks | None
+    params: Record,
+    node: Record,
+    column: Record,
+    groups: np.ndarray,
+    scratch: Scratch,
+    best: Record,
+    ranks: Ranks | None,
 ) -> None:
     """Replace `best` if the groups can be split better.
 
@@ -78,7 +84,9 @@ def _scan_thresholds(
             weight += groups[i].weight
             total += groups[i].total
             rest = weights_after[i] + gap_weight_right if weighted else whole - weight
-            if total * total * reach > to_beat * weight * rest and (total * column.direction <= 0.0 or i == present - 1):
+            if total * total * reach > to_beat * weight * rest and (
+                total * column.direction <= 0.0 or i == present - 1
+            ):
                 gain = split_gain(params, node, count, weight, total, rest)
                 if _offer_cut(params, node, column, gain, groups[i + 1].value, gaps, best):
                     to_beat = best.score
@@ -137,7 +145,13 @@ def _is_worth_a_neutral_split(params: Record, node: Record) -> bool:
 
 @routine
 def _offer_neutral(
-    params: Record, node: Record, column: Record, groups: np.ndarray, scratch: Scratch, best: Record, ranks: Ranks | None
+    params: Record,
+    node: Record,
+    column: Record,
+    groups: np.ndarray,
+    scratch: Scratch,
+    best: Record,
+    ranks: Ranks | None,
 ) -> None:
     """Where nothing gains, part the groups as evenly as their order allows: splits under that one may gain."""
     count, singly = len(groups), column.by_set and params.one_level

@@ -37,7 +37,13 @@ def count_present(groups: np.ndarray) -> int:
 
 @inlined
 def scan_sets(
-    params: Record, node: Record, column: Record, groups: np.ndarray, scratch: Scratch, best: Record, ranks: Ranks | None
+    params: Record,
+    node: Record,
+    column: Record,
+    groups: np.ndarray,
+    scratch: Scratch,
+    best: Record,
+    ranks: Ranks | None,
 ) -> None:
     keys = scratch.keys[0]
     between = squares_between(groups)

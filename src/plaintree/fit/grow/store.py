@@ -1,28 +1,27 @@
 """Hold a growing tree's nodes only once. Those of a fully grown tree take more memory than its table."""
 
-import math
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from plaintree.fit.grow.records import NO_SETS, NODE, SPLIT, Grown
+from plaintree.fit.grow.records import FINISHED_NODE, NO_SETS, NODE, SPLIT, Grown
 
 #: So many nodes are cheap to copy whole. More are moved in parts.
 _FEW_NODES = 2**15
 #: The store grows by at least this share, so that it is seldom moved.
 _GROWTH = 1 / 16
-#: Many nodes are reordered so many bytes of each at a time.
-_STRIPE = np.dtype(f"V{math.gcd(16, NODE.itemsize)}")
-#: What a finished tree needs of a node, besides its split.
-_FINAL_FIELDS = ("number", "count", "weight", "value", "squares", "histogram")
+#: Room that is not yet written to costs nothing, and past this many nodes the system enlarges it without a copy.
+_MOST_RESERVED = 2**18
 
 
 class NodeStore:
-    """Nodes in the order in which they were added. No view of them may be kept while more are."""
+    """Nodes in the order in which they were added. No view of them may be kept while more are.
 
-    def __init__(self, *pieces: Grown) -> None:
-        self._nodes, self.n_nodes = np.empty(0, NODE), 0
+    Their `record` is NODE, or its first fields.
+    """
+
+    def __init__(self, *pieces: Grown, record: np.dtype = NODE, expected: int = 0) -> None:
+        self._nodes, self.n_nodes = np.empty(min(expected, _MOST_RESERVED), record), 0
         self._sets, self._n_codes = [NO_SETS], 0
         for piece in pieces:
             self.add(piece)
@@ -36,40 +35,47 @@ class NodeStore:
         if stop > len(self._nodes):
             self._nodes.resize(stop + int(stop * _GROWTH), refcheck=False)
         added = self._nodes[start:stop]
-        added.view(np.uint8)[:] = grown.nodes.view(np.uint8)  # As records, NumPy would copy them field by field.
+        _bytes_of(added)[:] = _bytes_of(grown.nodes)[:, : added.itemsize]  # Records are copied field by field.
         if len(grown.sets):
             added["split"]["set_start"] += self._n_codes
             self._sets.append(grown.sets)
         self.n_nodes, self._n_codes = stop, self._n_codes + len(grown.sets)
 
     def taken(self, order: np.ndarray) -> Grown:
-        """The nodes at these places, in this order. That is the end of the store."""
+        """The nodes at these places, in this order. That is the end of the store.
+
+        Many finished nodes come as a dict of their fields, which is indexed as records are.
+        """
         nodes, sets = self._nodes, np.concatenate(self._sets)
         del self._nodes
-        if len(order) <= _FEW_NODES:
+        if len(order) <= _FEW_NODES or nodes.dtype == NODE:
             return Grown(nodes.take(order), sets)
-        for stripe in nodes.view(_STRIPE).reshape(len(nodes), -1).T:
-            stripe[: len(order)] = stripe[order]
-        del stripe
-        nodes.resize(len(order), refcheck=False)
-        return Grown(nodes, sets)
+        nodes.resize(self.n_nodes, refcheck=False)
+        root_loss = nodes["loss"][order[:1]]
+        fields: Any = {name: _reordered(field, order) for name, field in _drained(nodes).items()}
+        split = {name: fields.pop(name) for name in SPLIT.names or ()}
+        return Grown(fields | {"loss": root_loss, "split": split}, sets)
 
 
-def drained(grown: Grown) -> Any:
-    """The fields of the nodes that a tree needs, indexed as the nodes were. Many nodes are used up as they are read."""
-    if len(grown.nodes) <= _FEW_NODES:
-        return grown.nodes
-    count, loss = len(grown.nodes), grown.nodes["loss"][:1].copy()
-    fields = {name: np.empty(count, NODE[name]) for name in _FINAL_FIELDS}
-    split = {name: np.empty(count, SPLIT[name]) for name in SPLIT.names or ()}
-    for start in reversed(range(0, count, _FEW_NODES)):
-        _copy_fields(grown.nodes[start : start + _FEW_NODES], fields, start)
-        _copy_fields(grown.nodes["split"][start : start + _FEW_NODES], split, start)
-        with suppress(ValueError):  # NumPy refuses while anything else refers to the nodes.
-            grown.nodes.resize(start)
-    return fields | {"loss": loss, "split": split}
+def _bytes_of(nodes: np.ndarray) -> np.ndarray:
+    return nodes.view(np.uint8).reshape(len(nodes), nodes.itemsize)
 
 
-def _copy_fields(records: np.ndarray, arrays: dict[str, np.ndarray], start: int) -> None:
-    for name, array in arrays.items():
-        array[start : start + len(records)] = records[name]
+def _drained(nodes: np.ndarray) -> dict[str, np.ndarray]:
+    """Each field that a tree needs, of some nodes and of their splits. The nodes shrink as they are read."""
+    own = {name: FINISHED_NODE[name] for name in FINISHED_NODE.names or () if name not in ("split", "priority", "loss")}
+    of_split = {name: SPLIT[name] for name in SPLIT.names or ()}
+    fields = {name: np.empty(len(nodes), dtype) for name, dtype in (own | of_split).items()}
+    for start in reversed(range(0, len(nodes), _FEW_NODES)):
+        for name, array in fields.items():
+            array[start : len(nodes)] = (nodes if name in own else nodes["split"])[name][start:]
+        nodes.resize(start, refcheck=False)
+    return fields
+
+
+def _reordered(field: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """In place, and a wide field a stripe at a time."""
+    stripes = field.view(np.int64).T if field.ndim == 2 else [field]
+    for stripe in stripes:
+        stripe[: len(order)] = stripe[order]
+    return field[: len(order)]

@@ -1,18 +1,18 @@
-"""The kernel that grows a subtree from a block: summarise, search and divide, one node after another."""
+"""The kernel that grows a subtree from a block: search, divide and summarise, one node after another."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from plaintree.fit.grow.distinct import Slotted
-from plaintree.fit.grow.divide import Divider, divide
+from plaintree.fit.grow.divide import Divider, divide_all
 from plaintree.fit.grow.gains import ranked, tolerance
 from plaintree.fit.grow.presorted import Presorted, centre_terms, divide_orders, group_rows
 from plaintree.fit.grow.ranks import Ranks, order_ranks, rank_node
 from plaintree.fit.grow.records import NEUTRAL, Scratch
 from plaintree.fit.grow.scan import scan_column
 from plaintree.fit.grow.sets import count_present
-from plaintree.fit.grow.summaries import summarise
+from plaintree.fit.grow.summaries import summarise_all
 from plaintree.fit.grow.tally import Tally, tally_node
 from plaintree.runtime.jit import Record, as_int, greater, kernel, routine
 
@@ -55,7 +55,6 @@ def grow_subtree(
     first_new, parent = 0, as_int(-1)
     while True:
         newest = nodes[first_new:n_nodes]
-        summarise(params, newest, nodes[parent : parent + 1], permutation)  # For the root, that span is empty.
         # The smaller sibling goes first, so that the larger can be tallied by subtraction.
         smaller, tallied_sibling = as_int(nodes[n_nodes - 1].count < newest[0].count), as_int(-1)
         for turn in range(len(newest)):
@@ -83,13 +82,13 @@ def grow_subtree(
         n_waiting -= 1
         if params.max_leaves <= BEST_FIRST:
             place = _best_of(nodes, waiting[: n_waiting + 1])
-            parent, waiting[place] = waiting[place], waiting[n_waiting]
+            waiting[n_waiting], waiting[place] = waiting[place], waiting[n_waiting]
         else:  # Depth first, so the groups of all the nodes after this one have served.
-            parent = waiting[n_waiting]
-            n_groups = tally.entries[parent].stop
-        first_new, n_nodes = n_nodes, n_nodes + 2
+            n_groups = tally.entries[waiting[n_waiting]].stop
+        parent, first_new, n_nodes = waiting[n_waiting], n_nodes, n_nodes + 2
         node, children = nodes[parent], nodes[first_new:n_nodes]
-        divide(node, columns.records[node.split.column].by_set, sets, divider, children)
+        divide_all(nodes, waiting[n_waiting : n_waiting + 1], columns.records, sets, divider, children)
+        summarise_all(all_params, children, nodes[parent : parent + 1], permutation)
         if len(order) and children[0].number <= params.last_parent:
             for i in range(node.start, node.stop):
                 scratch.goes_right[permutation.rows[i]] = i >= children[1].start

@@ -20,9 +20,10 @@ _SUMMING_SLACK = 1e-11
 _TARGET_ROUNDING, _MOST_SLACK = 9e-16, 1e-6
 
 
-@routine
-def summarise(params: Record, nodes: np.ndarray, parents: np.ndarray, permutation: Permutation) -> None:
+@kernel
+def summarise_all(all_params: np.ndarray, nodes: np.ndarray, parents: np.ndarray, permutation: Permutation) -> None:
     """Fill in nodes from their spans. They are the children of `parents` in pairs, or else `parents` is empty."""
+    params = all_params[0]
     for i in range(len(nodes)):
         node = nodes[i]
         y, weights = permutation.y[node.start : node.stop], permutation.weights[node.start : node.stop]
@@ -41,11 +42,6 @@ def summarise(params: Record, nodes: np.ndarray, parents: np.ndarray, permutatio
                 large.histogram[bar] = parent.histogram[bar] - small.histogram[bar]
         else:  # The parent has rows in other partitions too.
             _count_targets(params, large, permutation.y[large.start : large.stop])
-
-
-@kernel
-def summarise_all(params: np.ndarray, nodes: np.ndarray, parents: np.ndarray, permutation: Permutation) -> None:
-    summarise(params[0], nodes, parents, permutation)
 
 
 @routine
