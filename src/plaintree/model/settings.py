@@ -60,7 +60,7 @@ class Settings:
     slopes: bool = True
 
     def __post_init__(self) -> None:
-        if isinstance(self.random_state, np.random.RandomState):
+        if hasattr(self.random_state, "randint"):  # A RandomState. To name that class would import all of np.random.
             self._set("random_state", int(self.random_state.randint(2**31)))
         self._whole("max_leaf_nodes", 1)
         self._whole("max_lines", 0, MOST_LINES)
