@@ -1,6 +1,5 @@
 """The one path from data and settings to a model."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -90,7 +89,7 @@ def plain_plan(columns: tuple[Column, ...], target: Column, units: Units, n_rows
                 f"{'ignored' if column.kind == 'ignore' else 'categorical and has no order'}. "
                 "Make it numeric, a date or an ordered categorical, or drop the constraint."
             )
-    return Plan.of(columns, units, replace(settings, min_samples_leaf=settings.fewest_rows(n_rows)), loss)
+    return Plan.of(columns, units, settings, loss, settings.fewest_rows(n_rows))
 
 
 def constrained_plan(plan: Plan, columns: tuple[Column, ...], settings: Settings) -> Plan:

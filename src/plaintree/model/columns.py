@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property, lru_cache
+from itertools import count
 from typing import Any, Literal
 
 import numpy as np
@@ -108,7 +109,7 @@ class Column:
 
     @cached_property
     def codes(self) -> dict[Level, float]:
-        return dict(zip(self.levels, np.arange(float(len(self.levels))).tolist(), strict=True))
+        return dict(zip(self.levels, count(0.0), strict=False))
 
     def encode(self, value: Any) -> float:
         """One value as the tree sees it: a number, microseconds, a level's code, UNSEEN or NaN."""

@@ -1,6 +1,7 @@
 """Everything that a fit produces and a model file holds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from plaintree.errors import PlaintreeError
@@ -39,7 +40,7 @@ class Model:
         """The columns that were given, then any parts of their dates."""
         return self.predictor.columns
 
-    @property
+    @cached_property
     def inputs(self) -> tuple[Column, ...]:
         """The columns that were given."""
         return tuple(column for column in self.columns if column.part is None)

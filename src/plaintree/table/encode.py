@@ -143,16 +143,20 @@ def levels_of(name: str, labels: Sequence[Any], ordered: bool) -> tuple[Level, .
             f"Column {name!r} has {len(labels):,} levels, and the limit is {MOST_LEVELS:,}. "
             "Group them, or leave the column out with `kinds`."
         )
-    types = set(map(type, labels))
-    if all(issubclass(each, BOOLEANS) for each in types):
-        labels = list(map(bool, labels))
-    elif all(issubclass(each, NUMBERS) and not issubclass(each, DURATIONS) for each in types):
-        labels = list(map(number_level, labels))
-        for infinite in {np.inf, -np.inf}.intersection(labels):
-            raise Column(name, "categorical").refusal(infinite, "finite", "leave it missing")
-    elif types != {str}:
-        labels = list(map(text_level, labels))
+    if (types := set(map(type, labels))) != {str}:
+        labels = _of_one_type(name, labels, types)
     return tuple(dict.fromkeys(labels if ordered else sorted(labels)))
+
+
+def _of_one_type(name: str, labels: Sequence[Any], types: set[type]) -> Sequence[Level]:
+    if all(issubclass(each, BOOLEANS) for each in types):
+        return list(map(bool, labels))
+    if not all(issubclass(each, NUMBERS) and not issubclass(each, DURATIONS) for each in types):
+        return list(map(text_level, labels))
+    numbers = list(map(number_level, labels))
+    for infinite in {np.inf, -np.inf}.intersection(numbers):
+        raise Column(name, "categorical").refusal(infinite, "finite", "leave it missing")
+    return numbers
 
 
 def encode_values(column: Column, values: Values) -> Encoded:

@@ -62,7 +62,7 @@ def test_all_methods_grow_the_same_tree(loss, seed, n, budget, one_level):
     model = TreeRegressor(max_depth=depth, max_leaf_nodes=budget, kinds=kinds, tune=False, **loss)
     model.set_params(category_splits="one" if one_level else "subset")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(costs, "most_slotted_values", lambda *_: 0)
+        patch.setattr(costs, "most_slotted_values", lambda *_: 1)
         presorted = splits(model.fit(X, y, weights))
         patch.setattr(costs, "most_slotted_values", lambda *_: [10, 400, 4000][seed % 3])
         assert splits(model.fit(X, y, weights)) == presorted

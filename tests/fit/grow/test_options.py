@@ -20,7 +20,7 @@ NUMBER = Column("x", "numeric")
 
 def tree_of(column, x, y, weights=None, in_rounds=False, options=None, **parameters):
     asked, units = Settings(tune=False, **parameters), Units.of(y, weights)
-    plan = Plan.of([column], units, asked, loss_of(asked)).but(**options or {})
+    plan = Plan.of([column], units, asked, loss_of(asked), asked.fewest_rows(len(y))).but(**options or {})
     training = rows.Training(Table.of_matrix([column], x[None]), y, units.scale_weights(weights), units.y, plan)
     with pytest.MonkeyPatch.context() as patch:
         if in_rounds:

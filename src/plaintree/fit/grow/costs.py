@@ -19,8 +19,6 @@ _MOST_SORTED, _MOST_SORTED_IF_DEEP = 120_000, 450_000
 _DEEP_LEAF_ROWS = 32
 #: A column is slotted if it has a value for every so many rows at most, and no more values than the second figure.
 _ROWS_A_VALUE, _MOST_VALUES = 4, 4096
-#: Fewer cells than this are all sorted, which costs less than looking at them.
-_FEWEST_SLOTTED = 8_000
 #: The range of the most rows in a block under rounds, where every column is sorted.
 _FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 128, 4096
 #: Rough costs in nanoseconds. A block: to start, to sort a cell, and to pass a cell through a level of its subtree.
@@ -31,15 +29,16 @@ _BLOCK_LEAF = 2_000
 _SLOTTED_SHARE = 1 / 6
 #: Rounds: for each leaf, and for each of its slots. Under the last figure in all, blocks cannot save enough to ask.
 _LEAF, _SLOT, _NEGLIGIBLE = 500, 4, 400_000
-#: A block is cut into parts for the threads if it costs more than this, and then a part has at most this share of it.
-_WORTH_PARTS, _PART = 6_000_000, 1 / 4
-#: Smaller parts let a leaf budget rule out more of the later ones.
-_PART_IN_BUDGET = 1 / 16
+#: A block is cut into parts for the threads if it costs more than this.
+_WORTH_PARTS = 1_500_000
+#: The largest share of it in a part. The top grows on one thread, and is much of a shallow tree. Under a leaf budget,
+#: smaller parts let the first rule out more of the later ones.
+_PART_IF_SHALLOW, _PART, _PART_IN_BUDGET = 1 / 2, 1 / 4, 1 / 16
 
 
-def most_slotted_values(n_rows: int, width: int) -> int:
-    """The most values, a gap included, of a column that is not to be sorted. With 0, all are."""
-    return 0 if n_rows * width < _FEWEST_SLOTTED else min(2 + n_rows // _ROWS_A_VALUE, _MOST_VALUES)
+def most_slotted_values(n_rows: int) -> int:
+    """The most values, a gap included, of a column that is not to be sorted."""
+    return min(2 + n_rows // _ROWS_A_VALUE, _MOST_VALUES)
 
 
 def most_sorted_columns(plan: Plan, n_rows: int) -> int:
@@ -56,7 +55,9 @@ def part_rows(plan: Plan, n_rows: int, n_sorted: int) -> int:
     cost = _block_cost(n_rows, _sorted_width(plan, n_sorted), np.log2(leaves)) + leaves * _BLOCK_LEAF
     if plan.max_leaves <= BEST_FIRST or cost < _WORTH_PARTS:
         return 0
-    return int(n_rows * (_PART_IN_BUDGET if plan.max_leaves * plan.min_rows < n_rows else _PART))
+    if leaves <= BEST_FIRST:
+        return int(n_rows * _PART_IF_SHALLOW)
+    return int(n_rows * (_PART_IN_BUDGET if leaves == plan.max_leaves else _PART))
 
 
 def cheaper_as_blocks(plan: Plan, slots: Slots, nodes: np.ndarray) -> np.ndarray:

@@ -52,8 +52,6 @@ class _HashTable(NamedTuple):
 
 def slotted(layout: np.ndarray, rows: np.ndarray, most_values: int, threads: int = 1) -> Slotted:
     """In the columns where these rows have at most `most_values`, a gap included."""
-    if not most_values:
-        return NONE_SLOTTED
     width, bits = len(layout), (_CELLS_A_VALUE * most_values - 1).bit_length()
     codes, by_value = np.empty((width, len(rows)), np.int16), (width, most_values)
     found = _Distinct(codes, np.empty(by_value), np.empty(by_value, np.int16), np.empty(width, np.int64))

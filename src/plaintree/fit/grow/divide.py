@@ -121,12 +121,12 @@ def _test_threshold(split: Record, values: np.ndarray, goes_right: np.ndarray) -
 
 @routine
 def _test_set(split: Record, in_set: np.ndarray, values: np.ndarray, goes_right: np.ndarray) -> None:
-    """The last entry of `in_set` stands for the gaps."""
-    gap = len(in_set) - 1.0
+    """The last entry of `in_set` stands for the gaps, and the one before it for levels that training did not see."""
+    gap, unseen = len(in_set) - 1.0, len(in_set) - 2
     in_set[len(in_set) - 1] = split.gaps == GAPS_RIGHT
     for i in range(len(values)):
         code = as_int(values[i] if values[i] < gap else gap)
-        goes_right[i] = in_set[unsigned(code)] if code >= 0 else 0  # A level that training did not see goes left.
+        goes_right[i] = in_set[unsigned(code if code >= 0 else unseen)]
 
 
 @kernel

@@ -75,8 +75,8 @@ class Plan:
     in_fold: bool = False  # whether the rows are a part, which a given split need not suit
 
     @staticmethod
-    def of(columns: Sequence[Column], units: Units, settings: Settings, loss: Loss) -> "Plan":
-        """Plain growth within the user's limits. A fraction for `min_samples_leaf` is the caller's to resolve."""
+    def of(columns: Sequence[Column], units: Units, settings: Settings, loss: Loss, min_rows: int = 1) -> "Plan":
+        """Plain growth within the user's limits."""
         start, stop = units.target_range()
         return Plan(
             columns=_column_records(columns, steps_of(settings.round_to, columns)),
@@ -87,7 +87,7 @@ class Plan:
             bar_start=start / units.y,
             bar_scale=BARS / ((stop - start) / units.y),
             one_level=settings.category_splits == "one",
-            min_rows=min(int(settings.min_samples_leaf or 1) or 1, NO_LIMIT // 4),
+            min_rows=min(min_rows, NO_LIMIT // 4),
             max_depth=DEEPEST if settings.max_depth is None else settings.max_depth,
             max_leaves=settings.max_leaf_nodes or NO_LIMIT,
             max_terms=settings.max_terms if settings.leaf_model == "linear" else 0,

@@ -145,8 +145,7 @@ class Training:
         return self._slotted(rows, 1)
 
     def _slotted(self, rows: np.ndarray, threads: int) -> Slotted:
-        layout = self.rounded.layout
-        return slotted(layout, rows, costs.most_slotted_values(len(rows), len(layout)), threads)
+        return slotted(self.rounded.layout, rows, costs.most_slotted_values(len(rows)), threads)
 
     def permutation(self, positions: np.ndarray | None = None) -> Permutation:
         if not self.plan.loss.from_sums:
