@@ -18,7 +18,7 @@ _MOST_SORTED, _MOST_SORTED_IF_DEEP = 120_000, 450_000
 #: A tree is deep if it may have a leaf for every so many rows.
 _DEEP_LEAF_ROWS = 32
 #: A column is slotted if it has a value for every so many rows at most, and no more values than the second figure.
-_ROWS_A_VALUE, _MOST_VALUES = 4, 4096
+_ROWS_A_VALUE, _MOST_VALUES = 2, 4096
 #: The range of the most rows in a block under rounds, where every column is sorted.
 _FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 128, 4096
 #: Rough costs in nanoseconds. A block: to start, to sort a cell, and to pass a cell through a level of its subtree.
