@@ -27,6 +27,7 @@ from plaintree.fit.grow.rows import LocalRows, Training
 from plaintree.fit.grow.units import Units
 from plaintree.fit.losses import SquaredError, loss_of
 from plaintree.fit.pruning import pruning_order
+from plaintree.fit.shrinkage import shrunk_values
 from plaintree.model.columns import Column
 from plaintree.model.settings import Settings
 from plaintree.runtime.jit import on_first_compile
@@ -97,6 +98,7 @@ def rehearse_the_rest() -> None:
     stump = grow_draft(rows, plan.but(max_depth=1, given={0: GivenSplit(0, 2.0)}))
     pruning_order(stump.tree, stump.scores)
     Router(stump.tree).leaves(table)
+    shrunk_values(stump.tree, plan, np.zeros(1))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import numpy as np
 
 from plaintree.fit.grow.plan import Plan
 from plaintree.model.tree import Tree
+from plaintree.runtime.jit import greater, kernel, lesser
 
 #: A node of at least this many rows knows its own mean well enough to stay near it, whatever its parent's is.
 _ENOUGH_ROWS = 20
@@ -22,22 +23,34 @@ def shrunk_values(tree: Tree, plan: Plan, shrinkages: np.ndarray) -> np.ndarray:
     where the evidence is `left rows * right rows / rows`. A split that parts off one row has little.
     """
     parents, own = tree.parent, _own_values(tree, plan)
-    evidence = _evidence(tree, plan)[:, None]
-    kept = np.divide(evidence, evidence + shrinkages, out=np.zeros((len(tree), len(shrinkages))), where=evidence > 0)
     by_ratio = plan.loss.link == "log"  # Shrinking ratios keeps every value positive.
-    whole_steps = own - own[parents]
+    steps = own - own[parents]
     if by_ratio:
-        whole_steps = np.divide(whole_steps, own[parents], out=np.zeros(len(tree)), where=own[parents] > 0)
-    steps = whole_steps[:, None] * kept
-    low, high = _limits(tree, plan)
-    values = np.empty_like(steps)
+        steps = np.divide(steps, own[parents], out=np.zeros(len(tree)), where=own[parents] > 0)
+    values = np.empty((len(tree), len(shrinkages)))
     values[0] = own[0]
-    for layer in tree.layers[1:]:
-        inherited = values.take(parents[layer], axis=0)
-        moved = inherited * (1 + steps[layer]) if by_ratio else inherited + steps[layer]
-        values[layer] = np.minimum(np.maximum(moved, low[layer, None]), high[layer, None])
+    _take_steps(parents, steps, _evidence(tree, plan), _limits(tree, plan), shrinkages.astype(float), by_ratio, values)
     values[:, shrinkages == 0] = own[:, None]
     return values
+
+
+@kernel
+def _take_steps(
+    parents: np.ndarray,
+    steps: np.ndarray,
+    evidence: np.ndarray,
+    limits: tuple[np.ndarray, np.ndarray],
+    shrinkages: np.ndarray,
+    by_ratio: bool,
+    values: np.ndarray,
+) -> None:
+    low, high = limits
+    for node in range(1, len(parents)):
+        for i in range(len(shrinkages)):
+            kept = evidence[node] / (evidence[node] + shrinkages[i]) if evidence[node] > 0.0 else 0.0
+            inherited, step = values[parents[node], i], steps[node] * kept
+            moved = inherited * (1.0 + step) if by_ratio else inherited + step
+            values[node, i] = lesser(greater(moved, low[node]), high[node])
 
 
 def near_own_means(tree: Tree, values: np.ndarray, plan: Plan, also: np.ndarray | bool = False) -> np.ndarray:

@@ -134,7 +134,8 @@ class Tree:
         """For each node, the sum of `values` over itself and its descendants."""
         sums = values.copy()
         for layer in self.layers[:0:-1]:
-            sums[self.parent[layer][::2]] += sums[layer][::2] + sums[layer][1::2]
+            left, right = slice(layer.start, layer.stop, 2), slice(layer.start + 1, layer.stop, 2)
+            sums[self.parent[left]] += sums[left] + sums[right]
         return sums
 
     def pruned(self, splits: np.ndarray) -> "Tree":

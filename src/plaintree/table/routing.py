@@ -49,6 +49,9 @@ class Router:
 
     def _lay_out_sets(self, tree: Tree) -> None:
         steps = self.steps
+        if not len(tree.set_codes):
+            self.sets = np.empty(0, np.int64)
+            return
         owners = np.flatnonzero(counts := np.diff(tree.set_start))
         counts, codes = counts[owners], tree.set_codes.astype(np.int64)
         words = (codes[tree.set_start[owners + 1] - 1] + 2) // 64 + 1

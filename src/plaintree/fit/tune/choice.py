@@ -24,6 +24,8 @@ _EXTREMES_PAY = 0.05
 #: A more thorough growth fits better as a rule. On a table too small to have folds to spare, their verdict between
 #: two like models is mostly noise, so it is dropped only if it validates worse by this share.
 _CLEARLY_WORSE = 0.02
+#: In a table of fewer cells a fold is mostly Python's work, and threads would only contend for the interpreter.
+_FEWEST_SHARED_CELLS = 20_000
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,11 @@ class Chooser:
 
     @property
     def threads(self) -> int:
-        """One or two folds do better with every thread each, if they can use them."""
-        return self.source.threads if len(self.validation.folds) > 2 or self.family.is_serial else 1
+        """For the folds. One or two do better with every thread each, if they can use them."""
+        if self.family.is_serial:
+            return self.source.threads
+        is_small = self.targets.n_rows * len(self.family.plan.columns) < _FEWEST_SHARED_CELLS
+        return 1 if is_small or len(self.validation.folds) <= 2 else self.source.threads
 
     def paths(self, family: Family, folds: Sequence[Fold | None], size: int | None) -> list[Path]:
         """Grown without each fold's rows; for None, on all the rows."""

@@ -187,8 +187,8 @@ def _deviances(tree: Tree, held: HeldRows, leaves: np.ndarray, values: np.ndarra
     turn, the children's own and that of their means about their parent's.
     """
     loss, unit = held.plan.loss, held.plan.units.y
-    weights = tree.summed_up(np.bincount(leaves, held.weights, len(tree)))
-    totals = tree.summed_up(np.bincount(leaves, held.weights * (held.y / unit), len(tree)))
+    by_leaf = [np.bincount(leaves, terms, len(tree)) for terms in (held.weights, held.weights * (held.y / unit))]
+    weights, totals = tree.summed_up(np.column_stack(by_leaf)).T
     means = np.divide(totals, weights, out=tree.plain / unit, where=weights > 0)
     in_leaves = np.bincount(leaves, held.row_losses(means[leaves] * unit), len(tree))
     parents = tree.parent[1:]
