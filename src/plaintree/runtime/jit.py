@@ -7,6 +7,7 @@ reference counts they pass arrays to one another for free, which takes a quarter
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numba
@@ -54,6 +55,11 @@ def inlined(function: Function) -> Function:
 def in_python(compiled: Function) -> Function:
     """The function behind a routine that calls no other, for Python to call."""
     return inspect.unwrap(compiled)
+
+
+def as_record(records: np.ndarray) -> Record:
+    """The first of some records, with its fields as attributes, for a function from `in_python`."""
+    return SimpleNamespace(**dict(zip(records.dtype.names or (), records.item(0), strict=True)))
 
 
 def on_first_compile(announce: Callable[[], None]) -> None:

@@ -128,7 +128,9 @@ def _listed(labels: Any) -> list[Any]:
     """A pandas index or array as Python values."""
     if labels.dtype.type is np.float32:
         return as_printed(labels.to_numpy(np.float32)).tolist()
-    if labels.dtype.type is str and getattr(labels.dtype, "storage", None) == "pyarrow":  # Text, which is twice as quick this way.
+    if (
+        labels.dtype.type is str and getattr(labels.dtype, "storage", None) == "pyarrow"
+    ):  # Text, which is twice as quick this way.
         return getattr(labels, "array", labels).__arrow_array__().to_pylist()
     return labels.to_numpy(object).tolist()
 

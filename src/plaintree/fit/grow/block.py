@@ -9,7 +9,7 @@ from plaintree.fit.grow.divide import Permutation, new_divider
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.presorted import TERM, Presorted, presorted
 from plaintree.fit.grow.ranks import new_ranks
-from plaintree.fit.grow.records import NODE, Grown, new_scratch
+from plaintree.fit.grow.records import NO_SETS, NODE, Grown, new_scratch
 from plaintree.fit.grow.subtree import BEST_FIRST, Columns, Subtree, grow_subtree
 from plaintree.fit.grow.tally import new_tally
 from plaintree.table.encoded import Table, coded_layout, matrix_layout
@@ -36,8 +36,13 @@ class Block:
         places = np.arange(len(own.rows), dtype=np.int32)
         return Block(Permutation(places, own.y.copy(), own.weights.copy()), slotted, others, layout)
 
-    def grow(self, plan: Plan, root: np.ndarray, rows_left_over: int = 0) -> Grown:
-        """The subtree under a summarised node, that node first. Its leaves keep the splits not yet taken.
+    def copy(self) -> "Block":
+        """One that can grow while this one stays as it is."""
+        others = self.presorted._replace(order=self.presorted.order.copy())
+        return Block(self.permutation.copy(), self.slotted, others, self.layout)
+
+    def grow(self, plan: Plan, root: np.ndarray, sets: np.ndarray = NO_SETS, rows_left_over: int = 0) -> Grown:
+        """The subtree under a summarised node, that node first. It may already have a split, with codes in `sets`.
 
         Nodes of at most `rows_left_over` are not searched: they are the roots of later calls.
         """
@@ -52,6 +57,9 @@ class Block:
         nodes[:1].view(np.uint8)[:] = root.view(np.uint8)
         most_codes = min(size * (depth + 1), len(nodes) * levels) + min(size, levels)
         subtree = Subtree(nodes, np.empty(most_codes, np.int32), np.empty(len(nodes), np.int64), rows_left_over)
+        if len(sets):
+            split = nodes[0]["split"]
+            subtree.sets[: split["set_size"]] = sets[split["set_start"] :][: split["set_size"]]
         n_rows = len(self.permutation.y)
         n_nodes, n_codes = grow_subtree(
             plan.params,

@@ -2,17 +2,18 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from plaintree.fit.grow.budget import Budget, in_order
 from plaintree.fit.grow.costs import part_rows
-from plaintree.fit.grow.pinned import grow_pinned
+from plaintree.fit.grow.pinned import Top, grow_pinned
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import NEUTRAL, NO_SETS, NODE, Grown, depths, join_nodes, one_by_one
+from plaintree.fit.grow.records import NEUTRAL, NO_SETS, NODE, PINNED, Grown, depths, join_nodes, one_by_one
 from plaintree.fit.grow.rounds import Finder, constant_finder
-from plaintree.fit.grow.rows import Rows, Whole
+from plaintree.fit.grow.rows import LocalRows, Rows, Whole
 from plaintree.fit.grow.store import NodeStore
 from plaintree.runtime.threads import each
 
@@ -31,13 +32,38 @@ def grow(
     if finder is None and not plan.given and (whole := rows.whole()):
         return in_order(_grow_whole(whole, root, plan, progress, record), plan)
     finder = finder or constant_finder(rows, plan)
-    pinned, frontier, n_pinned = grow_pinned(rows, plan, finder, root)
-    plan = plan.but(given={}, max_leaves=max(plan.max_leaves, n_pinned + 1)) if plan.given else plan
-    growth = _Growth(plan, root, progress, record)
-    for piece in pinned:
-        growth.add(piece)
+    top = grow_pinned(rows, plan, finder, root)
+    plan = plan.but(given={}, max_leaves=max(plan.max_leaves, top.n_splits + 1)) if plan.given else plan
+    return in_order(_grow_in_rounds(rows, finder, top, _Growth(plan, root, progress, record)), plan)
 
-    waiting: list[tuple[np.ndarray, Any]] = [(frontier, None)] if len(frontier) else []
+
+class Regrower:
+    """Grows many small trees on the same rows, which it prepares once and leaves in their order."""
+
+    def __init__(self, rows: LocalRows, plan: Plan) -> None:
+        self.rows, self.root, self.whole = rows, rows.root(plan), rows.whole()
+
+    def grow(self, plan: Plan, first: Grown | None = None, threads: int = 1) -> Grown:
+        """The best-first tree, under the split of `first` if that is given, whose score it takes to be PINNED.
+
+        The root is first and its children next. The rest may be in any order.
+        """
+        root = Grown(self.root.copy(), first.sets if first else NO_SETS)
+        if first:
+            root.nodes["split"] = first.nodes["split"]
+            root.nodes["split"]["score"] = PINNED
+        if self.whole:
+            return self.whole.block.copy().grow(plan, *root)
+        rows = replace(self.rows, permutation=self.rows.permutation.copy(), threads=threads)
+        top = Top([root], rows.divide(plan, root, np.zeros(1, np.int64)), 1) if first else Top([], root.nodes, 0)
+        growth = _Growth(plan, root.nodes, None, NODE)
+        return in_order(_grow_in_rounds(rows, constant_finder(rows, plan), top, growth), plan)
+
+
+def _grow_in_rounds(rows: Rows, finder: Finder, top: Top, growth: "_Growth") -> NodeStore:
+    for piece in top.pieces:
+        growth.add(piece)
+    waiting: list[tuple[np.ndarray, Any]] = [(top.frontier, None)] if len(top.frontier) else []
     small = []
     while waiting:
         nodes, inherited = waiting.pop()
@@ -54,18 +80,18 @@ def grow(
         if len(chosen):
             waiting += finder.batches(found, chosen, rows.divide(plan, grown, chosen))[::-1]
         growth.store.add(grown)
-        if progress:
+        if growth.progress:
             growth.report([batch for batch, _ in waiting] + small)
     if small:
         rows.finish(growth.plan, _by_priority(join_nodes(small)), growth.add_subtree)
-    return in_order(growth.store, plan)
+    return growth.store
 
 
 def _grow_whole(whole: Whole, root: np.ndarray, plan: Plan, progress: Progress | None, record: np.dtype) -> NodeStore:
     """Grow the top of one block, and then the parts under it side by side."""
     block, threads = whole
     most_rows = part_rows(plan, root["count"].item(), len(block.presorted.values))
-    top = block.grow(plan, root, most_rows)
+    top = block.grow(plan, root, rows_left_over=most_rows)
     if not most_rows:
         return NodeStore(top, record=record)
     growth = _Growth(plan, root, progress, record)

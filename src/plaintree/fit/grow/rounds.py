@@ -14,7 +14,7 @@ from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import NO_SETS, SPLIT, Grown, new_scratch, one_by_one
 from plaintree.fit.grow.rows import LocalRows, Rows
 from plaintree.fit.grow.store import NodeStore
-from plaintree.runtime.jit import in_python
+from plaintree.runtime.jit import as_record, in_python
 
 
 class Finder(Protocol):
@@ -134,14 +134,14 @@ class SortingFinder(Unbatched):
         return sets, None
 
     def _best(self, plan: Plan, alone: np.ndarray) -> Grown:
-        params, node = plan.params.view(np.recarray)[0], alone.view(np.recarray)[0]
+        params, node = as_record(plan.params), as_record(alone)
 
         def job(start: int, stop: int) -> Grown:
             unsplit = plan.but(columns=plan.columns[start:stop], max_leaves=1)
             return self.rows.grow_block(unsplit, alone, slice(start, stop))
 
         best, to_beat = Grown(alone, NO_SETS), 0.0
-        for grown in self.rows.spans(job, len(plan.columns), self._COST * node["count"] * len(plan.columns)):
+        for grown in self.rows.spans(job, len(plan.columns), self._COST * node.count * len(plan.columns)):
             if (score := grown.nodes["split"]["score"][0]) > to_beat:
                 best, to_beat = grown, score + in_python(tolerance)(params, node, score)
         return best

@@ -1,19 +1,20 @@
 """Under a leaf budget, look beyond the greedy split: try others, finish each greedily, and keep the best."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from plaintree.fit.grow.budget import in_order
 from plaintree.fit.grow.gains import discount
-from plaintree.fit.grow.grower import grow
+from plaintree.fit.grow.grower import Regrower, grow
 from plaintree.fit.grow.multiples import rounded_down
 from plaintree.fit.grow.pinned import bars_zeros, gain_of_children, runs_against
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import GAPS_LEFT, NO_GAPS, NO_SETS, PINNED, Grown, depths
+from plaintree.fit.grow.records import GAPS_LEFT, NEUTRAL, NO_GAPS, NO_SETS, PINNED, Grown, depths
 from plaintree.fit.grow.rows import LocalRows
 from plaintree.fit.grow.store import NodeStore
-from plaintree.runtime.jit import in_python
+from plaintree.runtime.jit import as_record, in_python
 from plaintree.runtime.threads import each
 
 #: Budgets above this are not searched: greedy trees that large lose little.
@@ -22,6 +23,8 @@ MOST_SEARCHED = 128
 _OTHER_COLUMNS, _LOWER_THRESHOLDS = 5, 8
 #: The cells that one node's trials may cover between them.
 _EFFORT = 2e7
+#: A trial on fewer cells is mostly Python's work, which threads cannot share.
+_FEWEST_SHARED_CELLS = 10_000
 #: A trial must win by this many times the node's variance, or it has won by chance.
 _MARGIN = 5.0
 #: It must also win by this share, since scores are kept to nine digits.
@@ -33,25 +36,21 @@ _UNSCORED = np.nan
 
 
 def search(rows: LocalRows, plan: Plan) -> Grown:
-    greedy = grow(_copy(rows), plan)
+    greedy = grow(replace(rows, permutation=rows.permutation.copy()), plan)
     return _improved(rows, plan.but(given={}), greedy, max(_FEWEST_LEAVES, plan.max_leaves // _LEAST_SHARE))
-
-
-def _copy(rows: LocalRows, threads: int | None = None) -> LocalRows:
-    return replace(rows, permutation=rows.permutation.copy(), threads=threads or rows.threads)
 
 
 def _improved(rows: LocalRows, plan: Plan, best: Grown, least_leaves: int) -> Grown:
     """A tree on `rows`, no worse than the greedy `best` and with no more leaves."""
-    leaves = len(best.nodes) // 2 + 1
-    if leaves < least_leaves:
+    plan = plan.but(max_leaves=_n_leaves(best))
+    if plan.max_leaves < least_leaves:
         return best
-    plan = plan.but(max_leaves=leaves)
     if best.nodes["split"]["score"][0] != PINNED:
-        best = _best_of_trials(rows, plan, best)
+        best = _best_of_trials(Regrower(rows, plan), plan, best)
 
     first, lower = Grown(best.nodes[:1].copy(), best.sets), best.nodes[1:]
-    children = _divide(rows, plan, first)
+    first.nodes["start"], first.nodes["stop"] = 0, len(rows.permutation.y)
+    children = rows.divide(plan, first, np.zeros(1, np.int64))
     steps_down = depths(lower["number"]) - depths(children["number"][0])
     child_above = ((lower["number"] + 1) >> steps_down) - 1
     subtrees = [
@@ -63,35 +62,36 @@ def _improved(rows: LocalRows, plan: Plan, best: Grown, least_leaves: int) -> Gr
     return in_order(NodeStore(first, *subtrees), plan)
 
 
-def _best_of_trials(rows: LocalRows, plan: Plan, greedy: Grown) -> Grown:
-    root = greedy.nodes[0]
-    affordable = int(_EFFORT // (root["count"] * len(plan.columns)))
-    firsts = _other_columns(rows, plan, greedy, min(_OTHER_COLUMNS, affordable // 2))
+def _n_leaves(grown: Grown) -> int:
+    return len(grown.nodes) // 2 + 1
+
+
+def _best_of_trials(regrower: Regrower, plan: Plan, greedy: Grown) -> Grown:
+    root, rows = greedy.nodes[0], regrower.rows
+    cells = root["count"] * len(plan.columns)
+    affordable = int(_EFFORT // cells)
+    firsts = _other_columns(regrower, plan, greedy, min(_OTHER_COLUMNS, affordable // 2))
     firsts += _lower_thresholds(rows, plan, greedy, firsts, min(_LOWER_THRESHOLDS, affordable - affordable // 2))
     best, to_beat = greedy, _worth(greedy) + _MARGIN * root["loss"] / root["count"]
-    for trial in each(lambda first: _finished(_copy(rows, 1), plan, first), firsts, rows.threads):
-        if trial and _worth(trial) > to_beat * (1 + _ROUNDING):
-            best, to_beat = trial, _worth(trial)
-    return best
+    threads = rows.threads if cells > _FEWEST_SHARED_CELLS else 1
+    for trial in each(partial(_finished, regrower, plan), firsts, threads):
+        if trial and (worth := _worth(trial)) > to_beat * (1 + _ROUNDING):
+            best, to_beat = trial, worth
+    return best if best is greedy else in_order(NodeStore(best), plan)
 
 
 def _worth(grown: Grown) -> float:
     return float(grown.nodes["split"]["score"] @ (grown.nodes["split"]["column"] >= 0))
 
 
-def _divide(rows: LocalRows, plan: Plan, first: Grown) -> np.ndarray:
-    """Divide all of `rows` by the split of one node, which may have come from other rows."""
-    first.nodes["start"], first.nodes["stop"] = 0, len(rows.permutation.y)
-    return rows.divide(plan, first, np.zeros(1, np.int64))
-
-
-def _other_columns(rows: LocalRows, plan: Plan, greedy: Grown, most: int) -> list[Grown]:
+def _other_columns(regrower: Regrower, plan: Plan, greedy: Grown, most: int) -> list[Grown]:
     """The best split of each of the next best columns."""
-    columns, found, last = plan.columns.copy(), [], greedy
+    stump, found, last = plan.but(columns=plan.columns.copy(), max_leaves=2), [], greedy
     for _ in range(most):
-        columns["offered"][last.nodes["split"]["column"][0]] = False
-        last = grow(_copy(rows), plan.but(columns=columns, max_leaves=2))
-        if len(last.nodes) == 1:
+        stump.columns["offered"][last.nodes["split"]["column"][0]] = False
+        last = regrower.grow(stump, threads=regrower.rows.threads)
+        # Among all the rows, a neutral split is no rival. Further down it stands until the whole tree is known.
+        if len(last.nodes) == 1 or (last.nodes["split"]["score"][0] <= NEUTRAL and not regrower.rows.number):
             break
         found.append(Grown(last.nodes[:1], last.sets))
     return found
@@ -127,15 +127,17 @@ def _has_gaps(rows: LocalRows, column: int) -> bool:
     return bool(np.isnan(rows.training.table.matrix(rows.permutation.rows, slice(column, column + 1))).any())
 
 
-def _finished(rows: LocalRows, plan: Plan, first: Grown) -> Grown | None:
+def _finished(regrower: Regrower, plan: Plan, first: Grown) -> Grown | None:
     """The best-first tree under a given first split; None if that split is not allowed."""
-    children, root = _divide(rows, plan, first), first.nodes[0]
+    grown = regrower.grow(plan, first)
+    root, children = grown.nodes[0], grown.nodes[1:3]
     split = root["split"]
+    split["score"] = first.nodes[0]["split"]["score"]
     if np.isnan(split["score"]):
         if runs_against(plan, split, children) or bars_zeros(plan, children["total"]):
             return None
-        params, node = plan.params.view(np.recarray)[0], first.nodes.view(np.recarray)[0]
-        share = in_python(discount)(params, node, children["count"][0], children["weight"][0])
+        share = in_python(discount)(
+            as_record(plan.params), as_record(grown.nodes), children["count"][0], children["weight"][0]
+        )
         split["gain"] = split["score"] = gain_of_children(plan, root, children) * share
-    rest = plan.but(max_leaves=plan.max_leaves - 1)
-    return in_order(NodeStore(first, *(grow(rows.part(child), rest) for child in children)), plan)
+    return grown

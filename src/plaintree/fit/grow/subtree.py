@@ -47,7 +47,7 @@ def grow_subtree(
     scratch: Scratch,
     ranks: Ranks | None,
 ) -> tuple[int, int]:
-    """Returns how many nodes and level codes it wrote."""
+    """Returns how many nodes and level codes it wrote. With room for the root alone, it only finds its split."""
     params, permutation, order = all_params[0], divider.permutation, columns.presorted.order
     nodes, sets, waiting, rows_left_over = subtree
     least_score = greater(params.least_score, NEUTRAL)
@@ -62,22 +62,26 @@ def grow_subtree(
             node = nodes[own]
             node.split.set_start = n_codes
             may_split = node.number <= params.last_parent and node.count >= 2 * params.min_rows and node.loss > 0.0
-            if may_split and node.count > rows_left_over:
+            is_last = n_nodes == len(nodes) > 1  # No room is left for its children.
+            if may_split and node.count > rows_left_over and not is_last:
                 if ranks is None:
                     family = own, parent, tallied_sibling
                     n_groups = tally_node(params, nodes, family, n_groups, permutation, columns.slotted, tally)
                     tallied_sibling = own
                 else:
                     rank_node(params, node, permutation, ranks)
-                if len(order):
-                    centre_terms(node, permutation, columns.terms)
-                _find_split(params, node, columns, tally, sets[n_codes:], scratch, ranks)
+                if node.split.column < 0:
+                    if len(order):
+                        centre_terms(node, permutation, columns.terms)
+                    _find_split(params, node, columns, tally, sets[n_codes:], scratch, ranks)
             n_codes += node.split.set_size
             node.split.score = ranked(node.split.score)
             waiting[n_waiting] = own
             n_waiting += node.split.score >= least_score
 
         if not n_waiting or n_nodes == len(nodes):
+            for i in range(n_waiting if n_nodes > 1 else 0):
+                nodes[waiting[i]].split.column = -1
             return n_nodes, n_codes
         n_waiting -= 1
         if params.max_leaves <= BEST_FIRST:
