@@ -53,6 +53,19 @@ def test_monotone_over_the_whole_input_space(parameters, seed, n, tune):
     assert parameters.get("criterion") != "poisson" or predictions.min() > 0
 
 
+@pytest.mark.parametrize("n_levels", [40, 150, 400], ids=["one word", "a few words", "too many to note"])
+def test_monotone_beside_a_column_of_many_levels(n_levels):
+    rng = np.random.default_rng(n_levels)
+    X = np.column_stack([rng.random(3000), rng.integers(0, n_levels, 3000)])
+    X[rng.random(3000) < 0.05, 1] = np.nan
+    y = X[:, 0] + rng.normal(size=3000)
+    model = TreeRegressor(tune=False, max_depth=7, kinds=["N", "C"], monotonic_cst=[1, 0]).fit(X, y)
+    xs, levels = every_region(model, 0)[:-1], every_region(model, 1)
+    predictions = model.predict(np.array(list(product(xs, levels)))).reshape(len(xs), len(levels))
+    assert (np.diff(predictions, axis=0) >= 0).all()
+    assert not np.array_equal(model.model_.tree.value, model.model_.tree.plain)
+
+
 def test_leaves_move_as_little_as_possible():
     rng = np.random.default_rng(0)
     x, y, weights = np.arange(40.0), np.arange(40) / 10 + rng.normal(size=40), rng.uniform(1, 3, 40)

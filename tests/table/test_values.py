@@ -12,6 +12,7 @@ from scipy import sparse
 from tables import splits
 
 from plaintree import PlaintreeError, TreeRegressor
+from plaintree.table.values import values_of
 
 WAITS = [timedelta(minutes=6), None, timedelta(hours=2), timedelta(days=3)]
 
@@ -71,3 +72,10 @@ def test_arrow_fixed_zones_and_wide_decimals(frame):
     prices = [Decimal("0.7"), Decimal("0.6"), None, Decimal("232.35")]
     X = frame(pa.table({"price": pa.array(prices, pa.decimal256(60, 30))}))
     assert splits(fit(X)) == splits(fit({"price": [0.7, 0.6, None, 232.35]}))
+
+
+def test_many_distinct_nan_objects_are_gaps_and_not_labels():
+    cells = np.array(["a", *(float("nan") for _ in range(1000)), "b", 1.5, "a"], object)
+    values = values_of(cells, "c")
+    assert values.labels == ["a", "b", 1.5]
+    assert values.codes.tolist() == [0, *[-1] * 1000, 1, 2, 0]

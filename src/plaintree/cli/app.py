@@ -1,31 +1,32 @@
 """The commands, and how their failures reach the user."""
 
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from plaintree.cli.evaluate import evaluate
-from plaintree.cli.explain import explain
-from plaintree.cli.export import export
-from plaintree.cli.fit import fit
-from plaintree.cli.predict import predict
-from plaintree.cli.refit import refit
-from plaintree.cli.show import show
 from plaintree.cli.terminal import notify
 from plaintree.errors import PlaintreeError
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _command in (fit, predict, explain, show, evaluate, refit, export):
-    app.command()(_command)
+#: Each is a function in the module of its name.
+_COMMANDS = ("fit", "predict", "explain", "show", "evaluate", "refit", "export")
 
 
-@app.callback(invoke_without_command=True)
+def _app_for(arguments: list[str]) -> typer.Typer:
+    """With only the command that is asked for, if one is: preparing the others would delay it."""
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback(invoke_without_command=True)(_plaintree)
+    for name in [name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS:
+        app.command()(getattr(import_module(f"plaintree.cli.{name}"), name))
+    return app
+
+
 def _plaintree(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
     """Fit one regression tree or scorecard to a table, and explain each prediction."""
     if version:
@@ -42,7 +43,7 @@ def run(arguments: list[str]) -> int:
         return 1
     try:
         try:
-            app(arguments, prog_name="plaintree")
+            _app_for(arguments)(arguments, prog_name="plaintree")
         finally:
             sys.stdout.flush()
     except SystemExit as stop:

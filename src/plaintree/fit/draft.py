@@ -1,29 +1,40 @@
-"""A grown tree that can still be cut to any size, without touching rows again."""
+"""A grown tree that can still be cut to any size, without touching rows again.
+
+Linear leaves, search and constraints are imported where they are used, which lets a plain fit start sooner.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from plaintree.fit.constraints import made_monotone
 from plaintree.fit.grow.assemble import assemble, place_thresholds
 from plaintree.fit.grow.grower import Progress, grow
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import FINISHED_NODE, NODE, PINNED
+from plaintree.fit.grow.records import FINISHED_NODE, PINNED
 from plaintree.fit.grow.rows import Rows
-from plaintree.fit.grow.search import search
-from plaintree.fit.linear.finder import LinearFinder
-from plaintree.fit.linear.formulas import with_formulas
-from plaintree.fit.linear.moments import Moments
 from plaintree.fit.pruning import pruning_order
 from plaintree.model.tree import Tree
 
+if TYPE_CHECKING:
+    from plaintree.fit.linear.moments import Moments
+
 
 def grow_draft(rows: Rows, plan: Plan, progress: Progress | None = None) -> "Draft":
-    finder = LinearFinder(rows) if plan.max_terms else None
-    record = NODE if finder else FINISHED_NODE
-    grown = search(rows.in_memory(), plan) if plan.searched else grow(rows, plan, finder, progress, record)
-    moments = finder.moments(grown.nodes) if finder else []
+    moments = []
+    if plan.max_terms:
+        from plaintree.fit.linear.finder import LinearFinder
+
+        finder = LinearFinder(rows)
+        grown = grow(rows, plan, finder, progress)
+        moments = finder.moments(grown.nodes)
+    elif plan.searched:
+        from plaintree.fit.grow.search import search
+
+        grown = search(rows.in_memory(), plan)
+    else:
+        grown = grow(rows, plan, None, progress, FINISHED_NODE)
     splits = grown.nodes["split"]
     tree = assemble(grown, rows.columns, plan.units)
     if plan.given:
@@ -44,7 +55,7 @@ class Draft:
     plan: Plan
     tree: Tree
     scores: np.ndarray  # of each node's split, by which it is pruned
-    moments: list[Moments]  # of each node; empty for constant leaves
+    moments: "list[Moments]"  # of each node; empty for constant leaves
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -60,8 +71,20 @@ class Draft:
         plan = self.plan
         if not plan.max_terms:
             return self.tree
-        return with_formulas(self.tree, self.moments, plan.units.y, plan.max_terms, plan.directions, shrinkage)
+        from plaintree.fit.linear.formulas import with_formulas
+
+        if shrinkage not in self._estimates:
+            tree = with_formulas(self.tree, self.moments, plan.units.y, plan.max_terms, plan.directions, shrinkage)
+            self._estimates[shrinkage] = tree
+        return self._estimates[shrinkage]
+
+    @cached_property
+    def _estimates(self) -> dict[float | None, Tree]:
+        return {}
 
     def constrained(self, tree: Tree) -> Tree:
-        directions = self.plan.directions
-        return made_monotone(tree, directions) if directions.any() else tree
+        if not self.plan.directions.any():
+            return tree
+        from plaintree.fit.constraints import made_monotone
+
+        return made_monotone(tree, self.plan.directions)

@@ -53,7 +53,6 @@ class Loss(ABC):
         return unit * mean_loss
 
 
-@dataclass(frozen=True)
 class Deviance(Loss):
     """A loss whose best constant is the mean, and which is smooth in the link of a prediction."""
 
@@ -62,7 +61,6 @@ class Deviance(Loss):
         """Each row's pull (minus the gradient of half its loss) and expected curvature, on the link's scale."""
 
 
-@dataclass(frozen=True)
 class SquaredError(Deviance):
     code = SQUARED
     metric = "RMSE"
@@ -78,7 +76,6 @@ class SquaredError(Deviance):
         return unit * np.sqrt(mean_loss)
 
 
-@dataclass(frozen=True)
 class Brier(SquaredError):
     """Squared error on a yes/no target, which is half the Gini impurity."""
 
@@ -91,11 +88,9 @@ class Brier(SquaredError):
         return unit**2 * mean_loss
 
 
-@dataclass(frozen=True)
 class Tweedie(Deviance):
     """For targets whose variance grows as their mean to the power `parameter`, which is between 1 and 2."""
 
-    parameter: float = 1.5
     code = TWEEDIE
     metric = "deviance"
     link = "log"
@@ -143,7 +138,6 @@ class Gamma(Tweedie):
         return 2 * (ratio - 1 - np.log(ratio))
 
 
-@dataclass(frozen=True)
 class LogLoss(Deviance):
     """For a scorecard of a yes/no target. A tree of one uses squared error, which is the Gini impurity."""
 
@@ -165,7 +159,6 @@ class LogLoss(Deviance):
         return mean_loss / 2
 
 
-@dataclass(frozen=True)
 class Quantile(Loss):
     """Rows lose twice the pinball loss, which at the median is the absolute error."""
 

@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 from plaintree.errors import PlaintreeError
-from plaintree.fit.constraints import is_monotone
 from plaintree.fit.draft import grow_draft
 from plaintree.fit.grow.grower import Progress
 from plaintree.fit.grow.plan import Plan
@@ -107,6 +106,8 @@ def fit_predictor(
     attempt = partial(_attempt, source, settings, progress)
     if settings.model == "scorecard" or not constrained.directions.any():
         return attempt(constrained)
+
+    from plaintree.fit.constraints import is_monotone
 
     # Constraints bar good splits too, so a tree is first fitted without them, and kept if it meets them.
     records = constrained.columns.copy()

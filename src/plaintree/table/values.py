@@ -104,7 +104,13 @@ def _from_numpy(array: np.ndarray, name: str, as_labels: bool) -> Values:
 
 def _factorised(cells: Any) -> Labels:
     places: dict[Any, int] = defaultdict(count().__next__)
-    return Labels(np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), list(places))
+    codes, labels = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), list(places)
+    if float not in set(map(type, labels)):
+        return Labels(codes, labels)
+    # No NaN equals another, so each may have become a label of its own.
+    is_label = [type(label) is not float or label == label for label in labels]
+    new_codes = np.where(is_label, np.cumsum(is_label, dtype=np.int32) - 1, -1)
+    return Labels(new_codes[codes], list(compress(labels, is_label)))
 
 
 def _from_pandas(series: Any, name: str, as_labels: bool) -> Values:

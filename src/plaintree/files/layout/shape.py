@@ -1,6 +1,7 @@
 """Tell rows of data from titles, comments and names, by the look of their cells."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 
 from plaintree.files.values.dates import MONTH
@@ -24,6 +25,7 @@ _UNIT = re.compile(rf"[(\[].+[)\]]|(?:in )?(?:{_MEASURE}|{CURRENCY}|%)|\w+/\w+",
 _REMARK = re.compile(r"#+(\s|$)|```")
 
 
+@lru_cache(maxsize=4096)  # Each of the first cells is judged several times.
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a date, in any spelling."""
     return bool(_VALUE.fullmatch(cell))

@@ -45,7 +45,9 @@ def most_sorted_columns(plan: Plan, n_rows: int) -> int:
     """How many columns may need sorting, if a table is to grow as one block. Negative where it is too large anyway."""
     if n_rows * len(plan.columns) > MOST_CELLS:
         return -1
-    is_deep = plan.loss.from_sums and plan.most_leaves(n_rows) * _DEEP_LEAF_ROWS >= n_rows
+    if not plan.loss.from_sums:  # Rounds would sort them all too, and at every level.
+        return len(plan.columns)
+    is_deep = plan.most_leaves(n_rows) * _DEEP_LEAF_ROWS >= n_rows
     return (_MOST_SORTED_IF_DEEP if is_deep else _MOST_SORTED) // n_rows
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from decimal import Decimal
+from functools import lru_cache
 
 #: A range is widened in round steps, of which it spans at least this many. Finer ones would show the value of
 #: the row at its end, and coarser ones would let a formula run far beyond its rows.
@@ -25,10 +26,11 @@ def rounded(value: float, grain: float) -> float:
     return round(float(value), decimal_places(grain))
 
 
+@lru_cache(maxsize=4096)  # A node has the same ranges under every shrinkage.
 def widened(low: float, high: float) -> tuple[float, float]:
     """A range rounded outward to multiples of a step. So it never crosses zero, nor 1 if it lies within 0 and 1."""
     if low == high:
-        return float(low), float(high)
+        return float(low) + 0.0, float(high) + 0.0
     most = high / _STEPS_IN_RANGE - low / _STEPS_IN_RANGE
     power = Decimal(1).scaleb(-decimal_places(most))
     step = power * (5 if most >= 5 * float(power) else 2 if most >= 2 * float(power) else 1)

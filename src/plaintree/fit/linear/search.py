@@ -187,5 +187,6 @@ class NodeSearch:
 def _pool_of_terms(moments: Moments, size: int) -> np.ndarray:
     """The node's best terms, and then any other column that varies: it may matter on one side alone."""
     best = best_terms(moments.products, size)
-    spare = np.setdiff1d(np.flatnonzero(moments.deviation[: moments.n_candidates]), best)
-    return np.append(best, spare)[:size]
+    is_spare = moments.deviation[: moments.n_candidates] != 0
+    is_spare[best] = False
+    return np.append(best, np.flatnonzero(is_spare))[:size]
