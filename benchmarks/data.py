@@ -64,6 +64,7 @@ TABLES = {
     "flights": lambda: real("nycflights13", "flights", "arr_delay", "time_hour"),
     "Ames": lambda: real("modeldata", "ames", "Sale_Price"),
     "Chem97": lambda: real("mlmRev", "Chem97", "score", "student"),
+    "CPS1988": lambda: real("AER", "CPS1988", "wage"),
     "200 rows": lambda: mixed(200),
     "20,000 rows": lambda: mixed(20_000),
     "100,000 rows": lambda: mixed(100_000),

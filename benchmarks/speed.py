@@ -47,9 +47,8 @@ def boosters(X, y):
 
 
 def depth_8(tables):
-    for name, X, y in tables(
-        *(name for name in data.TABLES if name not in ("200 rows", "300,000 rows", "200 columns"))
-    ):
+    elsewhere = ("diamonds", "flights", "Ames", "Chem97", "CPS1988", "200 rows", "300,000 rows", "200 columns")
+    for name, X, y in tables(*(name for name in data.TABLES if name not in elsewhere)):
         compare(f"Fit, depth 8: {name}", partial(exact, X, y), boosters(X, y), 2 if len(y) >= 20_000 else None)
 
 
@@ -83,7 +82,7 @@ def small(tables):
 def tuning(tables):
     kinds = [("Default fit", {}, 1), ("16 leaves", {"max_leaf_nodes": 16}, 0.1)]
     kinds.append(("16 linear leaves", {"max_leaf_nodes": 16, "leaf_model": "linear"}, 0.1))
-    for name, X, y in tables("20,000 rows", "diamonds", "flights"):
+    for name, X, y in tables("200 rows", "20,000 rows", "CPS1988", "diamonds", "flights"):
         for work, parameters, target in kinds:
             peer = {"scikit-learn, untuned": partial(fit_sklearn, X, y)}
             compare(f"{work}: {name}", partial(fit, X, y, **parameters), peer, target, turns=3)

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 from tables import splits
 
 from plaintree import TreeRegressor
-from plaintree.fit.grow import costs, grower, rows
+from plaintree.fit.grow import costs, grower, rows, tally
 
 SEEDS = st.integers(0, 2**32)
 FROM_SUMS = [
@@ -61,10 +61,14 @@ def test_all_methods_grow_the_same_tree(loss, seed, n, budget, one_level):
     depth = 12 if loss in FROM_SUMS else 4
     model = TreeRegressor(max_depth=depth, max_leaf_nodes=budget, kinds=kinds, tune=False, **loss)
     model.set_params(category_splits="one" if one_level else "subset")
+    if seed % 4 == 0:
+        model.set_params(round_to={place: 0.25 for place, kind in enumerate(kinds) if kind == "N"})
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(costs, "most_slotted_values", lambda *_: 1)
         presorted = splits(model.fit(X, y, weights))
         patch.setattr(costs, "most_slotted_values", lambda *_: [10, 400, 4000][seed % 3])
+        assert splits(model.fit(X, y, weights)) == presorted
+        patch.setattr(tally, "_MOST_KEPT", seed % 500)
         assert splits(model.fit(X, y, weights)) == presorted
         patch.setattr(grower, "part_rows", lambda *_: n // 5)
         assert splits(model.fit(X, y, weights)) == presorted

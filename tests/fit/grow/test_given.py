@@ -144,3 +144,14 @@ def test_tuned_fits_keep_to_multiples(shops, parameters):
     thresholds = tree.threshold[tree.column == 0]
     assert len(thresholds)
     assert not (thresholds % 5).any()
+
+
+@pytest.mark.parametrize("in_rounds", [False, True])
+@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error"])
+def test_a_multiple_is_placed_between_the_rows_own_values(monkeypatch, in_rounds, criterion):
+    """The midpoint of 9 and 59 is 34. That of 0 and 50, as they are rounded down, is 25."""
+    if in_rounds:
+        monkeypatch.setattr("plaintree.fit.grow.rows.LocalRows.whole", lambda *_: None)
+        monkeypatch.setattr("plaintree.fit.grow.rows.LocalRows.are_small", lambda _, plan, nodes: nodes["count"] < 0)
+    model = TreeRegressor(tune=False, criterion=criterion, round_to={"x": 10}).fit({"x": [1, 9, 59, 61]}, [0, 0, 5, 5])
+    assert model.node(0).split.threshold == 40

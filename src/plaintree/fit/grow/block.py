@@ -1,6 +1,6 @@
 """Copy some rows out of their table, in the form from which one kernel grows a whole subtree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,7 +22,8 @@ class Block:
     permutation: Permutation  # of the rows' places in the block
     slotted: Slotted
     presorted: Presorted
-    layout: np.ndarray
+    layout: np.ndarray  # of the values by which rows are divided
+    unrounded: np.ndarray | None = None  # the columns under `round_to`, which the layout points into
 
     @staticmethod
     def of(table: Table, own: Permutation, columns: np.ndarray, slotted: Slotted, threads: int = 1) -> "Block":
@@ -36,10 +37,16 @@ class Block:
         places = np.arange(len(own.rows), dtype=np.int32)
         return Block(Permutation(places, own.y.copy(), own.weights.copy()), slotted, others, layout)
 
+    def with_unrounded(self, places: np.ndarray, values: np.ndarray) -> "Block":
+        """These columns are searched rounded down, but a threshold is placed between their own `values`."""
+        layout = self.layout.copy()
+        layout[places] = matrix_layout(values)
+        return replace(self, layout=layout, unrounded=values)
+
     def copy(self) -> "Block":
         """One that can grow while this one stays as it is."""
         others = self.presorted._replace(order=self.presorted.order.copy())
-        return Block(self.permutation.copy(), self.slotted, others, self.layout)
+        return replace(self, permutation=self.permutation.copy(), presorted=others)
 
     def grow(self, plan: Plan, root: np.ndarray, sets: np.ndarray = NO_SETS, rows_left_over: int = 0) -> Grown:
         """The subtree under a summarised node, that node first. It may already have a split, with codes in `sets`.
@@ -49,10 +56,8 @@ class Block:
         size, levels = root["count"].item(), plan.most_levels
         depth = plan.max_depth + 1 - (root["number"].item() + 1).bit_length()
         most_leaves = min(size // plan.min_rows or 1, 2**depth)
-        most_waiting = 2 * depth + 1
         if plan.max_leaves <= BEST_FIRST:
             most_leaves = min(most_leaves, plan.max_leaves)
-            most_waiting = 2 * most_leaves - 1
         nodes = np.empty(2 * most_leaves - 1, NODE)
         nodes[:1].view(np.uint8)[:] = root.view(np.uint8)
         most_codes = min(size * (depth + 1), len(nodes) * levels) + min(size, levels)
@@ -66,7 +71,7 @@ class Block:
             Columns(plan.columns, self.slotted, self.presorted, np.empty(n_rows, TERM)),
             subtree,
             new_divider(self.layout, self.permutation, size, levels),
-            new_tally(self.slotted, len(nodes), most_waiting, size * (depth + 1)),
+            new_tally(self.slotted, len(nodes)),
             new_scratch(n_rows),
             None if plan.loss.from_sums else new_ranks(n_rows),
         )

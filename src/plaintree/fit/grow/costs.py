@@ -1,6 +1,6 @@
 """Which rows grow faster as a block than in rounds. The tree is the same either way.
 
-Nothing here depends on the number of threads, so neither do the last digits of a gain.
+Nothing here depends on the number of threads, which would otherwise change the last digits of a gain.
 """
 
 import numpy as np

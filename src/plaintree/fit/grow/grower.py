@@ -1,4 +1,4 @@
-"""The one loop that grows every tree."""
+"""Grow a tree: in rounds over batches of large nodes, and in blocks of rows for the rest."""
 
 import threading
 from collections.abc import Callable

@@ -10,8 +10,8 @@ import numpy as np
 from plaintree.fit.grow import costs
 from plaintree.fit.grow.bins import Grid, Slots, sample_rows, sample_size
 from plaintree.fit.grow.block import Block
+from plaintree.fit.grow.block_maker import BlockMaker
 from plaintree.fit.grow.contest import FETCHED, Marks, Source, fetch, new_fetch_room
-from plaintree.fit.grow.distinct import NONE_SLOTTED, Slotted, slotted
 from plaintree.fit.grow.divide import Permutation, divide_all, new_divider
 from plaintree.fit.grow.histograms import Batch, accumulate, new_slots
 from plaintree.fit.grow.multiples import rounded_table
@@ -22,10 +22,6 @@ from plaintree.model.columns import Column
 from plaintree.runtime.threads import each, spans
 from plaintree.table.encoded import Table
 
-#: In a sample of so many rows, a column that could be slotted has fewer values than the second figure.
-_PROBED_ROWS, _MOST_PROBED_VALUES = 512, 490
-#: Rows that are at least this share of a small table take their slots from the table's.
-_SHARING_SLOTS = 1 / 8
 #: Under a quantile loss a node is sorted anew until it is a block, so blocks are large: at least this many rows.
 _QUANTILE_BLOCK_ROWS = 16_384
 #: Nor does such a block hold more than this many times one thread's even share of the rows.
@@ -126,26 +122,8 @@ class Training:
         return codes, Slots.of(grid, columns, extents)
 
     @cached_property
-    def n_many_valued(self) -> int:
-        """The columns that a sample shows cannot be slotted."""
-        sample, layout = sample_rows(self.table.n_rows, _PROBED_ROWS), self.rounded.layout
-        return len(layout) - len(slotted(layout, sample, _MOST_PROBED_VALUES).columns)
-
-    @cached_property
-    def all_slotted(self) -> Slotted:
-        return self._slotted(np.arange(self.table.n_rows, dtype=np.int32), self.threads)
-
-    def slotted(self, rows: np.ndarray) -> Slotted:
-        """Under a quantile loss no column is slotted, since a scan needs the rows themselves in order."""
-        if not self.plan.loss.from_sums:
-            return NONE_SLOTTED
-        is_small = self.table.n_rows * len(self.table.columns) <= costs.MOST_CELLS
-        if is_small and len(rows) >= _SHARING_SLOTS * self.table.n_rows:
-            return self.all_slotted.take(rows)
-        return self._slotted(rows, 1)
-
-    def _slotted(self, rows: np.ndarray, threads: int) -> Slotted:
-        return slotted(self.rounded.layout, rows, costs.most_slotted_values(len(rows)), threads)
+    def blocks(self) -> BlockMaker:
+        return BlockMaker(self.table, self.rounded, self.plan, self.threads)
 
     def permutation(self, positions: np.ndarray | None = None) -> Permutation:
         if not self.plan.loss.from_sums:
@@ -180,22 +158,13 @@ class LocalRows:
     def grow_block(self, plan: Plan, root: np.ndarray, columns: slice = slice(None)) -> Grown:
         """The subtree of one node, from a copy of its rows. A plan for a quantile loss may have few `columns`."""
         own = self.permutation.span(root["start"].item(), root["stop"].item())
-        places = np.arange(len(self.columns))[columns]
-        block, root = Block.of(self.training.rounded, own, places, self.training.slotted(own.rows)), root.copy()
+        block, root = self.training.blocks.of_node(own, columns), root.copy()
         root["start"], root["stop"] = 0, len(own.rows)
         return block.grow(plan, root)
 
     def whole(self) -> Whole | None:
-        """It is judged by the user's limits, so that the growths of a tuned fit need the same kernels."""
-        training, rows, width = self.training, self.permutation.rows, len(self.columns)
-        most_sorted = costs.most_sorted_columns(training.plan, len(rows))
-        if most_sorted < 0 or (most_sorted < width and training.n_many_valued > most_sorted):
-            return None
-        few_valued = training.slotted(rows)
-        if width - len(few_valued.columns) > most_sorted:
-            return None
-        block = Block.of(training.rounded, self.permutation, np.arange(width), few_valued, self.threads)
-        return Whole(block, self.threads)
+        block = self.training.blocks.of_whole_tree(self.permutation, self.threads)
+        return Whole(block, self.threads) if block else None
 
     def root(self, plan: Plan) -> np.ndarray:
         nodes = new_root(len(self.permutation.y), self.number, self.priority)

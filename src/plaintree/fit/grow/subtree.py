@@ -13,7 +13,7 @@ from plaintree.fit.grow.records import NEUTRAL, Scratch
 from plaintree.fit.grow.scan import scan_column
 from plaintree.fit.grow.sets import count_present
 from plaintree.fit.grow.summaries import summarise_all
-from plaintree.fit.grow.tally import Tally, tally_node
+from plaintree.fit.grow.tally import Tally, make_room, tally_node
 from plaintree.runtime.jit import Record, as_int, greater, kernel, routine
 
 #: Up to this budget a subtree grows best-first itself, where `budget.py` would have it grow in full and then be cut.
@@ -89,6 +89,7 @@ def grow_subtree(
             waiting[n_waiting], waiting[place] = waiting[place], waiting[n_waiting]
         else:  # Depth first, so the groups of all the nodes after this one have served.
             n_groups = tally.entries[waiting[n_waiting]].stop
+        n_groups = make_room(tally, n_nodes, n_groups) if ranks is None else as_int(0)
         parent, first_new, n_nodes = waiting[n_waiting], n_nodes, n_nodes + 2
         node, children = nodes[parent], nodes[first_new:n_nodes]
         divide_all(nodes, waiting[n_waiting : n_waiting + 1], columns.records, sets, divider, children)

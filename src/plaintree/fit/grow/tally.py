@@ -11,12 +11,14 @@ from plaintree.fit.grow.distinct import Slotted
 from plaintree.fit.grow.divide import Permutation
 from plaintree.fit.grow.histograms import AT_ONCE, add_row, may_subtract
 from plaintree.fit.grow.records import GROUP, aligned
-from plaintree.runtime.jit import Record, add_four, routine, unsigned
+from plaintree.runtime.jit import Record, add_four, as_int, routine, unsigned
 
 #: Where a node's groups stand in a `Tally`, and the squares of all the rows ever added into them.
 ENTRY = np.dtype([("start", "i8"), ("stop", "i8"), ("magnitude", "f8")])
 #: Subtracting a group costs about as much as adding this many cells.
 _CELLS_A_GROUP = 2
+#: So many groups, of 34 bytes each, are kept for the nodes that wait.
+_MOST_KEPT = 2**19
 
 
 class Tally(NamedTuple):
@@ -29,13 +31,23 @@ class Tally(NamedTuple):
     ends: np.ndarray  # for the latest node: where its groups start, and where each column's end
 
 
-def new_tally(slotted: Slotted, n_nodes: int, most_kept: int, most_rows: int) -> Tally:
-    """At most `most_kept` of the nodes keep their groups at once, with `most_rows` between them."""
+def new_tally(slotted: Slotted, n_nodes: int) -> Tally:
     sums = aligned(len(slotted.values), GROUP)
     sums.view(np.uint8)[:] = 0
-    room = 1 + min(len(sums) * most_kept, len(slotted.columns) * most_rows)
+    for_siblings = 2 * len(sums) + 1
+    room = for_siblings + min(len(sums) * n_nodes, _MOST_KEPT)
     ends = np.empty(len(slotted.columns) + 1, np.int64)
     return Tally(sums, np.empty(room, GROUP), np.empty(room, np.int16), np.empty(n_nodes, ENTRY), ends)
+
+
+@routine
+def make_room(tally: Tally, n_nodes: int, n_groups: int) -> int:
+    """Where the groups of two more siblings start. If they might not fit, those of all `n_nodes` are forgotten."""
+    if n_groups + 2 * len(tally.sums) < len(tally.groups):
+        return n_groups
+    for node in range(n_nodes):
+        tally.entries[node].start = tally.entries[node].stop = 0
+    return as_int(0)
 
 
 @routine
@@ -54,8 +66,9 @@ def tally_node(
     """
     own, parent, sibling = family
     node, entry, above, beside = nodes[own], tally.entries[own], tally.entries[parent], tally.entries[sibling]
+    knows_parent = parent >= 0 and above.stop > above.start
     n_groups = above.stop - above.start + beside.stop - beside.start
-    pays = sibling >= 0 and _CELLS_A_GROUP * n_groups < node.count * len(slotted.columns)
+    pays = knows_parent and sibling >= 0 and _CELLS_A_GROUP * n_groups < node.count * len(slotted.columns)
     if pays and may_subtract(params, above.magnitude, node):
         _add_groups(tally, above, 1.0, _distance(nodes[parent], node))
         _add_groups(tally, beside, -1.0, _distance(nodes[sibling], node))
@@ -63,7 +76,7 @@ def tally_node(
     else:
         _add_rows(node, permutation, slotted, tally.sums)
         entry.magnitude = node.squares
-    candidates = tally.slots[above.start : above.stop] if parent >= 0 else slotted.in_order
+    candidates = tally.slots[above.start : above.stop] if knows_parent else slotted.in_order
     entry.start, entry.stop = start, _collect(slotted, tally, candidates, start)
     return entry.stop
 
