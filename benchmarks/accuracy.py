@@ -26,26 +26,6 @@ from sklearn.tree import DecisionTreeRegressor
 from plaintree import ScorecardRegressor, TreeRegressor
 from plaintree.model.conditions import Range
 
-#: Package, table, target, and the columns that would give the target away.
-TABLES = [
-    ("ggplot2", "diamonds", "price"),
-    ("modeldata", "ames", "Sale_Price"),
-    ("modeldata", "hotel_rates", "avg_price_per_room", "arrival_date"),
-    ("nycflights13", "flights", "air_time", "year time_hour distance dep_time arr_time sched_arr_time arr_delay"),
-    ("Ecdat", "Computers", "price"),
-    ("ISLR", "Wage", "logwage", "wage"),
-    ("mosaicData", "SaratogaHouses", "price"),
-    ("dslabs", "gapminder", "life_expectancy"),
-    (
-        *("openintro", "loans_full_schema", "interest_rate"),
-        "grade sub_grade installment balance paid_total paid_principal paid_interest",
-    ),
-    ("ISLR", "Carseats", "Sales"),
-    ("palmerpenguins", "penguins", "body_mass_g"),
-    ("ggplot2", "txhousing", "median", "volume"),
-    ("mlmRev", "star", "math", "id"),
-    ("modeldata", "concrete", "compressive_strength"),
-]
 MOST_ROWS, ENOUGH_HELD = 10_000, 1_000
 
 
@@ -220,7 +200,7 @@ def print_table(head, rows):
 
 def draw(points):
     figure = Figure((7.2, 4.4), layout="constrained")
-    labels = {"xlabel": "Numbers and levels to read", "ylabel": f"Mean held-out R² on {len(TABLES)} tables"}
+    labels = {"xlabel": "Numbers and levels to read", "ylabel": f"Mean held-out R² on {len(data.SUITE)} tables"}
     axes = figure.add_subplot(xscale="log", **labels)
     own_colours = iter(("#0b4f8a", "#3d8fd1", "#2a9d8f"))
     for family, members in FAMILIES.items():
@@ -247,7 +227,7 @@ def main():
     for name, contender in CONTENDERS.items():
         if name.startswith(tuple(arguments.again)):
             kept.pop(name, None)
-        for entry in TABLES[len(kept.setdefault(name, [])) :]:
+        for entry in data.SUITE[len(kept.setdefault(name, [])) :]:
             kept[name].append(measured(contender, entry))
             if arguments.keep:
                 arguments.keep.write_text(json.dumps(kept))
@@ -258,7 +238,7 @@ def main():
     }
     rows = [(name, r2, f"{count:,.0f}", "" if np.isnan(held) else held) for name, (r2, count, held) in points.items()]
     print_table(["Model", "Mean R²", "Numbers to read", "In the 90% interval"], rows)
-    names = [entry[1] for entry in TABLES]
+    names = [entry[1] for entry in data.SUITE]
     print_table(["Table", *BY_TABLE], zip(names, *(results[name][0] for name in BY_TABLE), strict=True))
     draw(points)
 

@@ -21,6 +21,7 @@ from distributed import Client
 from plaintree import TreeRegressor
 from plaintree.distributed.cluster import Cluster
 from plaintree.distributed.rows import PartitionedRows
+from plaintree.fit.grow.contest import FETCHED
 from plaintree.fit.grow.records import depths
 
 FILE_ROWS = 500_000
@@ -79,7 +80,7 @@ def traffic(client, files):
     def counted_get(cluster, handles):
         results = get(cluster, handles)
         received[now[0]] += len(pickle.dumps(results)) / 2
-        fetched[now[0]] += sum(each.nbytes for each in results if getattr(each, "shape", (0,))[0] == 4) / 2
+        fetched[now[0]] += sum(each.nbytes for each in results if getattr(each, "dtype", None) == FETCHED) / 2
         return results
 
     fetched = Counter()

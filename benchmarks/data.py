@@ -80,22 +80,29 @@ TABLES = {
     "pure noise": lambda: mixed(500_000, signal=0.0),
 }
 
-#: Real tables from a few hundred rows to a few hundred thousand: package, item, target and the columns left out.
-REAL = [
+#: The real tables of the accuracy figures: package, table, target, and the columns that would give the target away.
+SUITE = [
     ("ggplot2", "diamonds", "price"),
     ("modeldata", "ames", "Sale_Price"),
     ("modeldata", "hotel_rates", "avg_price_per_room", "arrival_date"),
-    ("nycflights13", "flights", "air_time", "dep_time arr_time sched_arr_time arr_delay distance time_hour year"),
+    ("nycflights13", "flights", "air_time", "year time_hour distance dep_time arr_time sched_arr_time arr_delay"),
     ("Ecdat", "Computers", "price"),
     ("ISLR", "Wage", "logwage", "wage"),
     ("mosaicData", "SaratogaHouses", "price"),
     ("dslabs", "gapminder", "life_expectancy"),
-    ("openintro", "loans_full_schema", "interest_rate", "grade sub_grade installment paid_interest paid_principal"),
+    (
+        *("openintro", "loans_full_schema", "interest_rate"),
+        "grade sub_grade installment balance paid_total paid_principal paid_interest",
+    ),
     ("ISLR", "Carseats", "Sales"),
     ("palmerpenguins", "penguins", "body_mass_g"),
     ("ggplot2", "txhousing", "median", "volume"),
     ("mlmRev", "star", "math", "id"),
     ("modeldata", "concrete", "compressive_strength"),
+]
+#: Those that fits are timed on, from a few hundred rows to a few hundred thousand.
+REAL = [
+    *SUITE,
     ("mlmRev", "Chem97", "score", "student"),
     ("AER", "CPS1988", "wage"),
     ("AER", "Fertility", "work"),

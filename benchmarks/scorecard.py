@@ -9,7 +9,7 @@ from functools import partial
 
 import data
 import numpy as np
-from accuracy import TABLES, at_most, fit_boosted, fit_ebm
+from accuracy import at_most, fit_boosted, fit_ebm
 from measuring import HEADER, compare, measure
 from peers import THREADS
 
@@ -25,7 +25,7 @@ def fit(X, y, **parameters):
 
 
 def tables(names):
-    for entry in TABLES:
+    for entry in data.SUITE:
         if not names or entry[1] in names:
             yield entry[1], *at_most(MOST_ROWS, *data.real(*entry))
 

@@ -22,7 +22,8 @@ from plaintree.runtime.threads import each, thread_count
 
 #: A file of more lines than this is long.
 HEAD_LINES = 1000
-_PIECE = 2**18  # bytes that stay in the cache
+#: Bytes that are checked at a time. With fewer, threads mostly wait for one another.
+_PIECE = 2**20
 #: Polars unpacks whatever starts as a zlib stream does, such as a header `x^2,y`.
 _LIKE_ZLIB = (b"x^", b"x\x01", b"x\xda")
 
@@ -149,9 +150,11 @@ def _by_piece(content: Content, job: Callable[[bytes], Result]) -> list[Result]:
 def _has_leading_zero(piece: bytes, separator: str) -> bool:
     """Whether any cell may start with a zero and another digit."""
     codes = np.frombuffer(piece, np.uint8)
-    opens = codes[:-2] <= ord(",")  # A line end, a space, a quotation mark or a comma.
+    before, first, second = codes[:-2], codes[1:-1], codes[2:]
+    opens, test = np.empty((2, len(second)), bool)
+    np.less_equal(before, ord(","), out=opens)  # A line end, a space, a quotation mark or a comma.
     if separator > ",":
-        opens |= codes[:-2] == ord(separator)
-    opens &= codes[1:-1] == ord("0")
-    opens &= codes[2:] >= ord("0")
-    return bool(opens.any() and (codes[2:][opens] <= ord("9")).any())
+        opens |= np.equal(before, ord(separator), out=test)
+    opens &= np.equal(first, ord("0"), out=test)
+    opens &= np.greater_equal(second, ord("0"), out=test)
+    return bool(opens.any() and (second[opens] <= ord("9")).any())
