@@ -111,6 +111,12 @@ class Column:
     def codes(self) -> dict[Level, float]:
         return dict(zip(self.levels, count(0.0), strict=False))
 
+    def with_facts(self, has_gaps: bool, whole: bool) -> "Column":
+        """As `replace` would give, which takes a twentieth of a small fit."""
+        column = object.__new__(Column)
+        vars(column).update(vars(self), has_gaps=has_gaps, whole=whole)
+        return column
+
     def encode(self, value: Any) -> float:
         """One value as the tree sees it: a number, microseconds, a level's code, UNSEEN or NaN."""
         if type(value) is not str and is_missing(value):

@@ -70,8 +70,7 @@ def _with_facts(column: Column, encoded: Encoded, rows: np.ndarray | None) -> Co
         if numbers.dtype.kind == "f" and not numbers.flags.contiguous and are_whole(numbers[:_GLANCE]):
             numbers = numbers.copy()  # It will be read three times, and a column of a row-major matrix is slow to read.
         whole, encoded = are_whole(numbers), Encoded(numbers)
-    gaps = has_gaps(column, encoded, rows)
-    return replace(column, has_gaps=gaps, whole=whole) if gaps or whole else column
+    return column.with_facts(has_gaps(column, encoded, rows), whole)
 
 
 def encode_columns(

@@ -92,8 +92,11 @@ def read_examples(frame: Frame, given: Given, settings: Settings, threads: int) 
     table = learn_table(frame, kinds, threads, outcomes.counted)
     if given.spellings:
         table = Table(list(map(spelt, table.columns)), table.encoded, table.n_rows)
+    examples = _examples(table, spelt(target_column), outcomes, frame, given)
+    if not (exposure or weights):
+        return examples
     return replace(
-        _examples(table, spelt(target_column), outcomes, frame, given),
+        examples,
         exposure_column=spelt(_role_column(exposure, "exposure", frame)) if exposure else None,
         weights_column=spelt(_role_column(weights, "weight", frame)) if weights else None,
     )

@@ -40,7 +40,7 @@ def in_order(store: NodeStore, plan: Plan) -> Grown:
 def _staying(nodes: np.ndarray, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
     """The places of the nodes that stay, in order of their numbers, and which of those are leaves."""
     numbers, scores = nodes["number"], nodes["split"]["score"]
-    order = numbers.argsort()[np.count_nonzero(numbers < 0) :]
+    order = numbers.argsort()[np.count_nonzero(numbers < 0) :].astype(np.int32)
     left = _left_children(numbers[order])
     if len(order) > 2 * plan.max_leaves - 1:
         order = order[_best_first(left, scores[order], nodes["priority"][order], plan.max_leaves - 1)]

@@ -63,7 +63,14 @@ class Regrower:
 def _grow_in_rounds(rows: Rows, finder: Finder, top: Top, growth: "_Growth") -> NodeStore:
     for piece in top.pieces:
         growth.add(piece)
-    waiting: list[tuple[np.ndarray, Any]] = [(top.frontier, None)] if len(top.frontier) else []
+    if small := _split_large_nodes(rows, finder, top.frontier, growth):
+        rows.finish(growth.plan, _by_priority(join_nodes(small)), growth.add_subtree)
+    return growth.store
+
+
+def _split_large_nodes(rows: Rows, finder: Finder, frontier: np.ndarray, growth: "_Growth") -> list[np.ndarray]:
+    """Returns the small nodes that are left to finish."""
+    waiting: list[tuple[np.ndarray, Any]] = [(frontier, None)] if len(frontier) else []
     small = []
     while waiting:
         nodes, inherited = waiting.pop()
@@ -82,9 +89,7 @@ def _grow_in_rounds(rows: Rows, finder: Finder, top: Top, growth: "_Growth") -> 
         growth.store.add(grown)
         if growth.progress:
             growth.report([batch for batch, _ in waiting] + small)
-    if small:
-        rows.finish(growth.plan, _by_priority(join_nodes(small)), growth.add_subtree)
-    return growth.store
+    return small
 
 
 def _grow_whole(whole: Whole, root: np.ndarray, plan: Plan, progress: Progress | None, record: np.dtype) -> NodeStore:

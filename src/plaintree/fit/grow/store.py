@@ -6,8 +6,8 @@ import numpy as np
 
 from plaintree.fit.grow.records import FINISHED_NODE, NO_SETS, NODE, SPLIT, Grown
 
-#: So many nodes are cheap to copy whole. More are moved in parts.
-_FEW_NODES = 2**15
+#: So many nodes are cheap to copy whole. More are moved in parts of this size.
+_FEW_NODES = 2**13
 #: The store grows by at least this share, so that it is seldom moved.
 _GROWTH = 1 / 16
 #: Room that is not yet written to costs nothing, and past this many nodes the system enlarges it without a copy.
