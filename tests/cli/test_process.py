@@ -35,7 +35,7 @@ def test_a_failure_has_a_status_and_no_traceback():
 
 
 @posix
-@pytest.mark.parametrize("arguments", [["predict", "model.json", "train.csv"], ["show", "model.json"]])
+@pytest.mark.parametrize("arguments", [["predict", "model.json", "train.csv"], ["show", "model.json"], ["--help"]])
 def test_a_closed_pipe_ends_quietly(fitted, arguments):
     fitted(SMALL + "1,0\n" * 9000)
     reader, writer = os.pipe()

@@ -1,39 +1,28 @@
 """The commands, and how their failures reach the user."""
 
 import sys
-from importlib import import_module
-from typing import Annotated
 
-import typer
+import click
+from click.exceptions import Exit
 
+from plaintree.cli.evaluate import evaluate
+from plaintree.cli.explain import explain
+from plaintree.cli.export import export
+from plaintree.cli.fit import fit
+from plaintree.cli.predict import predict
+from plaintree.cli.refit import refit
+from plaintree.cli.show import show
 from plaintree.cli.terminal import notify
 from plaintree.errors import PlaintreeError
 
-#: Each is a function in the module of its name.
-_COMMANDS = ("fit", "predict", "explain", "show", "evaluate", "refit", "export")
 
-
-def _app_for(arguments: list[str]) -> typer.Typer:
-    """With only the command that is asked for, if one is: preparing the others would delay it."""
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    app.callback(invoke_without_command=True)(_plaintree)
-    for name in [name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS:
-        app.command()(getattr(import_module(f"plaintree.cli.{name}"), name))
-    return app
-
-
-def _plaintree(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+@click.group(
+    commands=[fit, predict, explain, show, evaluate, refit, export],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+@click.version_option(package_name="plaintree", message="%(package)s %(version)s", help="Print the version.")
+def _plaintree() -> None:
     """Fit one regression tree or scorecard to a table, and explain each prediction."""
-    if version:
-        from importlib import metadata
-
-        print("plaintree", metadata.version("plaintree"))
-        raise typer.Exit
 
 
 def run(arguments: list[str]) -> int:
@@ -43,14 +32,18 @@ def run(arguments: list[str]) -> int:
         return 1
     try:
         try:
-            _app_for(arguments)(arguments, prog_name="plaintree")
+            # Click's own `main` would exit with 1 when the reader of our output has gone, which is no failure.
+            with _plaintree.make_context("plaintree", list(arguments)) as context:
+                _plaintree.invoke(context)
         finally:
             sys.stdout.flush()
-    except SystemExit as stop:
-        # Typer exits with 1 when the reader of our output has gone, which is no failure.
-        return 0 if isinstance(stop.__context__, BrokenPipeError) else int(stop.code or 0)
-    except BrokenPipeError:
         return 0
+    except (Exit, BrokenPipeError):  # Click raises the first after printing the help or the version.
+        return 0
+    except click.ClickException as error:
+        if sys.stderr:  # Without one, Click would write among the results.
+            error.show()
+        return error.exit_code
     except (PlaintreeError, OSError) as error:
         notify(f"Error: {error}")
     except MemoryError:

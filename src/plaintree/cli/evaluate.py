@@ -1,10 +1,10 @@
 """`plaintree evaluate`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from plaintree.cli import flags
+from plaintree.cli.flags import Flag
 from plaintree.cli.outputs import print_json
 
 if TYPE_CHECKING:
@@ -14,19 +14,28 @@ if TYPE_CHECKING:
     from plaintree.model.fitted import Model
 
 
-@flags.grouped(options=flags.reading, cluster=flags.Cluster)
+@flags.command(
+    flags.MODEL_FILE,
+    flags.DATA_FILE,
+    Flag("--segments", is_flag=True, help="Also compare each leaf or line with training. Needs no target."),
+    flags.WITHIN,
+    flags.JSON,
+    flags.TARGET,
+    flags.WEIGHTS,
+    flags.EXPOSURE,
+    options=flags.READING,
+    cluster=flags.CLUSTER,
+)
 def evaluate(
     *,
-    model_file: flags.ModelFile,
-    file: flags.DataFile,
-    segments: Annotated[
-        bool, typer.Option("--segments", help="Also compare each leaf or line with training. Needs no target.")
-    ] = False,
-    within: flags.Within = 0.10,
-    json: flags.Json = False,
-    target: flags.Target = None,
-    weights: flags.Weights = None,
-    exposure: flags.Exposure = None,
+    model_file: Path,
+    file: str,
+    segments: bool,
+    within: float,
+    json: bool,
+    target: str | None,
+    weights: str | None,
+    exposure: str | None,
     options: "Options",
     cluster: flags.Cluster,
 ) -> None:

@@ -1,11 +1,13 @@
 """`plaintree explain`."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from plaintree.cli import flags
+from plaintree.cli.flags import Flag
 from plaintree.cli.outputs import print_json
 from plaintree.cli.terminal import prepare_kernels
 from plaintree.errors import PlaintreeError
@@ -14,19 +16,30 @@ if TYPE_CHECKING:
     from plaintree.model.fitted import Model
 
 
+@flags.command(
+    flags.MODEL_FILE,
+    click.Argument(
+        ["values"], nargs=-1, metavar="NAME=VALUE...", help="The row, as in age=34 state=Ohio. age= is a missing value."
+    ),
+    Flag("--interval", type=float, show_default="0.9", help="The interval's coverage."),
+    Flag("--contributions", is_flag=True, help="Add each column's SHAP value."),
+    Flag("--trace", is_flag=True, help="Add each comparison's node, kind and side."),
+    Flag("--what-if", is_flag=True, help="Add the nearest values that change the result."),
+    flags.JSON,
+    flags.DECIMAL,
+    flags.DATE_ORDER,
+)
 def explain(
-    model_file: flags.ModelFile,
-    values: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="NAME=VALUE...", help="The row, as in age=34 state=Ohio. age= is a missing value."),
-    ] = None,
-    interval: Annotated[float | None, typer.Option(help="The interval's coverage.", show_default="0.9")] = None,
-    contributions: Annotated[bool, typer.Option("--contributions", help="Add each column's SHAP value.")] = False,
-    trace: Annotated[bool, typer.Option("--trace", help="Add each comparison's node, kind and side.")] = False,
-    what_if: Annotated[bool, typer.Option("--what-if", help="Add the nearest values that change the result.")] = False,
-    json: flags.Json = False,
-    decimal: flags.Decimal = None,
-    date_order: flags.DateOrder = None,
+    *,
+    model_file: Path,
+    values: tuple[str, ...],
+    interval: float | None,
+    contributions: bool,
+    trace: bool,
+    what_if: bool,
+    json: bool,
+    decimal: str | None,
+    date_order: str | None,
 ) -> None:
     """Show why one row gets its prediction: each comparison and the rule, or each line that applies."""
     import polars as pl
@@ -40,7 +53,7 @@ def explain(
     model, options = load_model(model_file), Options(decimal=decimal, date_order=date_order)
     if interval is not None:
         model.calibrated.reach(interval)  # Refuses what it cannot give.
-    frame = pl.DataFrame([pl.Series(name, [text], pl.String) for name, text in _row(model, values or []).items()])
+    frame = pl.DataFrame([pl.Series(name, [text], pl.String) for name, text in _row(model, values).items()])
     exposure = model.exposure.name if model.exposure and frame[model.exposure.name].count() else None
     reader = ModelReader(model, options, exposure="required" if exposure else "unused")
     rows = reader.rows(Cells("The row", "arguments", frame, pl.Series([1])))
@@ -61,7 +74,7 @@ def explain(
         print("\n\n".join(texts))
 
 
-def _row(model: "Model", arguments: list[str]) -> dict[str, str | None]:
+def _row(model: "Model", arguments: tuple[str, ...]) -> dict[str, str | None]:
     """The text given for each of the model's columns. Names and values may both hold `=`."""
     from plaintree.files.matching import needed_columns
     from plaintree.files.names import find_name, match_names

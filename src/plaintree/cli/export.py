@@ -2,12 +2,14 @@
 
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from plaintree.cli import flags
+from plaintree.cli.flags import Flag
 from plaintree.cli.outputs import check_outputs, report_of, write_file
 from plaintree.cli.terminal import notify, write_bytes
 from plaintree.errors import PlaintreeError
@@ -17,34 +19,42 @@ if TYPE_CHECKING:
     from plaintree.files.options import Options
     from plaintree.model.fitted import Model
 
-_sql = flags.in_panel("SQL")
-
 
 @dataclass(frozen=True)
 class Query:
-    table: Annotated[str, _sql("The table to select from.", show_default=True)] = "data"
-    dialect: Annotated[
-        str, _sql("sqlite, duckdb, postgres, spark, bigquery, snowflake or tsql.", show_default=True)
-    ] = "sqlite"
-    node: Annotated[bool, _sql("Add each row's node.", "--node")] = False
-    coverage: Annotated[
-        float | None, _sql("Add the bounds of an interval with this coverage.", "--coverage", "--interval")
-    ] = None
-    keep: Annotated[str | None, _sql("The table's columns to select, as in id,region.", show_default="all")] = None
+    table: str
+    dialect: str
+    node: bool
+    coverage: float | None
+    keep: str | None
 
 
-@flags.grouped(query=Query, options=flags.reading)
-def export(
-    *,
-    model_file: flags.ModelFile,
-    to: Annotated[Literal["sql", "python", "onnx", "xlsx", "html", "svg", "png"], typer.Option(help="The format.")],
-    out: Annotated[Path | None, typer.Option(help="Write it here.", show_default="stdout")] = None,
-    data: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Rows to put in the workbook, or to compare in the report.")
-    ] = None,
-    query: Query,
-    options: "Options",
-) -> None:
+_sql = partial(Flag, section="SQL")
+_QUERY = flags.Bundle(
+    Query,
+    _sql("--table", default="data", show_default=True, help="The table to select from."),
+    _sql(
+        "--dialect",
+        default="sqlite",
+        show_default=True,
+        help="sqlite, duckdb, postgres, spark, bigquery, snowflake or tsql.",
+    ),
+    _sql("--node", is_flag=True, help="Add each row's node."),
+    _sql("--coverage", "--interval", type=float, help="Add the bounds of an interval with this coverage."),
+    _sql("--keep", show_default="all", help="The table's columns to select, as in id,region."),
+)
+_FORMATS = ("sql", "python", "onnx", "xlsx", "html", "svg", "png")
+
+
+@flags.command(
+    flags.MODEL_FILE,
+    Flag("--to", type=click.Choice(_FORMATS), required=True, help="The format."),
+    flags.output("--out", "Write it here.", show_default="stdout"),
+    Flag("--data", metavar="FILE", help="Rows to put in the workbook, or to compare in the report."),
+    query=_QUERY,
+    options=flags.READING,
+)
+def export(*, model_file: Path, to: str, out: Path | None, data: str | None, query: Query, options: "Options") -> None:
     """Write a model as a query, a function, an ONNX model, a workbook, a report or a picture."""
     from plaintree.model.file import load_model
 

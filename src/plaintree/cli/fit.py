@@ -1,11 +1,10 @@
 """`plaintree fit`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from plaintree.cli import flags, parameters
+from plaintree.cli.flags import Flag
 from plaintree.cli.outputs import check_outputs, print_json, report_of, write_file, write_model
 from plaintree.cli.terminal import notify
 from plaintree.errors import PlaintreeError
@@ -15,22 +14,40 @@ if TYPE_CHECKING:
     from plaintree.model.settings import Settings
 
 
-@flags.grouped(settings=parameters.settings, options=flags.reading, cluster=flags.Cluster)
+@flags.command(
+    flags.DATA_FILE,
+    Flag(
+        "--target",
+        required=True,
+        metavar="COLUMN",
+        help="What to predict; without a header, the column's number from 0.",
+    ),
+    Flag("--test", metavar="FILE", help="Also score the model on this file."),
+    flags.output("--out", "Save the model here."),
+    flags.output("--report", "Write an HTML report here."),
+    flags.JSON,
+    flags.WITHIN,
+    flags.WEIGHTS,
+    flags.role(["--exposure"], "The target is a total over this, and a rate is predicted."),
+    flags.GROUPS,
+    flags.TIME,
+    settings=parameters.SETTINGS,
+    options=flags.READING,
+    cluster=flags.CLUSTER,
+)
 def fit(
     *,
-    file: flags.DataFile,
-    target: Annotated[
-        str, typer.Option(metavar="COLUMN", help="What to predict; without a header, the column's number from 0.")
-    ],
-    test: Annotated[str | None, typer.Option(metavar="FILE", help="Also score the model on this file.")] = None,
-    out: Annotated[Path | None, typer.Option(help="Save the model here.")] = None,
-    report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
-    json: flags.Json = False,
-    within: flags.Within = 0.10,
-    weights: flags.Weights = None,
-    exposure: flags.NewExposure = None,
-    groups: flags.Groups = None,
-    time: flags.Time = None,
+    file: str,
+    target: str,
+    test: str | None,
+    out: Path | None,
+    report: Path | None,
+    json: bool,
+    within: float,
+    weights: str | None,
+    exposure: str | None,
+    groups: str | None,
+    time: str | None,
     settings: "Settings",
     options: "Options",
     cluster: flags.Cluster,

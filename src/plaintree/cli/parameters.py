@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
+
+import click
 
 from plaintree.cli import flags
+from plaintree.cli.flags import Flag
 from plaintree.errors import PlaintreeError
 
 if TYPE_CHECKING:
@@ -14,71 +18,82 @@ _KINDS = {word: kind for kind in ("numeric", "categorical", "date", "ignore") fo
 _DIRECTIONS = {"1": 1, "+1": 1, "0": 0, "-1": -1}
 _SCORECARD_DEPTH = 3
 
-_any, _tree, _card = flags.in_panel("Either model"), flags.in_panel("A tree"), flags.in_panel("A scorecard")
+_any = partial(Flag, section="Either model")
+_tree = partial(Flag, section="A tree")
+_card = partial(Flag, section="A scorecard")
+_list = partial(_any, multiple=True, metavar="LIST")
+
+_FLAGS = (
+    _any(
+        "--model",
+        type=click.Choice(["tree", "scorecard"]),
+        default="tree",
+        show_default=True,
+        help="A scorecard has lines that add up.",
+    ),
+    _any(
+        "--criterion",
+        show_default="squared_error",
+        help="The loss: squared_error, absolute_error, quantile, poisson, gamma or tweedie.",
+    ),
+    _any("--power", type=float, show_default="1.5", help="Between 1 and 2, with --criterion tweedie."),
+    _any("--positive", metavar="LABEL", help="Of a target's two labels, the one to give the probability of."),
+    _any("--max-depth", type=int, help="Most splits on a path (50), or columns in a line (3)."),
+    _any(
+        "--min-samples-leaf",
+        type=float,
+        show_default="5 if tuned",
+        help="Fewest rows in a leaf, or a fraction of all such as 0.05.",
+    ),
+    _list("--kinds", help="N, C, date or ignore for each column but the target (C,N,C), or for some (zip=C,id=N)."),
+    _list("--monotonic-cst", help="1, 0 or -1 for each column but the target, or for some (area=1,age=-1)."),
+    _list("--round-to", help="Thresholds are multiples of these (age=5,pay=100)."),
+    _any(
+        "--date-parts/--no-date-parts",
+        default=True,
+        show_default=True,
+        help="A tuned model may test a date's weekday, month and hour.",
+    ),
+    flags.JOBS,
+    _any("--random-state", default=0, show_default=True, help="The seed of the validation folds."),
+    _tree("--max-leaf-nodes", type=int, help="Most leaves."),
+    _tree(
+        "--tune/--no-tune",
+        default=None,
+        show_default="tune",
+        help="Choose size and shrinkage by validation, or grow plain CART.",
+    ),
+    _tree(
+        "--splits",
+        "--split",
+        multiple=True,
+        metavar="SPLIT",
+        help="A node's split: 0=region, '2=age<30', 1=town=York,Leeds or 5=leaf.",
+    ),
+    _tree(
+        "--category-splits",
+        type=click.Choice(["subset", "one"]),
+        show_default="subset",
+        help="subset tests a set of levels; one, a single level.",
+    ),
+    _tree(
+        "--leaf-model",
+        type=click.Choice(["constant", "linear"]),
+        show_default="constant",
+        help="linear puts a formula in each leaf.",
+    ),
+    _tree("--max-terms", type=int, show_default="5", help="Most columns in a leaf's formula."),
+    _tree("--quantile", type=float, show_default="0.5", help="The quantile, with --criterion quantile."),
+    _card("--max-lines", type=int, show_default="64", help="Most lines. Validation chooses how many."),
+    _card("--slopes/--no-slopes", default=None, show_default="slopes", help="Without slopes it is a table of points."),
+)
 
 
-def settings(
-    model: Annotated[
-        Literal["tree", "scorecard"], _any("tree, or scorecard for lines that add up.", metavar="KIND")
-    ] = "tree",
-    criterion: Annotated[
-        str | None,
-        _any(
-            "The loss: squared_error, absolute_error, quantile, poisson, gamma or tweedie.",
-            show_default="squared_error",
-        ),
-    ] = None,
-    power: Annotated[float | None, _any("Between 1 and 2, with --criterion tweedie.", show_default="1.5")] = None,
-    positive: Annotated[
-        str | None, _any("Of a target's two labels, the one to give the probability of.", metavar="LABEL")
-    ] = None,
-    max_depth: Annotated[int | None, _any("Most splits on a path (50), or columns in a line (3).")] = None,
-    min_samples_leaf: Annotated[
-        float | None, _any("Fewest rows in a leaf, or a fraction of all such as 0.05.", show_default="5 if tuned")
-    ] = None,
-    kinds: Annotated[
-        list[str] | None,
-        _any("N, C, date or ignore for each column but the target (C,N,C), or for some (zip=C,id=N).", metavar="LIST"),
-    ] = None,
-    monotonic_cst: Annotated[
-        list[str] | None,
-        _any("1, 0 or -1 for each column but the target, or for some (area=1,age=-1).", metavar="LIST"),
-    ] = None,
-    round_to: Annotated[
-        list[str] | None, _any("Thresholds are multiples of these (age=5,pay=100).", metavar="LIST")
-    ] = None,
-    date_parts: Annotated[
-        bool, _any("A tuned model may test a date's weekday, month and hour.", show_default=True)
-    ] = True,
-    n_jobs: flags.Jobs = None,
-    random_state: Annotated[int, _any("The seed of the validation folds.", show_default=True)] = 0,
-    max_leaf_nodes: Annotated[int | None, _tree("Most leaves.")] = None,
-    tune: Annotated[
-        bool | None, _tree("Choose size and shrinkage by validation, or grow plain CART.", show_default="tune")
-    ] = None,
-    splits: Annotated[
-        list[str] | None,
-        _tree(
-            "A node's split: 0=region, '2=age<30', 1=town=York,Leeds or 5=leaf.", "--split", "--splits", metavar="SPLIT"
-        ),
-    ] = None,
-    category_splits: Annotated[
-        Literal["subset", "one"] | None,
-        _tree("subset tests a set of levels; one, a single level.", metavar="HOW", show_default="subset"),
-    ] = None,
-    leaf_model: Annotated[
-        Literal["constant", "linear"] | None,
-        _tree("constant, or linear for a formula in each leaf.", metavar="KIND", show_default="constant"),
-    ] = None,
-    max_terms: Annotated[int | None, _tree("Most columns in a leaf's formula.", show_default="5")] = None,
-    quantile: Annotated[float | None, _tree("The quantile, with --criterion quantile.", show_default="0.5")] = None,
-    max_lines: Annotated[int | None, _card("Most lines. Validation chooses how many.", show_default="64")] = None,
-    slopes: Annotated[bool | None, _card("Without slopes it is a table of points.", show_default="slopes")] = None,
-) -> "Settings":
+def _settings(model: Literal["tree", "scorecard"], **others: Any) -> "Settings":
     """`splits` are left as they were typed, since it takes the file to read them."""
-    given: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}
     from plaintree.model.settings import OWN_PARAMETERS, Settings
 
+    given = {name: value for name, value in others.items() if value not in (None, ())}
     other = "scorecard" if model == "tree" else "tree"
     for name in OWN_PARAMETERS[other]:
         if name in given:
@@ -88,17 +103,20 @@ def settings(
             )
     if model == "scorecard":
         given.setdefault("max_depth", _SCORECARD_DEPTH)
-    if criterion:
-        given["criterion"] = criterion.replace("-", "_")
-    if min_samples_leaf is not None and min_samples_leaf.is_integer():
-        given["min_samples_leaf"] = int(min_samples_leaf)
-    given["kinds"] = _by_column("--kinds", kinds, _one_of(_KINDS))
-    given["monotonic_cst"] = _by_column("--monotonic-cst", monotonic_cst, _one_of(_DIRECTIONS))
-    given["round_to"] = _by_column("--round-to", round_to, _step)
-    return Settings(**given)
+    if "criterion" in given:
+        given["criterion"] = given["criterion"].replace("-", "_")
+    if "min_samples_leaf" in given and given["min_samples_leaf"].is_integer():
+        given["min_samples_leaf"] = int(given["min_samples_leaf"])
+    given["kinds"] = _by_column("--kinds", others["kinds"], _one_of(_KINDS))
+    given["monotonic_cst"] = _by_column("--monotonic-cst", others["monotonic_cst"], _one_of(_DIRECTIONS))
+    given["round_to"] = _by_column("--round-to", others["round_to"], _step)
+    return Settings(model=model, **given)
 
 
-def _by_column(flag: str, given: list[str] | None, meaning: Callable[[str, str], Any]) -> Any:
+SETTINGS = flags.Bundle(_settings, *_FLAGS)
+
+
+def _by_column(flag: str, given: tuple[str, ...], meaning: Callable[[str, str], Any]) -> Any:
     """A list with one word a column, or `name=word` pairs. A name may hold commas."""
     if not given:
         return None

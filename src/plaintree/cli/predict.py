@@ -1,11 +1,10 @@
 """`plaintree predict`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from plaintree.cli import flags
+from plaintree.cli.flags import Flag
 from plaintree.cli.outputs import check_outputs
 from plaintree.cli.terminal import notify, prepare_kernels, write_bytes
 from plaintree.text import counted
@@ -14,20 +13,26 @@ if TYPE_CHECKING:
     from plaintree.files.options import Options
 
 
-@flags.grouped(options=flags.reading, cluster=flags.Cluster)
+@flags.command(
+    flags.MODEL_FILE,
+    flags.DATA_FILE,
+    flags.output("--out", "Write .csv, .tsv, .parquet or .xlsx here.", show_default="CSV on stdout"),
+    Flag("--interval", type=float, help="Add the bounds of an interval with this coverage, such as 0.9."),
+    Flag("--rule", is_flag=True, help="Add the node and its rule, or a scorecard's lines."),
+    flags.EXPOSURE,
+    flags.JOBS,
+    options=flags.READING,
+    cluster=flags.CLUSTER,
+)
 def predict(
     *,
-    model_file: flags.ModelFile,
-    file: flags.DataFile,
-    out: Annotated[
-        Path | None, typer.Option(help="Write .csv, .tsv, .parquet or .xlsx here.", show_default="CSV on stdout")
-    ] = None,
-    interval: Annotated[
-        float | None, typer.Option(help="Add the bounds of an interval with this coverage, such as 0.9.")
-    ] = None,
-    rule: Annotated[bool, typer.Option("--rule", help="Add the node and its rule, or a scorecard's lines.")] = False,
-    exposure: flags.Exposure = None,
-    n_jobs: flags.Jobs = None,
+    model_file: Path,
+    file: str,
+    out: Path | None,
+    interval: float | None,
+    rule: bool,
+    exposure: str | None,
+    n_jobs: int | None,
     options: "Options",
     cluster: flags.Cluster,
 ) -> None:

@@ -1,9 +1,7 @@
 """`plaintree refit`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from plaintree.cli import flags
 from plaintree.cli.outputs import check_outputs, print_json, write_model
@@ -15,19 +13,32 @@ if TYPE_CHECKING:
     from plaintree.model.fitted import Model
 
 
-@flags.grouped(options=flags.reading, cluster=flags.Cluster)
+@flags.command(
+    flags.MODEL_FILE,
+    flags.DATA_FILE,
+    flags.output("--out", "Save the new model here.", required=True),
+    flags.WITHIN,
+    flags.JSON,
+    flags.TARGET,
+    flags.WEIGHTS,
+    flags.EXPOSURE,
+    flags.GROUPS,
+    flags.TIME,
+    options=flags.READING,
+    cluster=flags.CLUSTER,
+)
 def refit(
     *,
-    model_file: flags.ModelFile,
-    file: flags.DataFile,
-    out: Annotated[Path, typer.Option(help="Save the new model here.")],
-    within: flags.Within = 0.10,
-    json: flags.Json = False,
-    target: flags.Target = None,
-    weights: flags.Weights = None,
-    exposure: flags.Exposure = None,
-    groups: flags.Groups = None,
-    time: flags.Time = None,
+    model_file: Path,
+    file: str,
+    out: Path,
+    within: float,
+    json: bool,
+    target: str | None,
+    weights: str | None,
+    exposure: str | None,
+    groups: str | None,
+    time: str | None,
     options: "Options",
     cluster: flags.Cluster,
 ) -> None:

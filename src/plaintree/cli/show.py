@@ -1,11 +1,11 @@
 """`plaintree show`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from plaintree.cli import flags
+from plaintree.cli.flags import Flag
 from plaintree.cli.terminal import prepare_kernels
 from plaintree.errors import PlaintreeError
 
@@ -16,19 +16,27 @@ if TYPE_CHECKING:
     from plaintree.model.fitted import Model
 
 
-@flags.grouped(options=flags.reading)
+@flags.command(
+    flags.MODEL_FILE,
+    Flag("--rules", is_flag=True, help="Print one rule a leaf, not the tree."),
+    Flag("--node", type=int, help="Describe this node, and print only what is under it."),
+    Flag("--levels", type=int, help="Levels of the tree to print."),
+    Flag("--data", metavar="FILE", help="List this file's rows at the node, and its other splits."),
+    flags.TARGET,
+    flags.WEIGHTS,
+    flags.EXPOSURE,
+    options=flags.READING,
+)
 def show(
     *,
-    model_file: flags.ModelFile,
-    rules: Annotated[bool, typer.Option("--rules", help="Print one rule a leaf, not the tree.")] = False,
-    node: Annotated[int | None, typer.Option(help="Describe this node, and print only what is under it.")] = None,
-    levels: Annotated[int | None, typer.Option(help="Levels of the tree to print.")] = None,
-    data: Annotated[
-        str | None, typer.Option(metavar="FILE", help="List this file's rows at the node, and its other splits.")
-    ] = None,
-    target: flags.Target = None,
-    weights: flags.Weights = None,
-    exposure: flags.Exposure = None,
+    model_file: Path,
+    rules: bool,
+    node: int | None,
+    levels: int | None,
+    data: str | None,
+    target: str | None,
+    weights: str | None,
+    exposure: str | None,
     options: "Options",
 ) -> None:
     """Print a model: its tree, rules or lines, or one node with its rows."""

@@ -18,7 +18,7 @@ _OPERATOR = re.compile(r"[<>!]=?|=| in ")
 _PARTS = ("weekday", "month", "hour")
 
 
-def read_splits(arguments: list[str], training: Training, X: pl.DataFrame) -> dict[int, Any]:
+def read_splits(arguments: tuple[str, ...], training: Training, X: pl.DataFrame) -> dict[int, Any]:
     splits: dict[int, Any] = {}
     for argument in arguments:
         if not (found := re.fullmatch(r"\s*([0-9]{1,18})\s*=\s*(\S.*?)\s*", argument, re.DOTALL)):
