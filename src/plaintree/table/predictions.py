@@ -76,7 +76,7 @@ def _encode_dict(predictor: Predictor, row: Mapping[Any, Any]) -> Table | None:
     if not used:
         return None
     has_parts = columns[used[-1]].part is not None  # Parts come last.
-    values = np.full(len(columns), np.nan)
+    values = [np.nan] * len(columns)
     for index in inputs_behind(columns, used) if has_parts else used:
         column = columns[index]
         value = row.get(column.name, ())
@@ -87,4 +87,4 @@ def _encode_dict(predictor: Predictor, row: Mapping[Any, Any]) -> Table | None:
         for index in used:
             if part := columns[index].part:
                 values[index] = part_value(values[part.source], part.name, columns[part.source].zone)
-    return Table.of_row(columns, values)
+    return Table.of_row(columns, np.array(values, np.float64))

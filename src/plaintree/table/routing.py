@@ -98,9 +98,9 @@ _routers: WeakKeyDictionary[Tree, Router] = WeakKeyDictionary()
 
 
 def router_of(tree: Tree) -> Router:
-    if tree not in _routers:
-        _routers[tree] = Router(tree)
-    return _routers[tree]
+    if (router := _routers.get(tree)) is None:
+        router = _routers[tree] = Router(tree)
+    return router
 
 
 def term_inputs(formulas: Formulas, table: Table, nodes: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
