@@ -30,8 +30,11 @@ def _pool(process: int, threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads - 1, "plaintree")
 
 
-def each(job: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+def each(job: Callable[[Item], Result], items: Sequence[Item], threads: int, in_turn: bool = False) -> list[Result]:
     """`[job(item) for item in items]` on up to `threads` threads, the caller's among them.
+
+    With `in_turn` the items start in their order. Otherwise the threads work from opposite ends, so that a column
+    tends to stay with one core and its cache.
 
     The caller never waits for a helper that has not started, so calls may nest or come from many threads.
     """
@@ -52,8 +55,9 @@ def each(job: Callable[[Item], Result], items: Sequence[Item], threads: int) -> 
             waiting.clear()
 
     pool = _pool(os.getpid(), threads)
-    helpers = [pool.submit(work, waiting.pop) for _ in range(min(threads, len(items)) - 1)]
-    work(waiting.popleft)  # From opposite ends, a column tends to stay with one core and its cache.
+    for_helpers = waiting.popleft if in_turn else waiting.pop
+    helpers = [pool.submit(work, for_helpers) for _ in range(min(threads, len(items)) - 1)]
+    work(waiting.popleft)
     for helper in helpers:
         if not helper.cancel():
             helper.result()

@@ -29,3 +29,10 @@ def test_columns_past_the_last_slot_are_left_out():
     found = slotted(matrix_layout(matrix), np.arange(4000, dtype=np.int32), 4096)
     assert found.columns.tolist() == list(range(8))
     assert np.array_equal(found.values[found.slots[:, :8]].T, matrix[:8])
+
+
+@given(st.permutations(range(4)), st.integers(1, 4))
+def test_taken_rows_have_their_own_slots(order, count):
+    matrix, rows = np.array([[3.0, 1.0, 2.0, 0.0]]), np.array(order[:count], np.int32)
+    taken = slotted(matrix_layout(matrix), np.arange(4, dtype=np.int32), 5).take(rows)
+    assert taken.values[taken.slots[:, 0]].tolist() == matrix[0, rows].tolist()

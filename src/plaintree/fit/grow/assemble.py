@@ -57,7 +57,7 @@ def assemble(grown: Grown, columns: tuple[Column, ...], units: Units) -> Tree:
         weight=weight,
         gain=gain,
         histogram=np.ascontiguousarray(nodes["histogram"]),
-        target_range=units.target_range(),
+        target_range=units.target_range,
     )
 
 

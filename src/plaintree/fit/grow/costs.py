@@ -25,6 +25,8 @@ _FEWEST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 128, 4096
 _BLOCK_START, _CELL_SORT, _CELL_LEVEL = 120_000, 10, 3
 #: And a leaf of its subtree, whatever its rows.
 _BLOCK_LEAF = 2_000
+#: And a slot at each level, where several nodes collect and scan it.
+_SLOT_LEVEL = 20
 #: A slotted cell costs this share of a sorted one.
 _SLOTTED_SHARE = 1 / 6
 #: Rounds: for each leaf, and for each of its slots. Under the last figure in all, blocks cannot save enough to ask.
@@ -51,10 +53,12 @@ def most_sorted_columns(plan: Plan, n_rows: int) -> int:
     return (_MOST_SORTED_IF_DEEP if is_deep else _MOST_SORTED) // n_rows
 
 
-def part_rows(plan: Plan, n_rows: int, n_sorted: int) -> int:
+def part_rows(plan: Plan, n_rows: int, n_sorted: int, n_slots: int) -> int:
     """The most rows in a part of a whole table's block. With 0 it grows in one piece."""
     leaves = plan.most_leaves(n_rows)
-    cost = _block_cost(n_rows, _sorted_width(plan, n_sorted), np.log2(leaves)) + leaves * _BLOCK_LEAF
+    levels = np.log2(leaves)
+    cost = _block_cost(n_rows, _sorted_width(plan, n_sorted), levels)
+    cost += leaves * _BLOCK_LEAF + n_slots * levels * _SLOT_LEVEL
     if plan.max_leaves <= BEST_FIRST or cost < _WORTH_PARTS:
         return 0
     if leaves <= BEST_FIRST:

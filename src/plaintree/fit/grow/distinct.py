@@ -29,7 +29,11 @@ class Slotted(NamedTuple):
     in_order: np.ndarray  # all the slots, column by column and in order of their values
 
     def take(self, rows: np.ndarray) -> "Slotted":
-        return self._replace(slots=self.slots.take(rows, axis=0)) if len(self.columns) else self
+        """No kernel writes to the slots, so all the rows in their order need no copy."""
+        are_all = len(rows) == len(self.slots) and (rows[:-1] < rows[1:]).all()
+        if are_all or not len(self.columns):
+            return self
+        return self._replace(slots=self.slots.take(rows, axis=0))
 
 
 NONE_SLOTTED = Slotted(np.empty(0, np.int64), np.empty((0, 0), np.int16), np.empty(0), *np.empty((2, 0), np.int16))

@@ -64,7 +64,7 @@ def _grow_in_rounds(rows: Rows, finder: Finder, top: Top, growth: "_Growth") -> 
     for piece in top.pieces:
         growth.add(piece)
     if small := _split_large_nodes(rows, finder, top.frontier, growth):
-        rows.finish(growth.plan, _by_priority(join_nodes(small)), growth.add_subtree)
+        rows.finish(growth.plan, growth.by_urgency(join_nodes(small)), growth.add_subtree)
     return growth.store
 
 
@@ -95,23 +95,18 @@ def _split_large_nodes(rows: Rows, finder: Finder, frontier: np.ndarray, growth:
 def _grow_whole(whole: Whole, root: np.ndarray, plan: Plan, progress: Progress | None, record: np.dtype) -> NodeStore:
     """Grow the top of one block, and then the parts under it side by side."""
     block, threads = whole
-    most_rows = part_rows(plan, root["count"].item(), len(block.presorted.values))
+    most_rows = part_rows(plan, root["count"].item(), len(block.presorted.values), len(block.slotted.values))
     top = block.grow(plan, root, rows_left_over=most_rows)
     if not most_rows:
         return NodeStore(top, record=record)
     growth = _Growth(plan, root, progress, record)
     left_over = _may_split(plan, top.nodes) & (top.nodes["count"] <= most_rows)
-    parts = _by_priority(top.nodes.compress(left_over))
+    parts = growth.by_urgency(top.nodes.compress(left_over))
     top.nodes["number"][left_over] = -1  # Its subtree will bring it back.
     growth.add(top)
     growth.report([parts])
-    each(lambda part: growth.add_subtree(block.grow(growth.plan(), part)), one_by_one(parts), threads)
+    each(lambda part: growth.add_subtree(block.grow(growth.plan(), part)), one_by_one(parts), threads, in_turn=True)
     return growth.store
-
-
-def _by_priority(nodes: np.ndarray) -> np.ndarray:
-    """The order in which subtrees soonest fill a leaf budget."""
-    return nodes.take(np.argsort(-nodes["priority"]))
 
 
 def _may_split(plan: Plan, nodes: np.ndarray) -> np.ndarray:
@@ -141,6 +136,10 @@ class _Growth:
         """Count these nodes' splits against the budget. Returns the least score that can still enter it."""
         self.budget.add(nodes)
         return self.budget.plan.least_score
+
+    def by_urgency(self, nodes: np.ndarray) -> np.ndarray:
+        """The order in which their subtrees soonest fill the leaf budget, or else keep the threads evenly busy."""
+        return nodes.take(np.argsort(-nodes["priority" if self.budget.binds else "count"]))
 
     def add(self, grown: Grown) -> None:
         self.store.add(grown)

@@ -77,7 +77,7 @@ class Plan:
     @staticmethod
     def of(columns: Sequence[Column], units: Units, settings: Settings, loss: Loss, min_rows: int = 1) -> "Plan":
         """Plain growth within the user's limits."""
-        start, stop = units.target_range()
+        start, stop = units.target_range
         return Plan(
             columns=_column_records(columns, steps_of(settings.round_to, columns)),
             units=units,

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -44,7 +45,7 @@ class Units:
         heaviest = self.heaviest and other.heaviest and max(self.heaviest, other.heaviest)
         return Units(min(self.lowest, other.lowest), max(self.highest, other.highest), usual, lightest, heaviest)
 
-    @property
+    @cached_property
     def y(self) -> float:
         return _power_below(max(-self.lowest, self.highest))
 
@@ -55,6 +56,7 @@ class Units:
     def scale_weights(self, weights: np.ndarray | None) -> np.ndarray:
         return np.empty(0) if weights is None else np.maximum(weights / self.weight, LIGHTEST)
 
+    @cached_property
     def target_range(self) -> tuple[float, float]:
         """Round limits for the nodes' histograms."""
         size = max(-self.lowest, self.highest)
