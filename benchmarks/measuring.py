@@ -38,8 +38,9 @@ def _first_call(call):
 
 def measure(calls, turns=5):
     """The median time and the extra peak memory of each call. A call of over 5 s has fewer turns."""
+    for call in calls.values():  # It may have to compile.
+        call()
     firsts = {name: _first_call(call) for name, call in calls.items()}
-    firsts = {name: first if first.seconds > 15 else _first_call(calls[name]) for name, first in firsts.items()}
     times = {name: [first.seconds] * (first.seconds > 5) for name, first in firsts.items()}
     for turn in range(turns):
         for name, call in calls.items():
