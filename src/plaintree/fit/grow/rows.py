@@ -211,7 +211,7 @@ class LocalRows:
         return nodes["count"] <= max(_QUANTILE_BLOCK_ROWS, min(for_every_thread, costs.MOST_CELLS // len(plan.columns)))
 
     def finish(self, plan: Callable[[], Plan], nodes: np.ndarray, deliver: Callable[[Grown], None]) -> None:
-        each(lambda root: deliver(self.grow_block(plan(), root)), one_by_one(nodes), self.threads)
+        each(lambda root: deliver(self.grow_block(plan(), root)), one_by_one(nodes), self.threads, in_turn=True)
 
     def totals(self, nodes: np.ndarray, questions: Sequence[Question]) -> list[Totals]:
         table = self.training.table
