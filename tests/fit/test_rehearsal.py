@@ -2,13 +2,15 @@ import numpy as np
 
 from plaintree import TreeRegressor
 from plaintree.fit import pruning, rehearsal
-from plaintree.fit.grow import bins, contest, distinct, divide, histograms, subtree, summaries
+from plaintree.fit.grow import divide, summaries
+from plaintree.fit.grow.blocks import slotted, subtree
+from plaintree.fit.grow.rounds import bins, contested, histograms
 from plaintree.model.settings import Settings
 
 KERNELS = [
     *(bins._lay_grid, bins._encode, summaries.summarise_all, histograms.lay_out, histograms.accumulate),
-    *(contest.mark_contested, contest.fetch, contest.choose, divide.divide_all, pruning._collapse),
-    *(distinct._find_distinct, distinct._number_slots, subtree.grow_subtree),
+    *(contested.mark_contested, contested.fetch, contested.choose, divide.divide_all, pruning._collapse),
+    *(slotted._find_distinct, slotted._number_slots, subtree.grow_subtree),
 ]
 
 

@@ -8,8 +8,8 @@ from functools import reduce
 import numpy as np
 
 from plaintree.distributed.spill import Spilled
-from plaintree.fit.grow.bins import Grid, sample_rows
 from plaintree.fit.grow.plan import Plan
+from plaintree.fit.grow.rounds.bins import Grid, sample_rows
 from plaintree.fit.grow.rows import Training
 from plaintree.fit.grow.units import Units
 from plaintree.fit.source import Partition, Summed

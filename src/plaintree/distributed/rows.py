@@ -10,11 +10,11 @@ import numpy as np
 
 from plaintree.distributed import tasks
 from plaintree.distributed.cluster import Cluster
-from plaintree.fit.grow.bins import Slots
-from plaintree.fit.grow.contest import Marks
-from plaintree.fit.grow.histograms import BIN, SUMMED, Batch
 from plaintree.fit.grow.plan import NO_LIMIT, Plan
 from plaintree.fit.grow.records import Grown, depths
+from plaintree.fit.grow.rounds.bins import Slots
+from plaintree.fit.grow.rounds.contested import Marks
+from plaintree.fit.grow.rounds.histograms import BIN, SUMMED, Batch
 from plaintree.fit.grow.rows import LocalRows, Question, Totals
 from plaintree.fit.grow.summaries import settle_all
 from plaintree.fit.source import Selection

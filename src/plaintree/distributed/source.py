@@ -15,8 +15,8 @@ from plaintree.distributed.frames import DelayedRows, in_partition
 from plaintree.distributed.partitions import Coding, Loaded, StoredExamples
 from plaintree.distributed.rows import Group, PartitionedRows
 from plaintree.errors import PlaintreeError
-from plaintree.fit.grow.bins import Grid, Slots, sample_size
 from plaintree.fit.grow.plan import Plan
+from plaintree.fit.grow.rounds.bins import Grid, Slots, sample_size
 from plaintree.fit.grow.units import Units
 from plaintree.fit.losses import loss_of
 from plaintree.fit.pipeline import check_targets, plain_plan

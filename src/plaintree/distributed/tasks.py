@@ -10,12 +10,12 @@ import numpy as np
 
 from plaintree.distributed.partitions import Loaded, Part
 from plaintree.distributed.spill import Spilled
-from plaintree.fit.grow.contest import Marks
 from plaintree.fit.grow.divide import Permutation
 from plaintree.fit.grow.grower import grow
-from plaintree.fit.grow.histograms import Batch, new_histograms
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import NO_NODES, Grown, new_root
+from plaintree.fit.grow.rounds.contested import Marks
+from plaintree.fit.grow.rounds.histograms import Batch, new_histograms
 from plaintree.fit.grow.rows import LocalRows, Question, Totals, Training
 from plaintree.fit.grow.summaries import merge_nodes
 from plaintree.fit.source import Selection

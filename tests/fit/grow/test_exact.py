@@ -9,7 +9,8 @@ from sklearn.tree import DecisionTreeClassifier
 from tables import splits
 
 from plaintree import TreeRegressor
-from plaintree.fit.grow import costs, grower, rows, tally
+from plaintree.fit.grow import costs, grower, rows
+from plaintree.fit.grow.blocks import slotted
 
 SEEDS = st.integers(0, 2**32)
 FROM_SUMS = [
@@ -68,7 +69,7 @@ def test_all_methods_grow_the_same_tree(loss, seed, n, budget, one_level):
         presorted = splits(model.fit(X, y, weights))
         patch.setattr(costs, "most_slotted_values", lambda *_: [10, 400, 4000][seed % 3])
         assert splits(model.fit(X, y, weights)) == presorted
-        patch.setattr(tally, "_MOST_KEPT", seed % 500)
+        patch.setattr(slotted, "_MOST_KEPT", seed % 500)
         assert splits(model.fit(X, y, weights)) == presorted
         patch.setattr(grower, "part_rows", lambda *_: n // 5)
         assert splits(model.fit(X, y, weights)) == presorted

@@ -8,10 +8,9 @@ from tables import random_table, splits
 
 from plaintree import TreeRegressor
 from plaintree.fit.grow import rows
-from plaintree.fit.grow.budget import in_order
 from plaintree.fit.grow.grower import Regrower, grow
 from plaintree.fit.grow.records import Grown
-from plaintree.fit.grow.store import NodeStore
+from plaintree.fit.grow.store import NodeStore, in_order
 from plaintree.fit.pipeline import local_source
 from plaintree.fit.source import Selection
 from plaintree.model.settings import Settings

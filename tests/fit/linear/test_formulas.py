@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tables import random_table
 
 from plaintree import PlaintreeError, TreeRegressor
-from plaintree.fit.linear.rounding import widened
+from plaintree.fit.linear.formulas import widened
 from plaintree.fit.linear.select import best_terms
 
 

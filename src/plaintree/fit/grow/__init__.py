@@ -1,1 +1,1 @@
-"""Grow exact trees: histograms for large nodes, presorted blocks for small ones."""
+"""Grow exact trees: large nodes in `rounds` of histograms, small ones in `blocks`, both with the search in `split`."""

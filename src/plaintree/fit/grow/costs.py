@@ -5,10 +5,10 @@ Nothing here depends on the number of threads, which would otherwise change the 
 
 import numpy as np
 
-from plaintree.fit.grow.bins import COARSEST, Slots
+from plaintree.fit.grow.blocks.subtree import BEST_FIRST
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import depths
-from plaintree.fit.grow.subtree import BEST_FIRST
+from plaintree.fit.grow.rounds.bins import COARSEST, Slots
 
 #: The most cells that are copied out at once.
 MOST_CELLS = 2**21

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from plaintree.fit.grow.budget import Budget, in_order
 from plaintree.fit.grow.costs import part_rows
+from plaintree.fit.grow.finders import Finder, constant_finder
 from plaintree.fit.grow.pinned import Top, grow_pinned
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import NEUTRAL, NO_SETS, NODE, PINNED, Grown, depths, join_nodes, one_by_one
-from plaintree.fit.grow.rounds import Finder, constant_finder
 from plaintree.fit.grow.rows import LocalRows, Rows, Whole
-from plaintree.fit.grow.store import NodeStore
+from plaintree.fit.grow.store import Budget, NodeStore, in_order
 from plaintree.runtime.threads import each
 
 Progress = Callable[[float], None]

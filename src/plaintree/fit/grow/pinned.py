@@ -8,6 +8,7 @@ import numpy as np
 
 from plaintree.errors import PlaintreeError
 from plaintree.fit.grow.divide import Permutation
+from plaintree.fit.grow.finders import Finder, constant_finder
 from plaintree.fit.grow.given import GivenSplit, pinned_nodes
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import (
@@ -20,7 +21,6 @@ from plaintree.fit.grow.records import (
     Grown,
     join_nodes,
 )
-from plaintree.fit.grow.rounds import Finder, constant_finder
 from plaintree.fit.grow.rows import Rows, Totals
 from plaintree.fit.losses import SquaredError
 from plaintree.table.encoded import Table

@@ -8,15 +8,15 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from plaintree.fit.grow import costs
-from plaintree.fit.grow.bins import Grid, Slots, sample_rows, sample_size
-from plaintree.fit.grow.block import Block
-from plaintree.fit.grow.block_maker import BlockMaker
-from plaintree.fit.grow.contest import FETCHED, Marks, Source, fetch, new_fetch_room
+from plaintree.fit.grow.blocks.slotted import NONE_SLOTTED, Slotted, slotted
+from plaintree.fit.grow.blocks.subtree import Block
 from plaintree.fit.grow.divide import Permutation, divide_all, new_divider
-from plaintree.fit.grow.histograms import Batch, accumulate, new_slots
 from plaintree.fit.grow.multiples import rounded_table
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import NO_NODES, NODE, Grown, new_root, one_by_one
+from plaintree.fit.grow.rounds.bins import Grid, Slots, sample_rows, sample_size
+from plaintree.fit.grow.rounds.contested import FETCHED, Marks, Source, fetch, new_fetch_room
+from plaintree.fit.grow.rounds.histograms import Batch, accumulate, new_slots
 from plaintree.fit.grow.summaries import summarise_all
 from plaintree.model.columns import Column
 from plaintree.runtime.threads import each, spans
@@ -28,6 +28,10 @@ _QUANTILE_BLOCK_ROWS = 16_384
 _SHARE_A_THREAD = 1.3
 #: Questions are put to pieces of this many rows, or fewer in a wide table; and to this many pieces at once.
 _MOST_ASKED, _FEWEST_ASKED, _WAVE = 16_384, 256, 64
+#: In a sample of so many rows, a column that could be slotted has fewer values than the second figure.
+_PROBED_ROWS, _MOST_PROBED_VALUES = 512, 490
+#: Rows that are at least this share of a small table take their slots from the table's.
+_SHARING_SLOTS = 1 / 8
 
 
 @dataclass(frozen=True)
@@ -121,9 +125,46 @@ class Training:
         codes, extents = grid.encode(self.table, columns, self.threads)
         return codes, Slots.of(grid, columns, extents)
 
+    def block_of_node(self, own: Permutation, columns: slice) -> Block:
+        """Only under a quantile loss may it have fewer than all the `columns`."""
+        return self._block(own, np.arange(len(self.table.columns))[columns], self._slotted(own.rows), 1)
+
+    def block_of_tree(self, own: Permutation, threads: int) -> Block | None:
+        """None where rounds are faster. The user's limits decide, so a tuned fit's growths need the same kernels."""
+        width, most_sorted = len(self.table.columns), costs.most_sorted_columns(self.plan, len(own.rows))
+        if most_sorted < 0 or (most_sorted < width and self._n_many_valued > most_sorted):
+            return None
+        few_valued = self._slotted(own.rows)
+        if width - len(few_valued.columns) > most_sorted:
+            return None
+        return self._block(own, np.arange(width), few_valued, threads)
+
+    def _block(self, own: Permutation, columns: np.ndarray, few_valued: Slotted, threads: int) -> Block:
+        block = Block.of(self.rounded, own, columns, few_valued, threads)
+        if self.rounded is self.table:
+            return block
+        stepped = np.flatnonzero(self.plan.columns["step"][columns])
+        return block.with_unrounded(stepped, self.table.matrix(own.rows, columns[stepped]))
+
+    def _slotted(self, rows: np.ndarray) -> Slotted:
+        """Under a quantile loss no column is slotted, since a scan needs the rows themselves in order."""
+        if not self.plan.loss.from_sums:
+            return NONE_SLOTTED
+        is_small = self.table.n_rows * len(self.table.columns) <= costs.MOST_CELLS
+        if is_small and len(rows) >= _SHARING_SLOTS * self.table.n_rows:
+            return self._all_slotted.take(rows)
+        return slotted(self.rounded.layout, rows, costs.most_slotted_values(len(rows)))
+
     @cached_property
-    def blocks(self) -> BlockMaker:
-        return BlockMaker(self.table, self.rounded, self.plan, self.threads)
+    def _all_slotted(self) -> Slotted:
+        rows = np.arange(self.table.n_rows, dtype=np.int32)
+        return slotted(self.rounded.layout, rows, costs.most_slotted_values(len(rows)), self.threads)
+
+    @cached_property
+    def _n_many_valued(self) -> int:
+        """The columns that a sample shows cannot be slotted."""
+        sample, layout = sample_rows(self.table.n_rows, _PROBED_ROWS), self.rounded.layout
+        return len(layout) - len(slotted(layout, sample, _MOST_PROBED_VALUES).columns)
 
     def permutation(self, positions: np.ndarray | None = None) -> Permutation:
         if not self.plan.loss.from_sums:
@@ -158,12 +199,12 @@ class LocalRows:
     def grow_block(self, plan: Plan, root: np.ndarray, columns: slice = slice(None)) -> Grown:
         """The subtree of one node, from a copy of its rows. A plan for a quantile loss may have few `columns`."""
         own = self.permutation.span(root["start"].item(), root["stop"].item())
-        block, root = self.training.blocks.of_node(own, columns), root.copy()
+        block, root = self.training.block_of_node(own, columns), root.copy()
         root["start"], root["stop"] = 0, len(own.rows)
         return block.grow(plan, root)
 
     def whole(self) -> Whole | None:
-        block = self.training.blocks.of_whole_tree(self.permutation, self.threads)
+        block = self.training.block_of_tree(self.permutation, self.threads)
         return Whole(block, self.threads) if block else None
 
     def root(self, plan: Plan) -> np.ndarray:

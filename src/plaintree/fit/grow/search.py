@@ -5,15 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from plaintree.fit.grow.budget import in_order
-from plaintree.fit.grow.gains import discount
 from plaintree.fit.grow.grower import Regrower, grow
 from plaintree.fit.grow.multiples import rounded_down
 from plaintree.fit.grow.pinned import bars_zeros, gain_of_children, runs_against
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import GAPS_LEFT, NEUTRAL, NO_GAPS, NO_SETS, PINNED, Grown, depths
 from plaintree.fit.grow.rows import LocalRows
-from plaintree.fit.grow.store import NodeStore
+from plaintree.fit.grow.split.gains import discount
+from plaintree.fit.grow.store import NodeStore, in_order
 from plaintree.runtime.jit import as_record, in_python
 from plaintree.runtime.threads import each
 

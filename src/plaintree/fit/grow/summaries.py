@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from plaintree.fit.grow.divide import Permutation
-from plaintree.fit.grow.levels import EQUAL_WEIGHTS
+from plaintree.fit.grow.split.gains import EQUAL_WEIGHTS
 from plaintree.fit.losses import QUANTILE, node_loss, pinball, steepness
 from plaintree.model.tree import BARS
 from plaintree.runtime.jit import Record, add_unordered, greater, kernel, lesser, routine

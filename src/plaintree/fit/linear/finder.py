@@ -1,16 +1,55 @@
-"""Choose splits by refitting a formula on both sides, for many nodes in each pass over the rows."""
+"""The search for one node's split, in steps that each ask one question of its rows.
 
+1. Rank the levels of each unordered column.
+2. Put every column in buckets, and find the boundary at which two formulas fit best.
+3. While the buckets beside that boundary hold several values, look again at just those two, more finely.
+"""
+
+import math
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from plaintree.fit.grow.divide import Permutation
+from plaintree.fit.grow.finders import Unbatched
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.rounds import Unbatched
+from plaintree.fit.grow.records import GAPS_LEFT, GAPS_RIGHT, NO_GAPS, NO_SETS
 from plaintree.fit.grow.rows import Question, Rows, Totals
-from plaintree.fit.linear.moments import Measurer
-from plaintree.fit.linear.search import NodeSearch
+from plaintree.fit.grow.split.gains import chance_gain, is_the_set
+from plaintree.fit.linear.buckets import (
+    BELL,
+    BUCKETING,
+    BUCKETS,
+    BY_LEVEL,
+    COUNT,
+    GAP_BUCKET,
+    LOWEST,
+    NEGATED_HIGHEST,
+    WEIGHT,
+    BucketSums,
+    Limits,
+    boundary_gains,
+    even_bucketing,
+)
+from plaintree.fit.linear.moments import NO_MINIMA, Measurer, Moments, Scales, weights_of
+from plaintree.fit.linear.select import best_terms, least_squares
+from plaintree.runtime.jit import in_python
+from plaintree.table.encoded import Table
 
+#: The sides choose their terms from the node's own and this many more.
+_EXTRA_TERMS = 7
+#: Squares below this share of the node's are the rounding in its sums of products.
+_ROUNDING = 1e-7
+#: Scores within this share of that rounding are tied, and the first boundary wins.
+_TIE = 0.01
+#: With fewer levels than this, ranking them a second way seldom finds another split.
+_RANKED_TWICE = 4
+#: Where a split tests one level, this bucket holds all those that are not tried.
+UNTRIED = BUCKETS // 2
+#: Means within this share of the node's spread differ only by rounding, and keep the levels' own order.
+_EQUAL_MEANS = 1e-7
 #: Each zoom narrows a threshold down some fifteenfold.
 _MOST_ZOOMS = 6
 #: Bounds the memory that the answers take.
@@ -52,3 +91,211 @@ class LinearFinder(Unbatched):
         for _ in range(_MOST_ZOOMS):
             step(NodeSearch.zoom_question, NodeSearch.take_zoom)
         return [search.write_split() for search in searches]
+
+
+class LevelTotals(NamedTuple):
+    """One column's weighted sums, level by level."""
+
+    weight: np.ndarray
+    residual: np.ndarray
+    target: np.ndarray
+
+
+@dataclass(frozen=True)
+class LevelSums:
+    """Asks for the `LevelTotals` of some columns, under the node's own formula."""
+
+    columns: np.ndarray
+    sizes: np.ndarray  # the count of each column's codes
+    terms: Scales
+    slopes: np.ndarray
+    mean: float
+
+    def __call__(self, table: Table, part: Permutation) -> Totals:
+        weights, target = weights_of(part), part.y - self.mean
+        residual = target - np.einsum("i,ij", self.slopes, self.terms.standard(table, part.rows))
+        # The columns' levels stand end to end, and one more place takes every gap.
+        n_levels, starts = self.sizes.sum(), self.sizes.cumsum() - self.sizes
+        places = np.fmin(table.matrix(part.rows, self.columns) + starts[:, None], n_levels).astype(np.intp).ravel()
+        figures = (weights, weights * residual, weights * target)
+        sums = [np.bincount(places, np.tile(figure, len(self.columns)), n_levels + 1)[:-1] for figure in figures]
+        return Totals(np.array(sums), NO_MINIMA)
+
+    def by_column(self, answer: Totals) -> list[LevelTotals]:
+        return [LevelTotals(*own) for own in np.split(answer.sums, self.sizes.cumsum()[:-1], axis=1)]
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """The left side is `bucket` and, unless one level is tested, the buckets before it."""
+
+    bucketing: np.void  # BUCKETING
+    sums: np.ndarray  # of each bucket
+    minima: np.ndarray
+    bucket: int
+    gaps_right: bool
+    gain: float
+    score: float  # the gain less the bucketing's penalty
+
+
+class NodeSearch:
+    """Each `..._question` is None where the step has nothing to ask; else its answer goes to `take_...`."""
+
+    def __init__(self, plan: Plan, node: np.void, moments: Moments) -> None:
+        self.plan, self.node, self.moments = plan, node, moments
+        self.rounding = _ROUNDING * node["loss"]
+        self.pool = _pool_of_terms(moments, plan.max_terms + _EXTRA_TERMS)
+        self.terms = best_terms(moments.products, plan.max_terms)
+        self.slopes, squares = least_squares(moments.products, self.terms)
+        self.noise = squares / node["count"]
+        self.is_exact = squares < self.rounding  # One formula fits these rows, so no split can gain.
+        self.bucketings = self._ordered_bucketings()
+        self.level_buckets = np.zeros(1, np.uint8)
+        self.best: Boundary | None = None
+        self.can_zoom = False
+
+    def level_question(self) -> LevelSums | None:
+        about = self.plan.columns
+        columns = np.flatnonzero(about["by_set"] & about["offered"] & (about["levels"] > 0))
+        if self.is_exact or not len(columns):
+            return None
+        terms = self.moments.scales.take(self.terms)
+        return LevelSums(columns, about["levels"][columns], terms, self.slopes, self.node["mean"])
+
+    def take_levels(self, question: LevelSums, answer: Totals) -> None:
+        plan, spread = self.plan, math.sqrt(self.node["squares"] / self.node["weight"])
+        lookups, start = [], 0
+        for column, own in zip(question.columns.tolist(), question.by_column(answer), strict=True):
+            n_present, n_codes = int(np.count_nonzero(own.weight)), len(own.weight)
+            penalty = plan.level_penalty * in_python(chance_gain)(n_present, plan.one_level, self.noise)
+            twice = n_present >= _RANKED_TWICE and not plan.one_level
+            for totals in (own.residual, own.target) if twice else (own.residual,):
+                ranked = ranked_levels(own.weight, totals, spread)
+                if plan.one_level:
+                    lookups.append(single_buckets(ranked, n_codes, plan.columns["other"][column]))
+                else:
+                    lookups.append(subset_buckets(ranked, n_codes))
+                self.bucketings.append((column, BY_LEVEL, 0.0, 0.0, 0.0, start, penalty))
+                start += n_codes
+        self.level_buckets = np.concatenate(lookups)
+
+    def bucket_question(self) -> BucketSums | None:
+        if self.is_exact or not self.bucketings:
+            return None
+        bucketings = np.array(self.bucketings, BUCKETING)
+        return self._question(bucketings[np.argsort(bucketings["column"], kind="stable")])  # Ties go to the first.
+
+    def take_buckets(self, question: BucketSums, answer: Totals) -> None:
+        best = self._best_boundary(question, answer)
+        if best.score > self.rounding:
+            self.best, self.can_zoom = best, best.bucketing["method"] != BY_LEVEL
+
+    def zoom_question(self) -> BucketSums | None:
+        if self.best is None or not self.can_zoom:
+            return None
+        best = self.best
+        later = best.bucket + 1 + np.flatnonzero(best.sums[best.bucket + 1 : GAP_BUCKET, COUNT])
+        if not len(later):  # The split is of missing against present.
+            return None
+        beside = best.minima[[best.bucket, later[0]]]
+        lowest, highest = beside[:, LOWEST], -beside[:, NEGATED_HIGHEST]
+        if (lowest == highest).all():
+            return None
+        return self._question(even_bucketing(best.bucketing, lowest[0], highest[1]))
+
+    def take_zoom(self, question: BucketSums, answer: Totals) -> None:
+        closer = self._best_boundary(question, answer)
+        self.can_zoom = self.best is not None and closer.score >= self.best.score - self.rounding
+        if self.can_zoom:
+            self.best = closer
+
+    def write_split(self) -> np.ndarray:
+        """Give the node its split, if one gains. Returns the codes of the split's set."""
+        best, split, loss = self.best, self.node["split"], self.node["loss"]
+        if best is None or best.score <= self.rounding:
+            return NO_SETS
+        by_level = best.bucketing["method"] == BY_LEVEL
+        filled = best.sums[:, COUNT] > 0
+        buckets = np.arange(len(filled))
+        right = filled & (buckets != best.bucket if by_level and self.plan.one_level else buckets > best.bucket)
+        right[GAP_BUCKET] = best.gaps_right
+
+        codes, cut = NO_SETS, np.inf
+        if not by_level:
+            cut = best.minima[:GAP_BUCKET, LOWEST][right[:GAP_BUCKET]].min(initial=np.inf)
+        elif right[:GAP_BUCKET].any():
+            right, codes = self._set_side(best, right)
+        split["column"], split["cut"], split["gain"] = best.bucketing["column"], cut, best.gain
+        split["gaps"] = NO_GAPS if not filled[GAP_BUCKET] else GAPS_RIGHT if right[GAP_BUCKET] else GAPS_LEFT
+        split["score"] = np.float32(best.score / loss) * loss  # Scores that differ only by rounding then tie.
+        return codes
+
+    def _ordered_bucketings(self) -> list[tuple[float, ...]]:
+        scales, deviation = self.moments.scales, self.moments.deviation
+        spreads = np.where(deviation > 0, deviation * scales.width, 1.0)
+        about = self.plan.columns[scales.columns]
+        offered = np.flatnonzero(about["offered"]).tolist()
+        return [(scales.columns[k], BELL, scales.centre[k], spreads[k], about["step"][k], 0, 0.0) for k in offered]
+
+    def _question(self, bucketings: np.ndarray) -> BucketSums:
+        return BucketSums(self.moments.scales.take(self.pool), self.node["mean"], bucketings, self.level_buckets)
+
+    def _best_boundary(self, question: BucketSums, answer: Totals) -> Boundary:
+        plan, bucketings = self.plan, question.bucketings
+        singly = (bucketings["method"] == BY_LEVEL) & plan.one_level
+        limits = Limits(plan.min_rows, plan.max_terms, float(plan.term_price * self.noise))
+        gains = boundary_gains(answer.sums, singly, len(self.pool), limits)
+        gains[singly, UNTRIED] = -np.inf
+        scores = gains - bucketings["penalty"][:, None, None]
+        first_best = np.unravel_index(np.argmax(scores >= scores.max() - _TIE * self.rounding), scores.shape)
+        place, bucket, gaps_right = map(int, first_best)
+        sums, minima = answer.sums[place].copy(), answer.minima[place].copy()  # Views would keep every column's.
+        return Boundary(
+            bucketings[place], sums, minima, bucket, bool(gaps_right), gains[first_best], scores[first_best]
+        )
+
+    def _set_side(self, best: Boundary, side: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of a side's buckets and the rest, those that are the set; and the codes of their levels."""
+        about, start = self.plan.columns[best.bucketing["column"]], best.bucketing["level_start"]
+        buckets = self.level_buckets[start : start + about["levels"]]
+        present = np.flatnonzero(buckets != GAP_BUCKET)
+        inside, is_other = side[buckets[present]], present == about["other"]
+        weights = best.sums[side, WEIGHT].sum(), best.sums[~side, WEIGHT].sum()
+        others = (is_other & inside).any(), (is_other & ~inside).any()
+        if not self.plan.one_level and in_python(is_the_set)(*weights, *others, inside[-1]):
+            return side, present[inside]
+        return ~side, present[~inside]
+
+
+def _pool_of_terms(moments: Moments, size: int) -> np.ndarray:
+    """The node's best terms, and then any other column that varies: it may matter on one side alone."""
+    best = best_terms(moments.products, size)
+    is_spare = moments.deviation[: moments.n_candidates] != 0
+    is_spare[best] = False
+    return np.append(best, np.flatnonzero(is_spare))[:size]
+
+
+def ranked_levels(weights: np.ndarray, totals: np.ndarray, spread: float) -> np.ndarray:
+    """The codes of the levels that have any weight, in order of their means."""
+    present = np.flatnonzero(weights)
+    means = totals[present] / weights[present]
+    return present[np.argsort(np.rint(means / (_EQUAL_MEANS * spread)), kind="stable")]
+
+
+def subset_buckets(ranked: np.ndarray, n_codes: int) -> np.ndarray:
+    """A bucket for each code, with the ranked levels spread evenly. A level that is absent gets the gaps'."""
+    buckets = np.full(n_codes, GAP_BUCKET, np.uint8)
+    buckets[ranked] = np.arange(len(ranked)) * BUCKETS // len(ranked)
+    return buckets
+
+
+def single_buckets(ranked: np.ndarray, n_codes: int, other: int) -> np.ndarray:
+    """A bucket of its own for each of the most extreme levels. *Other* cannot be named, so it is never tried."""
+    buckets = np.full(n_codes, GAP_BUCKET, np.uint8)
+    buckets[ranked] = UNTRIED
+    named = ranked[ranked != other]
+    lowest = named[:UNTRIED]
+    highest = named[UNTRIED:][::-1][: BUCKETS - 1 - UNTRIED]
+    buckets[lowest] = np.arange(len(lowest))
+    buckets[highest] = BUCKETS - 1 - np.arange(len(highest))
+    return buckets

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.fit.grow.bins import resolution
 from plaintree.fit.grow.divide import Permutation
 from plaintree.fit.grow.records import aligned
-from plaintree.runtime.jit import Record, add_four, as_int, inlined, kernel, routine, unsigned
+from plaintree.fit.grow.rounds.bins import resolution
+from plaintree.fit.grow.split.sums import AT_ONCE, MOST_CANCELLED, add_row, may_subtract
+from plaintree.runtime.jit import Record, add_four, as_int, kernel, routine, unsigned
 from plaintree.table.encoded import CHUNK
 
 UNUSED, SUMMED, SUBTRACTED = 0, 1, 2
@@ -28,13 +29,6 @@ HEADER = np.dtype(
         ("magnitude", "f8"),  # the squares of all the rows ever added in, which sets the rounding error
     ]
 )
-
-#: Sums are rebuilt where they would be this much larger than the node's own variation.
-_MOST_CANCELLED = 1e4
-#: With lighter rows than this, a bin's weight could be lost in subtracting heavy ones.
-_LIGHTEST_SUBTRACTED = 1e-6
-#: Columns are summed so many at a time, so that a run of rows in one bin does not leave the processor waiting.
-AT_ONCE = 4
 
 
 class Batch(NamedTuple):
@@ -81,17 +75,11 @@ def lay_out(params: np.ndarray, batch: Batch, parents: np.ndarray) -> int:
 
 
 @routine
-def may_subtract(params: Record, magnitude: float, node: Record) -> bool:
-    """Whether a node's sums keep enough digits, if they are what remains of sums of this `magnitude`."""
-    return params.least_weight > _LIGHTEST_SUBTRACTED and magnitude <= _MOST_CANCELLED * node.squares
-
-
-@routine
 def _plan_subtraction(parent: Record, large_header: Record, small: Record, small_header: Record) -> None:
     """Sum only the smaller of two siblings, about their parent's centre, unless that would cost too many digits."""
     distance = small.mean - parent.centre
     small_magnitude = small.squares + small.weight * distance * distance
-    if small_header.searched and small_magnitude > _MOST_CANCELLED * small.squares:
+    if small_header.searched and small_magnitude > MOST_CANCELLED * small.squares:
         return
     large_header.source, large_header.magnitude = SUBTRACTED, parent.magnitude
     large_header.parent_bits, large_header.parent_base = parent.bits, parent.base
@@ -152,26 +140,6 @@ def _add_rows(
         weight, deviation = weights[i] if len(weights) else 1.0, y[i] - centre
         total = weight * deviation
         add_row(histograms, slots[:, i], as_int(0), width, weight, total, total * deviation)
-
-
-@inlined
-def add_row(
-    sums: np.ndarray, slots: np.ndarray, first: int, width: int, weight: float, total: float, squares: float
-) -> None:
-    """Add a row to its slots in `width` columns from `first` on, but in AT_ONCE at most.
-
-    All those slots are read before a sum is written. Many virtual machines let no read overtake a write whose
-    address is unknown, and there this is twice as fast.
-    """
-    one, two = np.uint32(slots[unsigned(first)]), np.uint32(slots[unsigned(first + 1)])
-    three, four = np.uint32(slots[unsigned(first + 2)]), np.uint32(slots[unsigned(first + 3)])
-    add_four(sums, one, 1.0, weight, total, squares)
-    if width > 1:
-        add_four(sums, two, 1.0, weight, total, squares)
-    if width > 2:
-        add_four(sums, three, 1.0, weight, total, squares)
-    if width > 3:
-        add_four(sums, four, 1.0, weight, total, squares)
 
 
 @routine

@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from plaintree import TreeRegressor
-from plaintree.fit.grow.thresholds import number_thresholds
+from plaintree.fit.grow.assemble import number_thresholds
 
 SHORT = st.builds(lambda digits, power: float(f"{digits}e{power}"), st.integers(-2000, 2000), st.integers(-4, 3))
 VALUES = st.one_of(SHORT, SHORT.map(lambda x: x * 0.1 * 3), st.floats(-1e6, 1e6), st.floats(-1e300, 1e300))

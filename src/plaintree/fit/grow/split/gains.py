@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from plaintree.fit.grow.levels import chance_gain
 from plaintree.fit.losses import QUANTILE, side_gain
 from plaintree.runtime.jit import Record, greater, routine
 
@@ -20,6 +19,10 @@ _LEAST_RATIO = 1e-15
 _ROUNDING_OF_SUMS, _ROUNDING_OF_LOSSES = 1e-14, 1e-12
 #: Scores are ranked without this many of their last bits, which leaves nine digits.
 _UNRANKED_BITS = 22
+#: Up to this many levels, and the gaps, are searched subset by subset where no order of them is sure to be best.
+FEW_LEVELS = 10
+#: Two sides whose weights differ by less than this share are equally heavy.
+EQUAL_WEIGHTS = 1e-12
 
 
 @routine
@@ -90,3 +93,24 @@ def ranked(score: float) -> float:
     """A score rounded so that nodes tied up to rounding are taken in order of their numbers."""
     bits = np.float64(score).view(np.int64) + (1 << (_UNRANKED_BITS - 1))
     return np.int64(bits >> _UNRANKED_BITS << _UNRANKED_BITS).view(np.float64)
+
+
+@routine
+def is_the_set(weight: float, rest_weight: float, has_other: bool, rest_has_other: bool, has_last: bool) -> bool:
+    """Whether one side of a split is the set, which goes right, while the rest go left with unseen levels.
+
+    *Other* goes where unseen levels go. Without it the lighter side is the set, or else that of the last level.
+    """
+    if has_other or rest_has_other:
+        return rest_has_other
+    if abs(weight - rest_weight) > EQUAL_WEIGHTS * (weight + rest_weight):
+        return weight < rest_weight
+    return has_last
+
+
+@routine
+def chance_gain(levels: int, one_level: bool, noise: float) -> float:
+    """How much more than a column of two levels one of `levels` gains by chance, where one row's loss is `noise`."""
+    if levels <= 2:
+        return 0.0
+    return noise * (2.0 * math.log(levels / 2.0) if one_level else levels - 2.0)

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plaintree.fit.grow.distinct import slotted
+from plaintree.fit.grow.blocks.slotted import slotted
 from plaintree.table.encoded import matrix_layout
 
 VALUES = st.floats(allow_infinity=False) | st.sampled_from([0.0, -0.0, 1.0, 5e-324, np.nan])

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from plaintree.fit.grow.bins import Slots
-from plaintree.fit.grow.contest import FETCHED, Contested, Marks, Round, choose, mark_contested, scan_bins
-from plaintree.fit.grow.gains import tolerance
-from plaintree.fit.grow.histograms import HEADER, SUMMED, Batch, lay_out, new_histograms
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import NO_SETS, SPLIT, Grown, new_scratch, one_by_one
+from plaintree.fit.grow.rounds.bins import Slots
+from plaintree.fit.grow.rounds.contested import FETCHED, Contested, Marks, Round, choose, mark_contested, scan_bins
+from plaintree.fit.grow.rounds.histograms import HEADER, SUMMED, Batch, lay_out, new_histograms
 from plaintree.fit.grow.rows import LocalRows, Rows
+from plaintree.fit.grow.split.gains import tolerance
 from plaintree.fit.grow.store import NodeStore
 from plaintree.runtime.jit import as_record, in_python
 
