@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 
 from plaintree import PlaintreeError
 from plaintree.files import read_table
-from plaintree.files.formats.bulk import HEAD_LINES, bulk_cells
 from plaintree.files.formats.content import Content
-from plaintree.files.formats.delimited import cells_by_record
+from plaintree.files.formats.delimited import HEAD_LINES, bulk_cells, cells_by_record
 from plaintree.files.formats.dialect import find_layout
 from plaintree.files.limits import LONGEST_CELL
 from plaintree.files.options import Needs, Options

@@ -37,19 +37,19 @@ def evaluate(
     weights: str | None,
     exposure: str | None,
     options: "Options",
-    cluster: flags.Cluster,
+    cluster: flags.ClusterFlags,
 ) -> None:
     """Score a model on a file that has the target."""
     from plaintree.cli.scoring import Labelled, scores_text
-    from plaintree.cli.sources import Source, working_on
+    from plaintree.cli.sources import TableSource, working_on
     from plaintree.explain.scores import check_within
     from plaintree.files.matching import ModelReader
-    from plaintree.files.rows import Roles
+    from plaintree.files.rows import RoleNames
     from plaintree.model.file import load_model
 
     check_within(within)
-    model, source = load_model(model_file), Source(file, options, cluster)
-    roles = Roles(target, weights, exposure)
+    model, source = load_model(model_file), TableSource(file, options, cluster)
+    roles = RoleNames(target, weights, exposure)
     labelled = Labelled.of(
         source, ModelReader(model, options, roles, "optional" if segments else "required", "optional")
     )

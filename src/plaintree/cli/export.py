@@ -15,7 +15,7 @@ from plaintree.cli.terminal import notify, write_bytes
 from plaintree.errors import PlaintreeError
 
 if TYPE_CHECKING:
-    from plaintree.cli.sources import Source
+    from plaintree.cli.sources import TableSource
     from plaintree.files.options import Options
     from plaintree.model.fitted import Model
 
@@ -50,7 +50,7 @@ _FORMATS = ("sql", "python", "onnx", "xlsx", "html", "svg", "png")
     flags.MODEL_FILE,
     Flag("--to", type=click.Choice(_FORMATS), required=True, help="The format."),
     flags.output("--out", "Write it here.", show_default="stdout"),
-    Flag("--data", metavar="FILE", help="Rows to put in the workbook, or to compare in the report."),
+    Flag("--data", metavar="FILE", help="FileRows to put in the workbook, or to compare in the report."),
     query=_QUERY,
     options=flags.READING,
 )
@@ -62,11 +62,11 @@ def export(*, model_file: Path, to: str, out: Path | None, data: str | None, que
         raise PlaintreeError(f"--node, --coverage and --keep are for SQL, not {to}. Leave them out.")
     source = None
     if data is not None:
-        from plaintree.cli.sources import Source
+        from plaintree.cli.sources import TableSource
 
         if to not in ("xlsx", "html"):
             raise PlaintreeError(f"--data is for xlsx and html, not {to}. Leave it out.")
-        source = Source(data, options)
+        source = TableSource(data, options)
     out = None if str(out) == "-" else out
     check_outputs([out], [model_file, *(source.paths if source else ())])
     if out is None and to in ("onnx", "xlsx", "png") and sys.stdout.isatty():
@@ -80,7 +80,7 @@ def export(*, model_file: Path, to: str, out: Path | None, data: str | None, que
     notify(f"Wrote {out}.")
 
 
-def _exported(model: "Model", to: str, query: Query, source: "Source | None") -> str | bytes:
+def _exported(model: "Model", to: str, query: Query, source: "TableSource | None") -> str | bytes:
     if to == "sql":
         from plaintree.export.sql import to_sql
 
@@ -103,7 +103,7 @@ def _exported(model: "Model", to: str, query: Query, source: "Source | None") ->
     return picture(model, to)
 
 
-def _workbook(model: "Model", source: "Source | None") -> bytes:
+def _workbook(model: "Model", source: "TableSource | None") -> bytes:
     from plaintree.export.excel import workbook_bytes
 
     if source is None:
@@ -114,7 +114,7 @@ def _workbook(model: "Model", source: "Source | None") -> bytes:
     return workbook_bytes(model, source.read(ModelReader(model, source.options).rows).X)
 
 
-def _report(model: "Model", source: "Source | None") -> str:
+def _report(model: "Model", source: "TableSource | None") -> str:
     from plaintree.views.report import to_html
 
     if source is None:

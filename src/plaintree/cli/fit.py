@@ -50,22 +50,25 @@ def fit(
     time: str | None,
     settings: "Settings",
     options: "Options",
-    cluster: flags.Cluster,
+    cluster: flags.ClusterFlags,
 ) -> None:
     """Fit a tree or a scorecard to a file, and print it with its scores."""
     from plaintree.cli import fitting
     from plaintree.cli.scoring import scores_text
-    from plaintree.cli.sources import Source, working_on
+    from plaintree.cli.sources import TableSource, working_on
     from plaintree.explain.scores import check_within
-    from plaintree.files.rows import Roles
+    from plaintree.files.rows import RoleNames
     from plaintree.views.text import fit_text
 
     check_within(within)
     if file == test == "-":
         raise PlaintreeError("Standard input can be read only once. Give --test a file.")
-    source, test_source = Source(file, options, cluster), Source(test, options, flags.Cluster()) if test else None
+    source, test_source = (
+        TableSource(file, options, cluster),
+        TableSource(test, options, flags.ClusterFlags()) if test else None,
+    )
     check_outputs([out, report], [*source.paths, *(test_source.paths if test_source else ())])
-    train, settings = fitting.read_training(source, Roles(target, weights, exposure, groups, time), settings)
+    train, settings = fitting.read_training(source, RoleNames(target, weights, exposure, groups, time), settings)
     if test_source:
         fitting.check_test_file(test_source, train)
 

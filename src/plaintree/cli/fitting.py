@@ -4,20 +4,20 @@ from dataclasses import replace
 from typing import Any
 
 from plaintree.cli.scoring import Labelled, checked, checking
-from plaintree.cli.sources import Source
+from plaintree.cli.sources import TableSource
 from plaintree.cli.splits import read_splits
 from plaintree.cli.terminal import notify, prepare_kernels, progress_bar
 from plaintree.files.matching import ModelReader
 from plaintree.files.names import find_name, match_names
 from plaintree.files.options import Needs
-from plaintree.files.rows import Roles
+from plaintree.files.rows import RoleNames
 from plaintree.files.training import learn_training
 from plaintree.model.fitted import Model
 from plaintree.model.settings import Settings
 from plaintree.model.tree import Tree
 
 
-def read_training(source: Source, roles: Roles, settings: Settings) -> tuple[Labelled, Settings]:
+def read_training(source: TableSource, roles: RoleNames, settings: Settings) -> tuple[Labelled, Settings]:
     """The training rows, and the settings in the file's own terms."""
     known = [name for name in roles.columns.values() if not (name.isdecimal() and len(name) < 4)]  # no places
     source.needs = Needs(known, as_written=bool(settings.kinds or source.options.decimal))
@@ -28,7 +28,7 @@ def read_training(source: Source, roles: Roles, settings: Settings) -> tuple[Lab
     return Labelled(source, checking(training.rows, settings), checked(rows, settings)), settings
 
 
-def check_test_file(test: Source, train: Labelled) -> None:
+def check_test_file(test: TableSource, train: Labelled) -> None:
     """Its faults should show before the fit."""
     trained = train.rows.cells
     test.needs = Needs(trained.frame.columns if trained.named else (), as_written=True)
@@ -53,14 +53,14 @@ def fitted(train: Labelled, settings: Settings) -> Model:
         return fit_model(train.rows.X, train.rows.given, settings, progress)
 
 
-def read_test(test: Source, model: Model) -> Labelled:
+def read_test(test: TableSource, model: Model) -> Labelled:
     """Its scores are weighted as the fit was, if it has that column."""
     weights = None
     if model.weights:
         name = model.weights.name
         if not (weights := match_names([name], test.cells.frame.columns).get(name)):
             notify(f"{test.cells.name}: has no column {name!r}, so its scores are not weighted.")
-    return Labelled.of(test, ModelReader(model, test.options, Roles(sample_weight=weights), "required", "required"))
+    return Labelled.of(test, ModelReader(model, test.options, RoleNames(sample_weight=weights), "required", "required"))
 
 
 def facts(model: Model) -> dict[str, Any]:

@@ -86,7 +86,7 @@ JOBS = Flag("--n-jobs", type=int, show_default="every core", help="Threads.")
 TARGET = role(["--target"], "The target, if not named as in training.")
 WEIGHTS = role(["--weights", "--sample-weight"], "How much each row counts.")
 EXPOSURE = role(["--exposure"], "The exposure, if not named as in training.")
-GROUPS = role(["--groups"], "Rows that share this are held out together.")
+GROUPS = role(["--groups"], "FileRows that share this are held out together.")
 TIME = role(["--time"], "Validate on rows that are later by this.")
 
 
@@ -118,7 +118,7 @@ READING = Bundle(
 
 
 @dataclass(frozen=True)
-class Cluster:
+class ClusterFlags:
     scheduler: str | None = None
     workers: int | None = None
 
@@ -128,7 +128,7 @@ class Cluster:
 
 
 CLUSTER = Bundle(
-    Cluster,
+    ClusterFlags,
     Flag("--scheduler", metavar="ADDRESS", section="Dask", help="Use this running Dask cluster."),
     Flag("--workers", type=click.IntRange(min=1), metavar="N", section="Dask", help="Start this many on loopback."),
 )

@@ -34,20 +34,20 @@ def predict(
     exposure: str | None,
     n_jobs: int | None,
     options: "Options",
-    cluster: flags.Cluster,
+    cluster: flags.ClusterFlags,
 ) -> None:
     """Write a file's columns, then a prediction for every row."""
     from plaintree.cli.results import Results
-    from plaintree.cli.sources import Source, working_on
+    from plaintree.cli.sources import TableSource, working_on
     from plaintree.files.matching import ModelReader
-    from plaintree.files.rows import Roles
+    from plaintree.files.rows import RoleNames
     from plaintree.files.writing import csv_pieces, format_of, write_tables
     from plaintree.model.file import load_model
     from plaintree.model.settings import Settings
     from plaintree.runtime.threads import thread_count
 
     out = None if str(out) == "-" else out
-    source = Source(file, options, cluster)
+    source = TableSource(file, options, cluster)
     check_outputs([out], [model_file, *source.paths])
     if out:
         format_of(out)
@@ -57,7 +57,7 @@ def predict(
 
     source.read_for(model)
     reader = ModelReader(
-        model, options, Roles(exposure=exposure), exposure="optional" if interval or exposure else "unused"
+        model, options, RoleNames(exposure=exposure), exposure="optional" if interval or exposure else "unused"
     )
     results = Results(reader, interval, rule, 1 if source.parted else threads)
     prepare_kernels()

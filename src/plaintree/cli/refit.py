@@ -40,23 +40,23 @@ def refit(
     groups: str | None,
     time: str | None,
     options: "Options",
-    cluster: flags.Cluster,
+    cluster: flags.ClusterFlags,
 ) -> None:
     """Keep a model's splits or lines, and take its values and intervals from a new file."""
     from plaintree.cli.fitting import facts
     from plaintree.cli.scoring import Labelled, scores_text
-    from plaintree.cli.sources import Source, working_on
+    from plaintree.cli.sources import TableSource, working_on
     from plaintree.explain.scores import check_within
     from plaintree.files.matching import ModelReader
-    from plaintree.files.rows import Roles
+    from plaintree.files.rows import RoleNames
     from plaintree.fit.refit import kept_text
     from plaintree.model.file import load_model
     from plaintree.views.text import model_text
 
     check_within(within)
-    source = Source(file, options, cluster)
+    source = TableSource(file, options, cluster)
     check_outputs([out], [model_file, *source.paths])
-    old, roles = load_model(model_file), Roles(target, weights, exposure, groups, time)
+    old, roles = load_model(model_file), RoleNames(target, weights, exposure, groups, time)
     if old.weights and weights is None:
         notify(f"The model was fitted with weights, from {old.weights.name!r}. Without --weights, rows count alike.")
     labelled = Labelled.of(source, ModelReader(old, options, roles, "required", "required"))

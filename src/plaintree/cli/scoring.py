@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from plaintree.cli.sources import Source
+from plaintree.cli.sources import TableSource
 from plaintree.cli.terminal import notify, prepare_kernels, progress_bar
 from plaintree.errors import PlaintreeError
 from plaintree.explain.scores import Scores, score_rows, scores_table
 from plaintree.files.cells import Cells
 from plaintree.files.matching import ModelReader, known_names
 from plaintree.files.options import Needs
-from plaintree.files.rows import Rows
+from plaintree.files.rows import FileRows
 from plaintree.fit.losses import loss_of
 from plaintree.model.fitted import Model
 from plaintree.model.settings import Settings
@@ -24,9 +24,9 @@ from plaintree.text import aligned, counted
 class Labelled:
     """The rows of a source that have a target."""
 
-    source: Source
-    read: Callable[[Cells], Rows]
-    rows: Rows  # all of them; or, of a source in parts, a sample
+    source: TableSource
+    read: Callable[[Cells], FileRows]
+    rows: FileRows  # all of them; or, of a source in parts, a sample
 
     def __post_init__(self) -> None:
         if not (self.rows.X.height or self.source.is_sampled):
@@ -34,7 +34,7 @@ class Labelled:
             raise PlaintreeError(f"{cells.name} has no row with a value of {name!r}. Choose another target.")
 
     @staticmethod
-    def of(source: Source, reader: ModelReader) -> "Labelled":
+    def of(source: TableSource, reader: ModelReader) -> "Labelled":
         source.needs = Needs(known_names(reader.model), as_written=True)
         read = checking(reader.scored_rows, reader.model.settings)
         return Labelled(source, read, source.read(read))
@@ -65,17 +65,17 @@ class Labelled:
         return cells.where(cells.lines[position])
 
 
-def _quietly(read: Callable[[Cells], Rows], cells: Cells) -> Rows:
+def _quietly(read: Callable[[Cells], FileRows], cells: Cells) -> FileRows:
     rows = read(cells)
     cells.notices.clear()
     return rows
 
 
-def checking(read: Callable[[Cells], Rows], settings: Settings) -> Callable[[Cells], Rows]:
+def checking(read: Callable[[Cells], FileRows], settings: Settings) -> Callable[[Cells], FileRows]:
     return lambda cells: checked(read(cells), settings)
 
 
-def checked(rows: Rows, settings: Settings) -> Rows:
+def checked(rows: FileRows, settings: Settings) -> FileRows:
     """`rows`, unless one has a target that the loss does not accept, which is refused by its line."""
     y, loss = rows.given.y, loss_of(settings)
     if y is not None and y.dtype.is_numeric():

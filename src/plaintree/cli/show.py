@@ -12,7 +12,7 @@ from plaintree.errors import PlaintreeError
 if TYPE_CHECKING:
     from plaintree.explain.nodes import Node
     from plaintree.files.options import Options
-    from plaintree.files.rows import Rows
+    from plaintree.files.rows import FileRows
     from plaintree.model.fitted import Model
 
 
@@ -48,12 +48,14 @@ def show(
         raise PlaintreeError("--levels folds the tree, which --rules does not print. Give one of them.")
     model, described = load_model(model_file), None
     if data is not None:
-        from plaintree.cli.sources import Source
+        from plaintree.cli.sources import TableSource
         from plaintree.files.matching import ModelReader
-        from plaintree.files.rows import Roles
+        from plaintree.files.rows import RoleNames
 
-        reader = ModelReader(model, options, Roles(target, weights, exposure), "optional", "optional", every_input=True)
-        source = Source(data, options)
+        reader = ModelReader(
+            model, options, RoleNames(target, weights, exposure), "optional", "optional", every_input=True
+        )
+        source = TableSource(data, options)
         source.read_for(model)
         described = _with_rows(model, node or 0, source.read(reader.rows))
     elif node is not None:
@@ -61,7 +63,7 @@ def show(
     print("\n\n".join(map(str, filter(None, [described, show_text(model, node, levels, rules)]))))
 
 
-def _with_rows(model: "Model", number: int, rows: "Rows") -> "Node":
+def _with_rows(model: "Model", number: int, rows: "FileRows") -> "Node":
     """A row without a target is listed in its place, but has no say in the other splits."""
     import numpy as np
 

@@ -11,10 +11,10 @@ from plaintree.cli.cluster import on_cluster
 from plaintree.cli.terminal import notify, progress_bar, report
 from plaintree.files.cells import Cells
 from plaintree.files.formats.content import check_local
-from plaintree.files.formats.folder import Folder, Part, is_folder, open_folder
+from plaintree.files.formats.folder import Folder, FolderPart, is_folder, open_folder
 from plaintree.files.matching import known_names
 from plaintree.files.options import Needs, Options
-from plaintree.files.rows import Rows
+from plaintree.files.rows import FileRows
 from plaintree.files.source import read_cells
 from plaintree.model.fitted import Model
 
@@ -27,10 +27,10 @@ _SAMPLE_CELLS = 10_000_000
 _MOST_NOTICES = 10
 
 
-class Source:
+class TableSource:
     """A file or a folder. Nothing is read until it is needed, so that outputs can be checked first."""
 
-    def __init__(self, name: str, options: Options, cluster: flags.Cluster | None = None) -> None:
+    def __init__(self, name: str, options: Options, cluster: flags.ClusterFlags | None = None) -> None:
         check_local(name)
         self.name, self.options, self.cluster = name, options, cluster
         self.needs = Needs()  # to be set before the first use of `cells`
@@ -85,7 +85,7 @@ class Source:
         from plaintree.distributed.cluster import Cluster
         from plaintree.runtime.threads import thread_count
 
-        def task(part: Part) -> tuple[Result, list[str]]:
+        def task(part: FolderPart) -> tuple[Result, list[str]]:
             cells = part.cells()
             return job(cells), cells.notices
 
@@ -103,11 +103,11 @@ class Source:
         if n_notices > _MOST_NOTICES:
             notify(f"{self.name}: {n_notices - _MOST_NOTICES:,} more notices like these.")
 
-    def partitions(self, read: Callable[[Cells], Rows]) -> list[Any]:
+    def partitions(self, read: Callable[[Cells], FileRows]) -> list[Any]:
         """For `plaintree.distributed`: each part as a delayed `(X, Given)`."""
         import dask
 
-        def load(part: Part) -> tuple[Any, Any]:
+        def load(part: FolderPart) -> tuple[Any, Any]:
             rows = read(part.cells())
             return rows.X, rows.given
 
@@ -115,7 +115,7 @@ class Source:
         return [dask.delayed(load)(dask.delayed(part, traverse=False)) for part in self.parted.parts]
 
 
-def working_on(*sources: Source | None) -> ExitStack:
+def working_on(*sources: TableSource | None) -> ExitStack:
     """A context with the cluster, if any of the sources is in parts."""
     stack = ExitStack()
     if cluster := next((source.cluster for source in sources if source and source.parted), None):

@@ -9,7 +9,7 @@ import polars as pl
 from plaintree.errors import PlaintreeError
 from plaintree.files.cells import Cells
 from plaintree.files.names import find_name, match_names
-from plaintree.files.training import Training
+from plaintree.files.training import TrainingReader
 from plaintree.files.values.conventions import typed_table
 from plaintree.files.values.labels import nearest_levels
 
@@ -18,7 +18,7 @@ _OPERATOR = re.compile(r"[<>!]=?|=| in ")
 _PARTS = ("weekday", "month", "hour")
 
 
-def read_splits(arguments: tuple[str, ...], training: Training, X: pl.DataFrame) -> dict[int, Any]:
+def read_splits(arguments: tuple[str, ...], training: TrainingReader, X: pl.DataFrame) -> dict[int, Any]:
     splits: dict[int, Any] = {}
     for argument in arguments:
         if not (found := re.fullmatch(r"\s*([0-9]{1,18})\s*=\s*(\S.*?)\s*", argument, re.DOTALL)):
@@ -29,7 +29,7 @@ def read_splits(arguments: tuple[str, ...], training: Training, X: pl.DataFrame)
     return splits
 
 
-def _split(text: str, training: Training, X: pl.DataFrame) -> Any:
+def _split(text: str, training: TrainingReader, X: pl.DataFrame) -> Any:
     dates = [column.name for column in X if column.dtype in (pl.Date, pl.Datetime)]
     names = [*X.columns, *(f"{part} of {name}" for name in dates for part in _PARTS)]
     operators = list(_OPERATOR.finditer(text))
@@ -52,7 +52,7 @@ def _levels(text: str, column: pl.Series | None) -> list[Any]:
     return [level or label for level, label in zip(nearest_levels(labels, known), labels, strict=True)]
 
 
-def _threshold(name: str, text: str, column: pl.Series | None, training: Training) -> Any:
+def _threshold(name: str, text: str, column: pl.Series | None, training: TrainingReader) -> Any:
     if column is not None and column.dtype in (pl.String, pl.Enum, pl.Boolean):
         return nearest_levels([text], column.drop_nulls().unique().cast(pl.String).to_list())[0]
     kind = "date" if column is not None and column.dtype in (pl.Date, pl.Datetime) else "numeric"

@@ -10,10 +10,9 @@ from plaintree.errors import PlaintreeError, suggestion
 from plaintree.files.cells import Cells
 from plaintree.files.names import match_names
 from plaintree.files.options import Options
-from plaintree.files.rows import Roles, Rows
+from plaintree.files.rows import FileRows, RoleNames
 from plaintree.files.values.conventions import typed_table
-from plaintree.files.values.labels import clean, nearest_levels, spread
-from plaintree.files.values.numbers import is_gap
+from plaintree.files.values.labels import clean, is_gap, nearest_levels, spread
 from plaintree.model.columns import UNSEEN, Column, Kind
 from plaintree.model.fitted import Model
 from plaintree.table.parts import inputs_behind
@@ -36,12 +35,12 @@ def needed_columns(model: Model) -> list[Column]:
 class ModelReader:
     model: Model
     options: Options
-    roles: Roles = field(default_factory=Roles)  # the target and the exposure need a name only where it is new
+    roles: RoleNames = field(default_factory=RoleNames)  # the target and the exposure need a name only where it is new
     target: Want = "unused"
     exposure: Want = "unused"
     every_input: bool = False  # whether to read the inputs that the model does not use, where the file has them
 
-    def rows(self, cells: Cells) -> Rows:
+    def rows(self, cells: Cells) -> FileRows:
         """Every row, with the inputs under the model's names. The target keeps its gaps."""
         model = self.model
         sources, roles = self._sources(cells)
@@ -67,9 +66,9 @@ class ModelReader:
             typed = pl.DataFrame([*typed, self._labels(cells, roles.y)])
         # A constant uses no column, but still needs the number of rows.
         X = pl.DataFrame(inputs or [cells.lines.alias(model.inputs[0].name)])
-        return Rows.of(cells, X, typed, roles, {})
+        return FileRows.of(cells, X, typed, roles, {})
 
-    def scored_rows(self, cells: Cells) -> Rows:
+    def scored_rows(self, cells: Cells) -> FileRows:
         """The rows that have a target; or all, where the target is optional and the file has none."""
         rows = self.rows(cells)
         if rows.given.y is not None:
@@ -77,7 +76,7 @@ class ModelReader:
         rows.check_roles()
         return rows
 
-    def _sources(self, cells: Cells) -> tuple[dict[str, str], Roles]:
+    def _sources(self, cells: Cells) -> tuple[dict[str, str], RoleNames]:
         """The file's name for each of the model's inputs that it has, and for each role."""
         model, roles = self.model, self.roles.found_in(cells)
         sources, target = _find_sources(cells, model, roles.y)
@@ -98,7 +97,7 @@ class ModelReader:
                 )
         return sources, replace(roles, y=target, exposure=exposure)
 
-    def _typed(self, cells: Cells, read_as: dict[str, Column], roles: Roles) -> pl.DataFrame:
+    def _typed(self, cells: Cells, read_as: dict[str, Column], roles: RoleNames) -> pl.DataFrame:
         """The columns of numbers and dates, and those that have a role."""
         valued = {name: column for name, column in read_as.items() if column.kind != "categorical"}
         kinds: dict[str, Kind | None] = roles.kinds | {name: column.kind for name, column in valued.items()}

@@ -24,7 +24,7 @@ _WORDS = {"y": "target", "sample_weight": "weight", "exposure": "exposure", "gro
 
 
 @dataclass(frozen=True)
-class Roles:
+class RoleNames:
     """The name of the column for each field of `Given`."""
 
     y: str | None = None
@@ -47,35 +47,35 @@ class Roles:
         """The columns that their roles keep out of the model. A time stays in."""
         return {name for role, name in self.columns.items() if role not in ("y", "time")}
 
-    def found_in(self, cells: Cells) -> "Roles":
+    def found_in(self, cells: Cells) -> "RoleNames":
         """With the names as the file writes them."""
         found = {role: find_name(name, cells.column_names(), cells.name) for role, name in self.columns.items()}
         for role, name in found.items():
             if role != "y" and name == found.get("y"):
                 raise PlaintreeError(f"{name!r} cannot be both the target and the {_WORDS[role]}. Name another column.")
-        return Roles(**found)
+        return RoleNames(**found)
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class FileRows:
     cells: Cells
     X: pl.DataFrame
     given: Given  # each role is a column, with the name that it has in the file
 
     @staticmethod
     def of(
-        cells: Cells, X: pl.DataFrame, typed: pl.DataFrame, roles: Roles, spellings: Mapping[str, Spelling]
-    ) -> "Rows":
+        cells: Cells, X: pl.DataFrame, typed: pl.DataFrame, roles: RoleNames, spellings: Mapping[str, Spelling]
+    ) -> "FileRows":
         columns = {"y": None} | {role: typed[name] for role, name in roles.columns.items()}
-        return Rows(cells, X, Given(**columns, spellings=spellings))
+        return FileRows(cells, X, Given(**columns, spellings=spellings))
 
-    def with_targets(self) -> "Rows":
+    def with_targets(self) -> "FileRows":
         """The rows that have a target, checked."""
         y, rows = self.given.y, self
         if missing := y.null_count():
             keep = y.is_not_null()
             columns = {role: column.filter(keep) for role, column in ({"y": y} | self.given.roles).items()}
-            rows = Rows(self.cells.filter(keep), self.X.filter(keep), replace(self.given, **columns))
+            rows = FileRows(self.cells.filter(keep), self.X.filter(keep), replace(self.given, **columns))
             self.cells.note(f"left out {counted(missing, 'row')} without a value of {y.name!r}.")
         rows.check_roles()
         return rows

@@ -3,10 +3,9 @@
 import os
 
 from plaintree.files.cells import Cells
-from plaintree.files.formats.content import open_content
+from plaintree.files.formats.content import open_content, refuse_foreign
 from plaintree.files.formats.delimited import delimited_cells
 from plaintree.files.formats.folder import is_folder, open_folder
-from plaintree.files.formats.foreign import refuse_foreign
 from plaintree.files.formats.parquet import ParquetFile, is_parquet, parquet_cells
 from plaintree.files.options import Needs, Options
 

@@ -1,4 +1,4 @@
-"""A file as the input to a fit."""
+"""A file as the input to a fit: its target, the kinds of its columns, and those that only tell rows apart."""
 
 import re
 from collections.abc import Mapping
@@ -9,32 +9,38 @@ import polars as pl
 
 from plaintree.errors import PlaintreeError
 from plaintree.files.cells import Cells
-from plaintree.files.identifiers import identifier_reason
 from plaintree.files.names import find_name
 from plaintree.files.options import Options
-from plaintree.files.rows import Roles, Rows
+from plaintree.files.rows import FileRows, RoleNames
 from plaintree.files.values.conventions import typed_table
-from plaintree.files.values.labels import nearest_levels
-from plaintree.files.values.targets import target_kind, two_labels
+from plaintree.files.values.labels import clean, is_gap, nearest_levels, spread
+from plaintree.files.values.numbers import parse_numbers
 from plaintree.model.columns import Kind
 from plaintree.model.settings import Settings
 from plaintree.model.spelling import Spelling
 
 #: A spreadsheet's number for a day in 1927. Smaller numbers are not taken for dates.
 _LEAST_DAY_NUMBER = 10_000
+_SAMPLE = 1000
+LEAST_ROWS = 50
+_INDEX = re.compile(
+    r"(?i:#|№|id|idx|index|key|nr|no|obs|instant|rec(ord)?|serial|seq|row|rownames|(row|s|sl|sr|serial|record|obs)"
+    r"[ ._]*(id|no|nr|num|number|index|name)|unnamed: ?\d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__|level_0|_c0"
+    r"|.*[ ._-]id)\.?|.*[a-z](Id|ID)"
+)
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class TrainingReader:
     """How a table is read for a fit. What a sample of a large folder showed then holds for each of its parts."""
 
-    roles: Roles
+    roles: RoleNames
     kinds: dict[str, Kind | None]  # what each column is read as
     spellings: dict[str, Spelling]
     options: Options
     settings: Settings  # with the file's own names, and identifiers ignored
 
-    def rows(self, cells: Cells, typed: pl.DataFrame | None = None) -> Rows:
+    def rows(self, cells: Cells, typed: pl.DataFrame | None = None) -> FileRows:
         """The rows that have a target."""
         if typed is None:
             typed = typed_table(cells, self.kinds, self.options, self.spellings)[0]
@@ -42,10 +48,12 @@ class Training:
         if self.kinds[target] == "categorical":
             typed = pl.DataFrame([two_labels(cells, each) if each.name == target else each for each in typed])
         X = pl.DataFrame([column for column in typed if column.name != target])
-        return Rows.of(cells, X, typed, self.roles, self.spellings).with_targets()
+        return FileRows.of(cells, X, typed, self.roles, self.spellings).with_targets()
 
 
-def learn_training(cells: Cells, roles: Roles, settings: Settings, options: Options) -> tuple[Training, Rows]:
+def learn_training(
+    cells: Cells, roles: RoleNames, settings: Settings, options: Options
+) -> tuple[TrainingReader, FileRows]:
     roles, names = roles.found_in(cells), cells.column_names()
     target = roles.columns["y"]
     inputs = [name for name in names if name != target]
@@ -79,7 +87,7 @@ def learn_training(cells: Cells, roles: Roles, settings: Settings, options: Opti
         round_to=_by_file_name(settings.round_to, inputs, inputs, free, cells.name),
     )
     settled = {column.name: read_as[column.name] or _kind_of(column) for column in typed}
-    training = Training(roles, settled, spellings, options, settings)
+    training = TrainingReader(roles, settled, spellings, options, settings)
     rows = training.rows(cells, typed)
     if settings.positive is not None and rows.given.y.dtype == pl.String:
         (positive,) = nearest_levels([settings.positive], rows.given.y.unique().to_list())
@@ -118,3 +126,69 @@ def _may_count_days(column: pl.Series) -> bool:
 def _kind_of(column: pl.Series) -> Kind | None:
     """The kind to read text as, so that it comes out as this typed column did."""
     return "date" if column.dtype in (pl.Date, pl.Datetime) else "categorical" if column.dtype == pl.String else None
+
+
+def target_kind(column: pl.Series) -> Kind:
+    """Text is labels only where none of it is a number, so that a word among numbers is refused as a stray."""
+    if column.dtype != pl.String:
+        return "categorical" if column.dtype in (pl.Boolean, pl.Categorical, pl.Enum) else "numeric"
+    if column.head(_SAMPLE).cast(pl.Float64, strict=False).is_finite().any():
+        return "numeric"
+    texts = clean(column.unique(maintain_order=True).head(_SAMPLE))
+    parsed = parse_numbers(texts)
+    return "numeric" if parsed["."].count() or parsed[","].count() or is_gap(texts).all() else "categorical"
+
+
+def two_labels(cells: Cells, column: pl.Series) -> pl.Series:
+    """A typed column of labels as a yes/no target. Typed text may differ in case, and say `n/a` for a gap."""
+    if column.dtype == pl.Boolean:
+        return column
+    column = column.cast(pl.String)
+    if cells.format != "parquet":
+        column = _commonest_spellings(column)
+        distinct = column.unique().drop_nulls()
+        if len(distinct) > 2:  # Of two labels, one may well be `None`.
+            column = spread(column, distinct, distinct.set(is_gap(distinct), None))
+    labels = _by_frequency(column)
+    if len(labels) > 2:
+        raise cells.refusal(
+            column.name,
+            ~column.is_in(labels[:2].implode()),
+            f"a third label after {labels[0]!r:.40} and {labels[1]!r:.40}. A target is numbers or two labels: "
+            "choosing among more is classification, which plaintree does not do.",
+        )
+    return column
+
+
+def _by_frequency(column: pl.Series) -> pl.Series:
+    counts = column.drop_nulls().alias("label").value_counts()
+    return counts.sort("count", "label", descending=[True, False])["label"]
+
+
+def _commonest_spellings(column: pl.Series) -> pl.Series:
+    labels = _by_frequency(column)
+    spellings = labels.to_frame().select(pl.col("label").first().over(pl.col("label").str.to_lowercase()))
+    return spread(column, labels, spellings.to_series())
+
+
+def identifier_reason(cells: Cells, column: pl.Series) -> str | None:
+    """Why a typed column is an identifier, if it is one."""
+    if column.count() < LEAST_ROWS:
+        return None
+    if column.dtype == pl.String:
+        return "its text differs in every row" if _all_differ(column.drop_nulls()) else None
+    named_so = column.name in cells.unnamed or _INDEX.fullmatch(column.name)
+    first = not cells.named and column.name == "0"
+    if not (column.dtype.is_numeric() and (named_so or first)) or column.has_nulls():
+        return None
+    steps = column.cast(pl.Float64).sort().diff().drop_nulls()
+    if first:
+        running = (steps == 1).all() and column.is_sorted() and column[0] in (0, 1)
+    else:  # FileRows may have been shuffled, or filtered, since they were numbered.
+        kept_order = column.is_sorted() or column.name in cells.unnamed or "index" in column.name
+        running = ((steps >= 1) & (steps % 1 == 0)).all() and (kept_order or (steps == 1).all())
+    return "it is a running row number" if running else None
+
+
+def _all_differ(column: pl.Series) -> bool:
+    return all(part.n_unique() == len(part) for part in (column.head(2000), column))

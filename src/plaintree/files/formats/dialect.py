@@ -1,20 +1,61 @@
-"""Choose the separator: the one under which the first lines look most like a table."""
+"""Split text into records, at the separator under which its first lines look most like a table."""
 
+import csv
+import io
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 
 from plaintree.errors import PlaintreeError
-from plaintree.files.formats.foreign import refuse_controls
-from plaintree.files.formats.records import UNSPLIT, records
+from plaintree.files.formats.content import refuse_controls
 from plaintree.files.layout.header import Record, Start, find_start, head_of
 from plaintree.files.layout.shape import is_value
+from plaintree.files.limits import LONGEST_CELL, LONGEST_LINE
 from plaintree.files.names import match_names
 from plaintree.files.options import Options
 
+#: A separator that never occurs, for a table of one column.
+UNSPLIT = "\x1f"
+_END = "\x1e"
 #: In order of precedence, where several fit as well.
 SEPARATORS = "\t;|, "
+
+
+def records(name: str, text: bytes, separator: str, skip: int) -> Iterator[Record]:
+    """Each record after the first `skip` lines. A space for `separator` stands for any run of white space."""
+    stream = io.TextIOWrapper(io.BytesIO(text), "utf-8-sig")
+    recent: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in islice(iter(lambda: stream.readline(LONGEST_LINE), ""), skip, None):
+            if len(line) >= LONGEST_LINE:
+                raise PlaintreeError(f"{name} has a line past the limit of {LONGEST_LINE:,} characters. Is it a table?")
+            if separator == " ":
+                line = "#" if line.startswith("# ") else line.replace("\t", " ").strip()
+            recent.append(line)
+            yield line
+
+    number = skip + 1
+    try:
+        # An open quotation mark swallows the lines after it; at the end of the file that is `_END`.
+        for record in csv.reader(chain(lines(), [_END]), delimiter=separator, skipinitialspace=True):
+            if not recent:
+                return
+            if record and record[-1].endswith(_END):
+                raise csv.Error
+            if len(recent) > 1:  # Only strict quoting may join lines, or two stray marks would hide rows.
+                snug = (re.sub('" +', '"', line) for line in recent)
+                list(csv.reader(snug, delimiter=separator, skipinitialspace=True, strict=True))
+            yield number, record
+            number += len(recent)
+            recent.clear()
+    except csv.Error as error:
+        fault = 'a quotation mark is never closed. Close it, and write one inside a cell as "".'
+        if "limit" in str(error):
+            fault = f"a cell is longer than the limit of {LONGEST_CELL:,} characters. Shorten it."
+        raise PlaintreeError(f"{name}, line {number}: {fault}") from None
 
 
 @dataclass

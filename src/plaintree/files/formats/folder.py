@@ -28,7 +28,7 @@ _LOGS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metada
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class FolderPart:
     """Some rows of one file. It is small, so that it can be sent to the worker that reads it."""
 
     file: ParquetFile
@@ -53,7 +53,7 @@ class Part:
 class Folder:
     name: str
     paths: list[Path]  # every file, also those without rows
-    parts: list[Part]
+    parts: list[FolderPart]
 
     @property
     def n_cells(self) -> int:
@@ -62,7 +62,7 @@ class Folder:
     def cells(self, most: float = math.inf) -> Cells:
         """The whole table, or else evenly spaced parts of it with about `most` cells in all."""
         parts = self.parts[:: max(1, math.ceil(self.n_cells / most))]
-        frame = pl.concat(each(Part.frame, parts, thread_count(None)), rechunk=False)
+        frame = pl.concat(each(FolderPart.frame, parts, thread_count(None)), rechunk=False)
         cells = parquet_cells(self.name, frame, parts[0].file.notices)
         starts = [0, *accumulate(part.rows.stop for part in parts)]
         numbered = list(zip(starts, parts, strict=False))
@@ -85,7 +85,7 @@ def open_folder(name: str) -> Folder:
     schema |= keys.schema
     step = max(1, PART_CELLS // max(len(schema), 1))
     parts = [
-        Part(file, range(first, min(first + step, file.n_rows)), own_keys, schema)
+        FolderPart(file, range(first, min(first + step, file.n_rows)), own_keys, schema)
         for file, own_keys in zip(files, keys.to_dicts() if keys.width else [{}] * len(files), strict=True)
         for first in range(0, file.n_rows, step)
     ]

@@ -1,21 +1,23 @@
 """One sheet of a spreadsheet, read as it is shown but with every digit."""
 
 import io
+import posixpath
 import re
 import zipfile
 import zlib
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
-from xml.etree.ElementTree import ParseError
+from xml.etree import ElementTree
 
 import fastexcel
 import polars as pl
 
 from plaintree.errors import PlaintreeError
 from plaintree.files.cells import Cells
-from plaintree.files.formats.markup import Markup, column_number, read_markup
-from plaintree.files.layout.body import Grid, table_places, tidy_cells
+from plaintree.files.layout.body import Body, table_places, tidy_cells
 from plaintree.files.layout.header import find_start, head_of
 from plaintree.files.limits import MOST_SHEET_CELLS, check_unpacked
 from plaintree.files.names import match_names
@@ -23,7 +25,28 @@ from plaintree.files.options import Needs, Options
 from plaintree.files.values.numbers import may_be_thousands
 
 _EXTENT = re.compile(rb'dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
-_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, ParseError, KeyError, RuntimeError)
+_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError, RuntimeError)
+#: By column and then by row, both from 0, the number that a cell holds.
+Numbers = dict[int, dict[int, float]]
+
+#: The built-in formats that matter here, from ECMA-376, part 1, 18.8.30.
+_BUILT_IN = {"9": "0%", "10": "0.00%", "46": "[h]:mm:ss"}
+_LITERALS = re.compile(r'"[^"]*"|[\\_*].')
+_ELAPSED = re.compile(r"\[(?:h+|m+|s+)\]", re.IGNORECASE)
+_PREFIX = rb"(?:\w+:)?"
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
+_FORMULA = rb"<%bf\b[^>]*?(?:/>|>[^<]*</%bf>)\s*" % (_PREFIX, _PREFIX)
+_PLACED = rb'<%bc\s(?=[^>]*?\br="([A-Z]+)(\d+)")' % _PREFIX
+
+
+@dataclass(frozen=True)
+class _Markup:
+    """What fastexcel leaves out of an xlsx sheet."""
+
+    merged: dict[int, list[range]] = field(default_factory=dict)  # by column, the rows that share their first cell
+    percentages: Numbers = field(default_factory=dict)
+    durations: Numbers = field(default_factory=dict)  # in days
+    uncalculated: str | None = None  # the first such cell, such as C2
 
 
 def workbook_cells(name: str, data: bytes, options: Options, needs: Needs) -> Cells:
@@ -37,7 +60,7 @@ def workbook_cells(name: str, data: bytes, options: Options, needs: Needs) -> Ce
     rows = ([cell or "" for cell in row] for row in frame.iter_rows())
     start = find_start(name, head_of(enumerate(rows, options.skip + 1)), options.header, needs.known)
     body = frame.slice(start.line - options.skip - 1)
-    grid = Grid(name, "xlsx", body, pl.int_range(body.height, eager=True) + start.line)
+    grid = Body(name, "xlsx", body, pl.int_range(body.height, eager=True) + start.line)
     cells = tidy_cells(grid, start, needs)
     if options.sheet is None and len(titles := sheet.book.sheet_names) > 1:
         cells.note(f"read sheet {sheet.title!r} of {titles}. Choose another with --sheet.")
@@ -57,7 +80,7 @@ def workbook_cells(name: str, data: bytes, options: Options, needs: Needs) -> Ce
 class _Sheet:
     """Its columns have an entry for every row from the first. A `place` counts from the first column in use."""
 
-    def __init__(self, book: Any, title: str, markup: Markup) -> None:
+    def __init__(self, book: Any, title: str, markup: _Markup) -> None:
         self.book, self.title, self.markup = book, title, markup
         loaded = self._load("string")
         self.positions = [column.absolute_index for column in loaded.selected_columns]
@@ -110,7 +133,7 @@ def _open_sheet(name: str, data: bytes, wanted: str | None) -> _Sheet:
             _check_size(name, archive)
         book = fastexcel.read_excel(data)
         title = _chosen_sheet(name, book, wanted)
-        return _Sheet(book, title, read_markup(archive, title) if archive else Markup())
+        return _Sheet(book, title, _read_markup(archive, title) if archive else _Markup())
     except _DAMAGE as error:
         raise PlaintreeError(
             f"{name} is not a readable workbook. Unpack it if it is a zip archive, "
@@ -122,7 +145,7 @@ def _check_size(name: str, archive: zipfile.ZipFile) -> None:
     check_unpacked(name, sum(part.file_size for part in archive.infolist()), "Save the sheet as CSV.")
     for part in archive.namelist():
         if "worksheets/" in part and (extent := _EXTENT.search(archive.open(part).read(4096))):
-            width = column_number(extent[1]) + 1
+            width = _column_number(extent[1]) + 1
             if width * int(extent[2]) > MOST_SHEET_CELLS:
                 raise PlaintreeError(
                     f"{name} has a sheet that reaches {(extent[1] + extent[2]).decode()}, past the limit of "
@@ -157,3 +180,67 @@ def _with_clear_points(texts: pl.Series, is_number: pl.Series) -> pl.Series:
     if (is_number | texts.is_null()).all() and numbers.count() == texts.count():
         return numbers
     return texts.str.replace(r"(\.\d{3})(%?)$", "${1}0$2").zip_with(is_number, texts)
+
+
+def _column_number(letters: bytes) -> int:
+    """0 for A."""
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters))) - 1
+
+
+def _read_markup(archive: zipfile.ZipFile, sheet: str) -> _Markup:
+    """Nothing, for a workbook that is not xlsx."""
+    if "xl/workbook.xml" not in archive.namelist():
+        return _Markup()
+    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    xml = archive.read(_sheet_path(archive, book, sheet))
+    formats = _cell_formats(archive)
+    merged = defaultdict(list)
+    for at, top, bottom in _MERGED.findall(xml, xml.rfind(b"sheetData")):
+        merged[_column_number(at)].append(range(int(top) - 1, int(bottom)))
+    return _Markup(
+        dict(merged),
+        _formatted(xml, formats, lambda code: "%" in code),
+        _formatted(xml, formats, lambda code: bool(_ELAPSED.search(code))),
+        _uncalculated(xml, any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr"))),
+    )
+
+
+def _sheet_path(archive: zipfile.ZipFile, book: ElementTree.Element, sheet: str) -> str:
+    entry = next(each for each in book.iterfind("{*}sheets/{*}sheet") if each.get("name") == sheet)
+    link = next(value for key, value in entry.items() if key.endswith("}id"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+    return posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")
+
+
+def _cell_formats(archive: zipfile.ZipFile) -> list[str]:
+    """The number format of each style, without its literal text."""
+    if "xl/styles.xml" not in archive.namelist():
+        return []
+    styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
+    own = {each.get("numFmtId", ""): each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/{*}numFmt")}
+    codes = _BUILT_IN | own
+    return [_LITERALS.sub("", codes.get(each.get("numFmtId", ""), "")) for each in styles.iterfind("{*}cellXfs/{*}xf")]
+
+
+def _formatted(xml: bytes, formats: list[str], is_wanted: Callable[[str], bool]) -> Numbers:
+    """The number cells whose format is wanted."""
+    styles = "|".join(str(style) for style, code in enumerate(formats) if is_wanted(code)).encode()
+    numbers: Numbers = defaultdict(dict)
+    if styles:
+        cell = _PLACED + rb'(?=[^>]*?\bs="(?:%b)")(?![^>]*?\bt="[^n])[^>]*+(?<!/)>\s*' % styles
+        for at, row, value in re.findall(cell + rb"(?:%b)?<%bv>([-+\d.eE]+)<" % (_FORMULA, _PREFIX), xml):
+            numbers[_column_number(at)][int(row) - 1] = float(value)
+    return dict(numbers)
+
+
+def _uncalculated(xml: bytes, awaits_calculation: bool) -> str | None:
+    """A program that writes a formula stores no result, or stores 0 for all and asks for them on opening."""
+    if b"f>" not in xml:
+        return None
+    formulas = re.findall(_PLACED + rb"([^>]*+)(?<!/)>\s*%b(?:<%bv>([^<]*))?" % (_FORMULA, _PREFIX), xml)
+    placeholders = awaits_calculation and all(result in (b"", b"0") for *_, result in formulas)
+    for at, row, attributes, result in formulas:
+        if placeholders or not (result or b't="str"' in attributes):
+            return (at + row).decode()
+    return None

@@ -21,7 +21,7 @@ _LONGEST_FOOTER = 30  # rows
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class Body:
     """The cells of a file from its first row of data down."""
 
     name: str
@@ -32,9 +32,9 @@ class Grid:
     misfits: Sequence[Record] = ()  # last lines that did not fit in it
 
 
-def tidy_cells(grid: Grid, start: Start, needs: Needs) -> Cells:
-    places = table_places(grid, start)
-    whole = _named(grid, start, places)
+def tidy_cells(body: Body, start: Start, needs: Needs) -> Cells:
+    places = table_places(body, start)
+    whole = _named(body, start, places)
     if not places:
         return whole
     valued = [count for count, place in enumerate(places) if place in start.valued]
@@ -43,8 +43,8 @@ def tidy_cells(grid: Grid, start: Start, needs: Needs) -> Cells:
     cells = whole.filter(~empty)
     comments = _comment_lines(cells, valued)
     cells = cells.without(comments)
-    if grid.misfits and not _is_footer(cells, cells.frame.height, grid.misfits):
-        raise ragged(grid.name, grid.misfits[0], start.width)
+    if body.misfits and not _is_footer(cells, cells.frame.height, body.misfits):
+        raise ragged(body.name, body.misfits[0], start.width)
     footer = _footer_lines(cells)
     cells = cells.without(footer)
     totals = total_lines(cells, valued)
@@ -56,18 +56,18 @@ def tidy_cells(grid: Grid, start: Start, needs: Needs) -> Cells:
     if len(start.name_lines) > 1:
         cells.note(f"joined the names in {cells.listed(start.name_lines)}.")
     cells.note_skipped(start.units, "units under the header")
-    cells.note_skipped([*grid.remarks, *comments], "comment or repeated header")
+    cells.note_skipped([*body.remarks, *comments], "comment or repeated header")
     cells.note_skipped(totals, "totals")
-    cells.note_skipped([*footer, *(line for line, _ in grid.misfits)], "notes below the table")
+    cells.note_skipped([*footer, *(line for line, _ in body.misfits)], "notes below the table")
     return _with_empty_rows(whole, cells, empty) if needs.every_row and empty.any() else cells
 
 
-def table_places(grid: Grid, start: Start) -> list[int]:
-    """The grid's columns that belong to the table. Without a header they are known by place, so empty ones stay."""
+def table_places(body: Body, start: Start) -> list[int]:
+    """The body's columns that belong to the table. Without a header they are known by place, so empty ones stay."""
     titles = _titles(start)
-    kept = [place for place, title in enumerate(titles) if title or not _blank(grid.frame[:, place]).all()]
+    kept = [place for place, title in enumerate(titles) if title or not _blank(body.frame[:, place]).all()]
     if start.header is None and kept:
-        return list(range(kept[0] if grid.format == "xlsx" else 0, start.width))
+        return list(range(kept[0] if body.format == "xlsx" else 0, start.width))
     return kept
 
 
@@ -76,8 +76,8 @@ def _titles(start: Start) -> list[str]:
     return (titles + [""] * start.width)[: start.width]
 
 
-def _named(grid: Grid, start: Start, places: list[int]) -> Cells:
-    table, titles = grid.frame[:, places], _titles(start)
+def _named(body: Body, start: Start, places: list[int]) -> Cells:
+    table, titles = body.frame[:, places], _titles(start)
     if start.header is None:
         names = list(map(str, range(len(places))))
         used = len(names)
@@ -90,11 +90,11 @@ def _named(grid: Grid, start: Start, places: list[int]) -> Cells:
     for twice, times in Counter(names).most_common(1):
         if times > 1:
             raise PlaintreeError(
-                f"{grid.name} has {times} columns named {twice!r}. Rename or drop the duplicate, "
+                f"{body.name} has {times} columns named {twice!r}. Rename or drop the duplicate, "
                 "or give --no-header if that line is data."
             )
     table.columns = names
-    return Cells(grid.name, grid.format, table, grid.lines, start.header is not None, tuple(unnamed))
+    return Cells(body.name, body.format, table, body.lines, start.header is not None, tuple(unnamed))
 
 
 def _blank(column: pl.Series) -> pl.Series:

@@ -5,7 +5,8 @@ from functools import lru_cache
 from itertools import pairwise
 
 from plaintree.files.values.dates import MONTH
-from plaintree.files.values.numbers import ACCOUNTING_ZERO, CURRENCY, GAP
+from plaintree.files.values.labels import GAP
+from plaintree.files.values.numbers import ACCOUNTING_ZERO, CURRENCY
 
 _MEASURE = (
     r"[kcm]?m[²³23]?|[km]?g|ml|lbs?|oz|ft|sq ?ft|mph|kwh?|hp|cc|min|sec|hrs?|yrs?|(?:°|deg ?)[cf]?|years?|days?|hours?"

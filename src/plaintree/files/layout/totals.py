@@ -8,8 +8,8 @@ import polars as pl
 
 from plaintree.files.cells import Cells
 from plaintree.files.layout.shape import is_text, is_value
-from plaintree.files.values.labels import clean, spread
-from plaintree.files.values.numbers import is_gap, may_be_thousands, parse_numbers
+from plaintree.files.values.labels import clean, is_gap, spread
+from plaintree.files.values.numbers import may_be_thousands, parse_numbers
 from plaintree.runtime.threads import each
 
 _TOTAL = r"(?i:\b(?:sub|grand)?tota(?:ls?|al|le|ux)\b|gesamt|summe\b)|[合小总總][计計]|[Ии]того|[Вв]сего"

@@ -6,11 +6,10 @@ import polars as pl
 
 from plaintree.files.cells import Cells
 from plaintree.files.options import Options
-from plaintree.files.values.amounts import INFINITE, read_amounts
-from plaintree.files.values.dates import plain_dates
+from plaintree.files.values.dates import plain_dates, read_moments
 from plaintree.files.values.distinct import Distinct, Reading
-from plaintree.files.values.moments import read_moments
-from plaintree.files.values.numbers import is_gap, is_long, may_be_thousands, plain_numbers
+from plaintree.files.values.labels import is_gap
+from plaintree.files.values.numbers import INFINITE, is_long, may_be_thousands, plain_numbers, read_amounts
 from plaintree.model.columns import Kind
 from plaintree.model.spelling import Spelling
 

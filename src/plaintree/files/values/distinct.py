@@ -7,8 +7,7 @@ import polars as pl
 
 from plaintree.errors import PlaintreeError
 from plaintree.files.cells import Cells
-from plaintree.files.values.labels import clean
-from plaintree.files.values.numbers import is_gap
+from plaintree.files.values.labels import clean, is_gap
 from plaintree.model.columns import Kind
 
 #: This many distinct numbers may be the levels of a category, as in 1, 2, 3+.

@@ -1,4 +1,4 @@
-"""Labels as a file spells them, and the levels that they stand for."""
+"""Labels and gaps as a file spells them, and the levels that labels stand for."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -7,6 +7,18 @@ import polars as pl
 
 #: What may surround a cell without being part of it.
 PADDING = " \t\r\n\0\x1a\u00a0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+#: The words for a missing value, in a pattern that serves both Python and Polars.
+GAP = (
+    r"|[-–—−?*._/#]+|n\.? ?/?[ad]\.?|<na>|[-+]?nan|nat|null|\\n|none|nil"
+    r"|\(?(?:blank|empty|null|missing)\)?|unknown|unk|undefined"
+    r"|not (?:available|applicable|known|reported|recorded|provided|given|stated|specified|measured)"
+    r"|no (?:data|value|answer|response|info|information)|unavailable|tb[acd]"
+    r"|k\. ?a\.|#n/a|#nv|#[a-z/0]+[!?]|0000-00-00(?: 00:00:00)?"
+)
+
+
+def is_gap(texts: pl.Series) -> pl.Series:
+    return texts.str.contains(f"^(?i:{GAP})$").fill_null(True)
 
 
 def clean(texts: pl.Series) -> pl.Series:
