@@ -2,10 +2,12 @@
 
 import errno
 import importlib
+import inspect
 import sys
 
+import numba
 import pytest
-from numba.core.caching import IndexDataCacheFile
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 CALLER = """
 from plaintree.runtime.jit import kernel
@@ -83,3 +85,21 @@ def test_a_full_disk_only_costs_the_cache(run, monkeypatch):
 
     monkeypatch.setattr(IndexDataCacheFile, "_open_for_write", full)
     assert run() == run() == (20, False)
+
+
+def test_a_run_that_checks_bounds_shares_no_kernel_with_one_that_does_not(run, monkeypatch):
+    for checks, cached in [(None, False), (1, False), (None, True), (1, True)]:
+        monkeypatch.setattr("numba.core.config.BOUNDSCHECK", checks)
+        assert run() == (20, cached)
+
+
+def test_numba_still_has_what_the_cache_replaces():
+    """`KernelCache` takes any error in loading for a damaged file, so a renamed method would only slow it down."""
+    plain = numba.njit(cache=True)(has_a_file)
+    assert isinstance(plain._cache, FunctionCache)
+    assert isinstance(plain._cache._cache_file, IndexDataCacheFile)
+    assert list(inspect.signature(FunctionCache._load_overload).parameters) == ["self", "sig", "target_context"]
+
+
+def has_a_file():
+    pass

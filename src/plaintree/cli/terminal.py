@@ -38,7 +38,13 @@ def prepare_kernels() -> None:
     """Load Numba, and have it say so if it must compile."""
     from plaintree.runtime.jit import on_first_compile
 
-    on_first_compile(lambda: notify("Compiling kernels; later runs skip this."))
+    def announce(is_kept: bool) -> None:
+        if is_kept:
+            notify("Compiling kernels; later runs skip this.")
+        else:
+            notify("Compiling kernels, with nowhere to keep them. Set NUMBA_CACHE_DIR to a writable folder with room.")
+
+    on_first_compile(announce)
 
 
 @contextmanager

@@ -2,11 +2,13 @@
 
 The fit's own process takes the kernel that grows a subtree, which is over half of the work. A second one runs the
 other kernels on a few rows, which leaves them in the cache. Nobody waits for it: a kernel that is not there in time
-is compiled as usual.
+is compiled as usual. It ends with the fit's process, however that ends.
 """
 
+import os
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from functools import partial
 
@@ -47,10 +49,19 @@ def share_compiling(settings: Settings, n_cells: int) -> None:
         _rehearse_subtree()
 
 
-def _start_second_process(arguments: list[str]) -> None:
+def _start_second_process(arguments: list[str], has_cache: bool) -> None:
+    if not has_cache:  # Only through the cache could it hand over a kernel.
+        return
     with suppress(OSError):
-        quiet = subprocess.DEVNULL  # With -P, no file in the working folder is imported.
-        subprocess.Popen([sys.executable, "-P", "-m", __name__, *arguments], stdin=quiet, stdout=quiet, stderr=quiet)
+        reader, _ = os.pipe()  # The other end stays open until this process ends.
+        command = [sys.executable, "-P", "-m", __name__, *arguments]  # With -P, the working folder is not imported.
+        subprocess.Popen(command, stdin=reader, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        os.close(reader)
+
+
+def _exit_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)  # Nothing is written, so this returns when the pipe closes.
+    os._exit(0)
 
 
 def _few_rows() -> LocalRows:
@@ -102,6 +113,7 @@ def rehearse_the_rest() -> None:
 
 
 if __name__ == "__main__":
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     rehearse_dividing()
     if _WITH_ROUNDS in sys.argv:
         rehearse_rounds()

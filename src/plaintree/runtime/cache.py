@@ -5,16 +5,20 @@ Numba's own cache watches only the kernel's file, so it would miss an edit to a 
 
 import hashlib
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from types import CodeType, ModuleType
 from typing import Any, get_args
 
 import numpy as np
+from numba.core import config
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 #: Of the functions and classes described so far. Numba loads kernels under one lock, which guards this too.
 _digests: dict[Any, str] = {}
+#: About the size of the largest compiled kernel.
+_KERNEL_BYTES = 2**20
 
 
 class KernelCache(FunctionCache):
@@ -40,10 +44,20 @@ class KernelCache(FunctionCache):
         with suppress(OSError):
             super().save_overload(signature, compiled)
 
+    def has_room(self) -> bool:
+        """Numba has checked only that an empty file can be made, which a full disk may allow."""
+        try:
+            with tempfile.TemporaryFile(dir=self.cache_path) as probe:
+                probe.write(bytes(_KERNEL_BYTES))
+        except OSError:
+            return False
+        return True
+
 
 def digest(function: Callable[..., Any], options: dict[str, Any]) -> str:
     """Changes with the code of a function and its callees, and with the constants and records that they use."""
-    return _hashed([sys.version, repr(options), function.__module__, _described(function)])
+    checks_bounds = bool(config.BOUNDSCHECK)  # type: ignore[attr-defined]
+    return _hashed([sys.version, repr(options), repr(checks_bounds), function.__module__, _described(function)])
 
 
 def _hashed(parts: Iterable[str]) -> str:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import event, types
+from numba.core import cgutils, event, types
 from numba.extending import intrinsic
 
 from plaintree.runtime.cache import KernelCache
@@ -62,14 +62,15 @@ def as_record(records: np.ndarray) -> Record:
     return SimpleNamespace(**dict(zip(records.dtype.names or (), records.item(0), strict=True)))
 
 
-def on_first_compile(announce: Callable[[], None]) -> None:
-    """Call `announce` once, if and when a kernel has to be compiled."""
+def on_first_compile(announce: Callable[[bool], None]) -> None:
+    """Call `announce` once, if and when a kernel has to be compiled, with whether it can be kept on disk."""
     pending = [announce]
 
     class Listener(event.Listener):
-        def on_start(self, _: event.Event) -> None:
-            while pending:
-                pending.pop()()
+        def on_start(self, started: event.Event) -> None:
+            if pending:
+                cache = started.data["dispatcher"]._cache
+                pending.pop()(isinstance(cache, KernelCache) and cache.has_room())
 
         def on_end(self, _: event.Event) -> None:
             pass
@@ -79,7 +80,7 @@ def on_first_compile(announce: Callable[[], None]) -> None:
 
 @_intrinsic
 def peek(_: Any, address: Any, scalar: Any, index: Any) -> Any:
-    """`peek(address, np.float32, i)`: entry `i` of the values stored from an address on."""
+    """`peek(address, np.float32, i)`: entry `i` of the values stored from an address on. No bounds check covers it."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         stored = context.get_data_type(signature.return_type)
@@ -95,8 +96,10 @@ def add_four(_: Any, table: Any, row: Any, a: Any, b: Any, c: Any, d: Any) -> An
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         four = ir.VectorType(ir.DoubleType(), 4)
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        place = builder.gep(builder.bitcast(data, four.as_pointer()), [arguments[1]], source_etype=four)
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, arguments[1], builder.extract_value(array.shape, 0))
+        place = builder.gep(builder.bitcast(array.data, four.as_pointer()), [arguments[1]], source_etype=four)
         addend = ir.Constant(four, ir.Undefined)
         for lane, value in enumerate(arguments[2:]):
             addend = builder.insert_element(addend, value, ir.Constant(ir.IntType(32), lane))
