@@ -9,7 +9,7 @@ import numpy as np
 
 from plaintree.distributed.spill import Spilled
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.rounds.bins import Grid, sample_rows
+from plaintree.fit.grow.rounds.bins import BinGrid, sample_rows
 from plaintree.fit.grow.rows import Training
 from plaintree.fit.grow.units import Units
 from plaintree.fit.source import Partition, Summed
@@ -83,7 +83,7 @@ class Part:
     """A partition, ready to grow on. It adds to the arrays of its `Loaded`, and so takes that as an argument."""
 
     stored: StoredExamples
-    bins: Spilled  # the codes and extents of `Grid.encode`
+    bins: Spilled  # the codes and extents of `BinGrid.encode`
     plan: Plan
     first: int  # as in `Partition`
     first_given: int
@@ -112,7 +112,7 @@ def sample(coding: Coding, share: float, loaded: list[Loaded]) -> tuple[Units, n
 
 
 def prepare(
-    coding: Coding, plan: Plan, grid: Grid, loaded: list[Loaded], firsts: Sequence[Sequence[int]]
+    coding: Coding, plan: Plan, grid: BinGrid, loaded: list[Loaded], firsts: Sequence[Sequence[int]]
 ) -> list[Part]:
     parts = []
     for each, (first, first_given) in zip(loaded, firsts, strict=True):

@@ -16,7 +16,7 @@ from plaintree.distributed.partitions import Coding, Loaded, StoredExamples
 from plaintree.distributed.rows import Group, PartitionedRows
 from plaintree.errors import PlaintreeError
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.rounds.bins import Grid, Slots, sample_size
+from plaintree.fit.grow.rounds.bins import BinGrid, Slots, sample_size
 from plaintree.fit.grow.units import Units
 from plaintree.fit.losses import loss_of
 from plaintree.fit.pipeline import check_targets, plain_plan
@@ -90,7 +90,7 @@ class LoadedTable:
         sampled = cluster.run(partial(partitions.sample, coding, share), [(each,) for each in loaded])
         units, samples = zip(*cluster.get(sampled), strict=True)
         plan = plain_plan(columns, target, reduce(Units.__or__, units), n_rows, self.settings)
-        grid = Grid.of(np.hstack(samples), plan.columns, n_rows)
+        grid = BinGrid.of(np.hstack(samples), plan.columns, n_rows)
 
         firsts = self.sizes.cumsum(axis=0) - self.sizes
         calls = [(each, firsts[numbers].tolist()) for each, numbers in zip(loaded, self.homes, strict=True)]

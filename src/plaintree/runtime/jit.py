@@ -14,6 +14,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, event, types
+from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
 
 from plaintree.runtime.cache import KernelCache
@@ -32,6 +33,9 @@ _intrinsic: Any = intrinsic
 unsigned: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
 #: A cast for kernels. It also keeps a constant argument from compiling its callee a second time.
 as_int: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+#: The zero bits above a word's highest set bit, and below its lowest.
+leading_zeros: Any = numbers.leading_zeros
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 def kernel(function: Function) -> Function:
@@ -139,23 +143,3 @@ def _llvm_function(name: str) -> Any:
         return builder.call(function, arguments, fastmath=("nnan", "nsz"))
 
     return types.float64(types.float64, types.float64), generate
-
-
-@_intrinsic
-def lowest_bit(_: Any, word: Any) -> Any:
-    """The place of the lowest set bit of a word that is not zero."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], ir.IntType(1)(1))
-
-    return types.int64(types.int64), generate
-
-
-@_intrinsic
-def highest_bit(_: Any, word: Any) -> Any:
-    """The place of the highest set bit of a word that is not zero."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.sub(ir.IntType(64)(63), builder.ctlz(arguments[0], ir.IntType(1)(1)))
-
-    return types.int64(types.int64), generate

@@ -16,13 +16,13 @@ from plaintree.runtime.jit import kernel
 
 #: An intercept moves in round steps of at most this share of the targets' spread, so that it stays short.
 _STEP = 1e-3
-#: Pairs are in order, and forces in balance, within these shares of the targets' spread.
-_IN_ORDER, _BALANCED = 1e-10, 1e-13
+#: Pairs are in order, and multipliers have converged, within these shares of the targets' spread.
+_IN_ORDER, _CONVERGED = 1e-10, 1e-13
 #: The rounds, and the passes over its pairs in each, that leave a large tree's R² within about 0.001 of the best.
 _ROUNDS, _PASSES = 7, 30
 #: A smaller tree goes on until it is settled, within this many rounds, visits to nodes, and pushes in a round.
 _MOST_ROUNDS, _VISITS, _PUSHES = 40, 1_000_000, 1_000_000
-#: Pushing further than one pair needs carries a force through a chain of leaves in fewer passes.
+#: Pushing further than one pair needs carries a change through a chain of leaves in fewer passes.
 _OVERSHOOT = 1.5
 
 
@@ -37,7 +37,7 @@ def is_monotone(tree: Tree, directions: np.ndarray) -> bool:
 def made_monotone(tree: Tree, directions: np.ndarray) -> Tree:
     """Formulas must already have slopes of the right sign, and share one floor and ceiling."""
     neighbours, start = Neighbours(tree, directions), _heights(tree)
-    heights = balanced(tree, directions, start)
+    heights = _isotonic_heights(tree, directions, start)
     if tree.formulas is None:
         return replace(tree, value=neighbours.lifted(heights.clip(start.min(), start.max())))
     formulas = _moved(tree.formulas, neighbours, heights, decimal_places(_STEP * tree.spread[0]))
@@ -58,10 +58,15 @@ def _moved(formulas: Formulas, neighbours: Neighbours, heights: np.ndarray, plac
     return replace(formulas, intercept=neighbours.lifted(np.array(printed, float)))
 
 
-def balanced(tree: Tree, directions: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """Heights near `start` that are in order, but for what is left when the rounds run out."""
+def _isotonic_heights(tree: Tree, directions: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """The heights in order that are nearest `start` by weighted least squares, as far as the rounds get.
+
+    This is Hildreth's method. Each pair of neighbours is pushed apart by its Lagrange multiplier, which is zero unless
+    they would otherwise be out of order. Pairs can be very many, so each round finds some that are out of order now,
+    solves for those known, and forgets those whose multiplier is zero.
+    """
     unit, heights = tree.spread[0] or 1.0, start.copy()
-    ease = tree.weight[0] / np.maximum(tree.weight, tree.weight[tree.weight > 0].min())
+    inv_weight = tree.weight[0] / np.maximum(tree.weight, tree.weight[tree.weight > 0].min())
     upright, mirrored = Neighbours(tree, directions), Neighbours(_mirrored(tree), -directions)
     pairs = np.empty(0, PAIR)
     for done in range(_MOST_ROUNDS):
@@ -69,11 +74,11 @@ def balanced(tree: Tree, directions: np.ndarray, start: np.ndarray) -> np.ndarra
             break
         # A sweep finds one lower neighbour for each leaf. A leaf that is too low for many needs the mirror image.
         before = heights.copy()
-        found = _push_mirrored(mirrored, heights, ease) if done % 2 else upright.push_apart(heights, ease)
+        found = _push_mirrored(mirrored, heights, inv_weight) if done % 2 else upright.push_apart(heights, inv_weight)
         if np.abs(heights - before).max() <= _IN_ORDER * unit:
             break
-        pairs = _merged(pairs[pairs["force"] > 0], found)
-        _balance(heights, ease, pairs, max(_PASSES, _PUSHES // len(pairs)), _BALANCED * unit)
+        pairs = _merged(pairs[pairs["multiplier"] > 0], found)
+        _hildreth_passes(heights, inv_weight, pairs, max(_PASSES, _PUSHES // len(pairs)), _CONVERGED * unit)
     return heights
 
 
@@ -85,36 +90,39 @@ def _mirrored(tree: Tree) -> Tree:
     return replace(tree, formulas=opposite)
 
 
-def _push_mirrored(mirrored: Neighbours, heights: np.ndarray, ease: np.ndarray) -> np.ndarray:
+def _push_mirrored(mirrored: Neighbours, heights: np.ndarray, inv_weight: np.ndarray) -> np.ndarray:
     opposite = -heights
-    pairs = mirrored.push_apart(opposite, ease)
+    pairs = mirrored.push_apart(opposite, inv_weight)
     heights[:] = -opposite
     pairs["lower"], pairs["upper"] = pairs["upper"].copy(), pairs["lower"].copy()
     return pairs
 
 
 def _merged(known: np.ndarray, found: np.ndarray) -> np.ndarray:
-    """Each pair once, with its forces added up."""
+    """Each pair once, with its multipliers added up."""
     pairs = np.concatenate([known, found])
     keys = pairs["upper"].astype(np.int64) << 32 | pairs["lower"]
     _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
     merged = pairs[firsts]
-    merged["force"] = np.bincount(places, pairs["force"])
+    merged["multiplier"] = np.bincount(places, pairs["multiplier"])
     return merged
 
 
 @kernel
-def _balance(heights: np.ndarray, ease: np.ndarray, pairs: np.ndarray, passes: int, enough: float) -> None:
-    """Give each pair in turn the force that just orders it, until no pair moves by more than `enough`."""
+def _hildreth_passes(
+    heights: np.ndarray, inv_weight: np.ndarray, pairs: np.ndarray, passes: int, enough: float
+) -> None:
+    """Give each pair in turn the multiplier that just orders it, until no pair moves by more than `enough`."""
     for _ in range(passes):
         moved = 0.0
         for pair in pairs:
             lower, upper = pair.lower, pair.upper
-            give = ease[lower] + ease[upper]
-            change = max(_OVERSHOOT * (heights[lower] + pair.margin - heights[upper]) / give, -pair.force)
-            pair.force += change
-            heights[lower] -= change * ease[lower]
-            heights[upper] += change * ease[upper]
-            moved = max(moved, abs(change) * give)
+            mobility = inv_weight[lower] + inv_weight[upper]  # how far a unit of the multiplier parts them
+            violation = heights[lower] + pair.margin - heights[upper]
+            change = max(_OVERSHOOT * violation / mobility, -pair.multiplier)
+            pair.multiplier += change
+            heights[lower] -= change * inv_weight[lower]
+            heights[upper] += change * inv_weight[upper]
+            moved = max(moved, abs(change) * mobility)
         if moved <= enough:
             return

@@ -9,20 +9,22 @@ subtree across it. C meets A; D meets both A and B.
     |       |-------
     |   A   |   C
     +-------5------- x
+
+A *region* is all the inputs that can take a path down the tree. It is narrowed step by step, and restored on the way
+back. A *margin* is how far one linear leaf's intercept must stand above its neighbour's, never to predict less.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.fit.constraints.regions import Region, enter, is_noted, meets, narrow, rewind, step_across, whole_region
 from plaintree.model.settings import DEEPEST
 from plaintree.model.tree import Tree
-from plaintree.runtime.jit import Record, as_int, kernel, routine
+from plaintree.runtime.jit import Record, as_int, greater, kernel, lesser, routine
 from plaintree.table.routing import term_input
 
-#: Two neighbours. `heights[upper] - heights[lower]` must be at least `margin`, and `force` pushes them apart.
-PAIR = np.dtype([("lower", "i4"), ("upper", "i4"), ("margin", "f8"), ("force", "f8")])
+#: Two neighbours. `heights[upper] - heights[lower]` is held to at least `margin` by a Lagrange `multiplier`.
+PAIR = np.dtype([("lower", "i4"), ("upper", "i4"), ("margin", "f8"), ("multiplier", "f8")])
 _NODE = np.dtype(
     [
         ("top", "f8"),  # no leaf under it that has been swept predicts more
@@ -34,10 +36,28 @@ _NODE = np.dtype(
 )
 #: What a sweep does about two neighbours that are out of order: stop, lift the upper one, or push both.
 _STOP, _LIFT, _PUSH = 0, 1, 2
-_NO_EASE = np.empty(0)
+_NO_WEIGHTS = np.empty(0)
 _TERM = np.dtype([("column", "i8"), ("slope", "f8"), ("low", "f8"), ("high", "f8"), ("fill", "f8")])
 #: Adding up a formula rounds by less than this share of its largest part.
 _ROUNDING = 1e-13
+#: The values of one column that are still in play: `low <= x < high`, and a gap if `missing`.
+EXTENT = np.dtype([("low", "f8"), ("high", "f8"), ("missing", "i8")])
+#: The test that leads into a node from its parent.
+BRANCH = np.dtype(
+    [
+        ("threshold", "f8"),
+        ("set_start", "i8"),
+        ("set_stop", "i8"),
+        ("column", "i4"),
+        ("right", "i2"),
+        ("missing", "i2"),  # whether a gap takes it
+        ("extent", EXTENT),  # of its column, after the whole path to it; see `_enter`
+    ]
+)
+#: A path to a leaf, a step across a threshold, and a path to a leaf on its far side.
+_MOST_STEPS = 2 * DEEPEST + 1
+#: Each node notes the levels that reach it, if they fit in so many words.
+_MOST_NOTED_WORDS = 4
 
 
 class Shapes(NamedTuple):
@@ -51,12 +71,25 @@ class Shapes(NamedTuple):
     fall: np.ndarray  # and below it
 
 
+class Region(NamedTuple):
+    branches: np.ndarray  # BRANCH, one for each node
+    set_codes: np.ndarray
+    extents: np.ndarray  # EXTENT, one for each column
+    words: np.ndarray  # for the columns split by sets: a bit for each level that is in play, and one for unseen ones
+    word_start: np.ndarray  # (columns + 1,)
+    noted_words: np.ndarray  # for each node, the `words` of its branch's column; see `_enter`
+    n_steps: np.ndarray  # (1,): the steps taken so far. For each, the column that it narrowed and its state before:
+    saved_columns: np.ndarray
+    saved_extents: np.ndarray
+    saved_words: np.ndarray
+
+
 class _Sweep(NamedTuple):
     nodes: np.ndarray  # _NODE
     heights: np.ndarray
     remedy: int
     step: float  # if above 0, a leaf is lifted by a multiple of it
-    ease: np.ndarray  # how far a unit of force pushes each leaf
+    inv_weight: np.ndarray  # how far a unit of a multiplier pushes each leaf
     pairs: np.ndarray  # PAIR: for each leaf, the neighbour that it was out of order with; `lower` is -1 for none
     waiting: np.ndarray  # the sweep's stack of nodes
     searched: np.ndarray  # that of the search for one leaf's neighbours
@@ -65,7 +98,7 @@ class _Sweep(NamedTuple):
 
 class Neighbours:
     def __init__(self, tree: Tree, directions: np.ndarray) -> None:
-        self.shapes, self.region = shapes_of(tree), whole_region(tree)
+        self.shapes, self.region = _shapes_of(tree), _whole_region(tree)
         self.nodes = np.zeros(len(tree), _NODE)
         self.nodes["parent"], self.nodes["left"] = tree.parent, tree.left
         for depth, layer in enumerate(tree.layers):
@@ -83,16 +116,18 @@ class Neighbours:
         self._sweep(heights, _LIFT, step=step)
         return heights
 
-    def push_apart(self, heights: np.ndarray, ease: np.ndarray) -> np.ndarray:
+    def push_apart(self, heights: np.ndarray, inv_weight: np.ndarray) -> np.ndarray:
         """Move both leaves of each pair that is found out of order, and return those pairs."""
-        return self._sweep(heights, _PUSH, ease=ease)
+        return self._sweep(heights, _PUSH, inv_weight=inv_weight)
 
-    def _sweep(self, heights: np.ndarray, remedy: int, step: float = 0.0, ease: np.ndarray = _NO_EASE) -> np.ndarray:
+    def _sweep(
+        self, heights: np.ndarray, remedy: int, step: float = 0.0, inv_weight: np.ndarray = _NO_WEIGHTS
+    ) -> np.ndarray:
         pairs = np.zeros(len(heights), PAIR)
         pairs["lower"], pairs["upper"] = -1, np.arange(len(heights))
         self.nodes["top"] = -np.inf
         stacks = np.empty((3, DEEPEST + 2), np.int64)
-        sweep = _Sweep(self.nodes, heights, remedy, step, ease, pairs, *stacks)
+        sweep = _Sweep(self.nodes, heights, remedy, step, inv_weight, pairs, *stacks)
         self.visits += _sweep_leaves(sweep, self.shapes, self.region)
         return pairs[pairs["lower"] >= 0]
 
@@ -110,15 +145,15 @@ def _search(sweep: _Sweep, shapes: Shapes, region: Region, start: int, leaf: int
             continue
         visits += 1
         if region.n_steps[0] > steps_before[size]:
-            rewind(region, steps_before[size])
+            _rewind(region, steps_before[size])
         if node != start:
-            must_narrow = has_terms or not is_noted(region, node)  # Formulas need to know where two leaves meet.
-            if not (narrow(region, node) if must_narrow else meets(region, node)):
+            must_narrow = has_terms or not _is_noted(region, node)  # Formulas need to know where two leaves meet.
+            if not (_narrow(region, node) if must_narrow else _meets(region, node)):
                 continue
         left = as_int(nodes[node].left)
         if left >= 0:  # The higher child is taken first, which often rules out the other.
-            right_is_higher = as_int(nodes[left + 1].top > nodes[left].top)
-            stack[size], stack[size + 1] = left + 1 - right_is_higher, left + right_is_higher
+            right = left + 1
+            stack[size], stack[size + 1] = (left, right) if nodes[right].top > nodes[left].top else (right, left)
             steps_before[size] = steps_before[size + 1] = region.n_steps[0]
             size += 2
             continue
@@ -141,9 +176,9 @@ def _find_highest_neighbour(sweep: _Sweep, shapes: Shapes, region: Region, leaf:
     nodes, node, visits = sweep.nodes, leaf, 0
     while node:
         sibling = node + 1 if node % 2 else node - 1
-        if nodes[node].is_upper and step_across(region, node):
+        if nodes[node].is_upper and _step_across(region, node):
             visits += _search(sweep, shapes, region, sibling, leaf)
-            rewind(region, as_int(nodes[leaf].depth))
+            _rewind(region, as_int(nodes[leaf].depth))
         node = as_int(nodes[node].parent)
     return visits
 
@@ -163,12 +198,12 @@ def _set_height(sweep: _Sweep, shapes: Shapes, leaf: int, height: float) -> None
 
 @routine
 def _put_in_order(sweep: _Sweep, shapes: Shapes, leaf: int) -> None:
-    heights, ease, pair = sweep.heights, sweep.ease, sweep.pairs[leaf]
+    heights, inv_weight, pair = sweep.heights, sweep.inv_weight, sweep.pairs[leaf]
     height, lower = _needed(sweep, leaf), as_int(pair.lower)
     if lower >= 0 and sweep.remedy == _PUSH:
-        pair.force = (height - heights[leaf]) / (ease[lower] + ease[leaf])
-        _set_height(sweep, shapes, lower, heights[lower] - pair.force * ease[lower])
-        height = heights[leaf] + pair.force * ease[leaf]
+        pair.multiplier = (height - heights[leaf]) / (inv_weight[lower] + inv_weight[leaf])
+        _set_height(sweep, shapes, lower, heights[lower] - pair.multiplier * inv_weight[lower])
+        height = heights[leaf] + pair.multiplier * inv_weight[leaf]
     elif sweep.step > 0.0:
         height = heights[leaf] + np.ceil((height - heights[leaf]) / sweep.step) * sweep.step
     _set_height(sweep, shapes, leaf, height)
@@ -183,23 +218,23 @@ def _sweep_leaves(sweep: _Sweep, shapes: Shapes, region: Region) -> int:
         size -= 1
         node = stack[size]
         if node:
-            rewind(region, as_int(nodes[node].depth - 1))
-            enter(region, node)
+            _rewind(region, as_int(nodes[node].depth - 1))
+            _enter(region, node)
         left = as_int(nodes[node].left)
         if left >= 0:
-            left_is_upper = nodes[left].is_upper
-            stack[size], stack[size + 1] = left + 1 - left_is_upper, left + left_is_upper
+            right = left + 1
+            stack[size], stack[size + 1] = (left, right) if nodes[left].is_upper else (right, left)
             size += 2
         else:
             visits += _find_highest_neighbour(sweep, shapes, region, node)
             if sweep.remedy == _STOP and sweep.pairs[node].lower >= 0:
                 break
             _put_in_order(sweep, shapes, node)
-    rewind(region, as_int(0))
+    _rewind(region, as_int(0))
     return visits
 
 
-def shapes_of(tree: Tree) -> Shapes:
+def _shapes_of(tree: Tree) -> Shapes:
     formulas = tree.formulas
     if formulas is None:
         zeros, unlimited = np.zeros(len(tree)), np.full(len(tree), np.inf)
@@ -274,3 +309,120 @@ def margin(shapes: Shapes, extents: np.ndarray, heights: np.ndarray, lower: int,
         if floor[lower] > lowest or highest > ceiling[upper]:
             return np.inf
     return _excess(below, above, extents) + shapes.rounding[lower] + shapes.rounding[upper]
+
+
+def _whole_region(tree: Tree) -> Region:
+    parents, branches = tree.parent, np.zeros(len(tree), BRANCH)
+    branches["column"], branches["threshold"] = tree.column[parents], tree.threshold[parents]
+    branches["set_start"], branches["set_stop"] = tree.set_start[parents], tree.set_start[parents + 1]
+    branches["right"][2::2] = 1
+    branches["missing"] = tree.missing_right[parents] == branches["right"]
+    n_words = [(len(column.levels) // 64 + 1) * column.splits_by_set for column in tree.columns]
+    return Region(
+        branches,
+        tree.set_codes,
+        extents=np.array([(-np.inf, np.inf, True)] * len(tree.columns), EXTENT),
+        words=np.full(sum(n_words), -1),
+        word_start=np.cumsum([0, *n_words]),
+        noted_words=np.empty((len(tree), min(max(n_words), _MOST_NOTED_WORDS)), np.int64),
+        n_steps=np.zeros(1, np.int64),
+        saved_columns=np.empty(_MOST_STEPS, np.int64),
+        saved_extents=np.empty(_MOST_STEPS, EXTENT),
+        saved_words=np.empty((_MOST_STEPS, max(n_words)), np.int64),
+    )
+
+
+@routine
+def _save(region: Region, column: int) -> int:
+    """Begin a step that narrows `column`, and return its number."""
+    step, start = region.n_steps[0], region.word_start[column]
+    region.n_steps[0] = step + 1
+    region.saved_columns[step] = column
+    region.saved_extents[step] = region.extents[column]
+    for word in range(region.word_start[column + 1] - start):
+        region.saved_words[step, word] = region.words[start + word]
+    return step
+
+
+@routine
+def _rewind(region: Region, n_steps: int) -> None:
+    """Undo all but the first `n_steps`."""
+    for step in range(region.n_steps[0] - 1, n_steps - 1, -1):
+        column = region.saved_columns[step]
+        start = region.word_start[column]
+        region.extents[column] = region.saved_extents[step]
+        for word in range(region.word_start[column + 1] - start):
+            region.words[start + word] = region.saved_words[step, word]
+    region.n_steps[0] = n_steps
+
+
+@routine
+def _narrow(region: Region, node: int) -> bool:
+    """Keep the inputs that go to `node` from its parent, and say whether any are left."""
+    branch = region.branches[node]
+    column = as_int(branch.column)
+    step, extent = _save(region, column), region.extents[column]
+    extent.missing &= branch.missing
+    words = region.words[region.word_start[column] : region.word_start[column + 1]]
+    if not len(words):
+        if branch.right:
+            extent.low = max(extent.low, branch.threshold)
+        else:
+            extent.high = min(extent.high, branch.threshold)
+        return extent.low < extent.high or extent.missing != 0
+
+    for word in range(len(words)):
+        words[word] = 0
+    for code in region.set_codes[branch.set_start : branch.set_stop]:
+        words[code >> 6] |= 1 << (code & 63)
+    any_left = extent.missing != 0
+    for word in range(len(words)):
+        words[word] = region.saved_words[step, word] & (words[word] if branch.right else ~words[word])
+        any_left |= words[word] != 0
+    return any_left
+
+
+@routine
+def _enter(region: Region, node: int) -> None:
+    """Narrow the region of a node's parent to the node's own, and note for `_meets` what is left of that column."""
+    _narrow(region, node)
+    branch = region.branches[node]
+    left_over, noted = region.extents[branch.column], branch.extent
+    noted.low, noted.high, noted.missing = left_over.low, left_over.high, left_over.missing
+    words = region.words[region.word_start[branch.column] : region.word_start[branch.column + 1]]
+    for word in range(len(words) if _is_noted(region, node) else 0):
+        region.noted_words[node, word] = words[word]
+
+
+@routine
+def _is_noted(region: Region, node: int) -> bool:
+    column = region.branches[node].column
+    return region.word_start[column + 1] - region.word_start[column] <= _MOST_NOTED_WORDS
+
+
+@routine
+def _meets(region: Region, node: int) -> bool:
+    """What `_narrow` would say of a node that has been entered and noted, without a step that must be undone."""
+    branch = region.branches[node]
+    extent, noted = region.extents[branch.column], branch.extent
+    words = region.words[region.word_start[branch.column] : region.word_start[branch.column + 1]]
+    shared = extent.missing & noted.missing
+    for word in range(len(words)):
+        shared |= words[word] & region.noted_words[node, word]
+    return shared != 0 or (not len(words) and greater(extent.low, noted.low) < lesser(extent.high, noted.high))
+
+
+@routine
+def _step_across(region: Region, node: int) -> bool:
+    """If the region touches the threshold that leads to `node`, move it to the sliver just across, and say so."""
+    branch = region.branches[node]
+    column, threshold = as_int(branch.column), branch.threshold
+    extent = region.extents[column]
+    edge = extent.low if branch.right else extent.high
+    if edge != threshold or threshold == np.inf or extent.low >= extent.high:
+        return False
+    _save(region, column)
+    extent.low = np.nextafter(threshold, -np.inf) if branch.right else threshold
+    extent.high = threshold if branch.right else np.nextafter(threshold, np.inf)
+    extent.missing = 0
+    return True

@@ -87,8 +87,9 @@ def divide(node: Record, by_set: int, sets: np.ndarray, divider: Divider, childr
     for i in range(n_right):
         rows[unsigned(n_left + i)] = aside.rows[i]
         y[unsigned(n_left + i)] = aside.y[i]
-    for i in range(n_right if weighted else 0):
-        weights[unsigned(n_left + i)] = aside.weights[i]
+    if weighted:
+        for i in range(n_right):
+            weights[unsigned(n_left + i)] = aside.weights[i]
 
     for i in range(split.set_start, split.set_start + split.set_size):
         divider.in_set[sets[i]] = 0

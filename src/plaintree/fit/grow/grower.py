@@ -7,13 +7,24 @@ from typing import Any
 
 import numpy as np
 
+from plaintree.fit.grow.blocks.subtree import Block
 from plaintree.fit.grow.costs import part_rows
 from plaintree.fit.grow.finders import Finder, constant_finder
 from plaintree.fit.grow.pinned import Top, grow_pinned
 from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import NEUTRAL, NO_SETS, NODE, PINNED, Grown, depths, join_nodes, one_by_one
-from plaintree.fit.grow.rows import LocalRows, Rows, Whole
-from plaintree.fit.grow.store import Budget, NodeStore, in_order
+from plaintree.fit.grow.records import (
+    HANDED_OVER,
+    NEUTRAL,
+    NO_SETS,
+    NODE,
+    PINNED,
+    Grown,
+    depths,
+    join_nodes,
+    one_by_one,
+)
+from plaintree.fit.grow.rows import LocalRows, Rows
+from plaintree.fit.grow.store import NodeStore, in_order
 from plaintree.runtime.threads import each
 
 Progress = Callable[[float], None]
@@ -28,11 +39,12 @@ def grow(
     could still be in that tree is split, and the surplus is cut at the end.
     """
     root = rows.root(plan)
-    if finder is None and not plan.given and (whole := rows.whole()):
-        return in_order(_grow_whole(whole, root, plan, progress, record), plan)
+    if finder is None and not plan.given and (block := rows.whole()):
+        return in_order(_grow_block(block, root, plan, rows.in_memory().threads, progress, record), plan)
     finder = finder or constant_finder(rows, plan)
     top = grow_pinned(rows, plan, finder, root)
-    plan = plan.but(given={}, max_leaves=max(plan.max_leaves, top.n_splits + 1)) if plan.given else plan
+    if plan.given:
+        plan = plan.but(given={}, max_leaves=max(plan.max_leaves, top.n_splits + 1))
     return in_order(_grow_in_rounds(rows, finder, top, _Growth(plan, root, progress, record)), plan)
 
 
@@ -52,7 +64,7 @@ class Regrower:
             root.nodes["split"] = first.nodes["split"]
             root.nodes["split"]["score"] = PINNED
         if self.whole:
-            return self.whole.block.copy().grow(plan, *root)
+            return self.whole.copy().grow(plan, *root)
         rows = replace(self.rows, permutation=self.rows.permutation.copy(), threads=threads)
         top = Top([root], rows.divide(plan, root, np.zeros(1, np.int64)), 1) if first else Top([], root.nodes, 0)
         growth = _Growth(plan, root.nodes, None, NODE)
@@ -60,56 +72,55 @@ class Regrower:
 
 
 def _grow_in_rounds(rows: Rows, finder: Finder, top: Top, growth: "_Growth") -> NodeStore:
+    """Split the large nodes a batch at a time, and then finish the small ones under them as blocks."""
     for piece in top.pieces:
         growth.add(piece)
-    if small := _split_large_nodes(rows, finder, top.frontier, growth):
-        rows.finish(growth.plan, growth.by_urgency(join_nodes(small)), growth.add_subtree)
-    return growth.store
-
-
-def _split_large_nodes(rows: Rows, finder: Finder, frontier: np.ndarray, growth: "_Growth") -> list[np.ndarray]:
-    """Returns the small nodes that are left to finish."""
-    waiting: list[tuple[np.ndarray, Any]] = [(frontier, None)] if len(frontier) else []
+    waiting: list[tuple[np.ndarray, Any]] = [(top.frontier, None)] if len(top.frontier) else []
     small = []
     while waiting:
         nodes, inherited = waiting.pop()
-        plan = growth.plan()
+        plan = growth.plan
         searched = _may_split(plan, nodes)
-        handed_over = searched & finder.are_small(plan, nodes) if np.count_nonzero(searched) else searched
-        if np.count_nonzero(handed_over):
-            small.append(nodes.compress(handed_over))
-            nodes["number"][handed_over] = -1  # Its subtree will bring it back.
-            searched &= ~handed_over
-        sets, found = finder.find(plan, nodes, searched, inherited) if np.count_nonzero(searched) else (NO_SETS, None)
+        if searched.any() and (is_small := searched & finder.are_small(plan, nodes)).any():
+            small.append(nodes.compress(is_small))
+            nodes["number"][is_small] = HANDED_OVER
+            searched &= ~is_small
+        sets, found = finder.find(plan, nodes, searched, inherited) if searched.any() else (NO_SETS, None)
         grown = Grown(nodes, sets)
-        chosen = np.flatnonzero(nodes["split"]["score"] >= max(growth.count_in(nodes), NEUTRAL))
+        growth.count_in_budget(nodes)
+        chosen = np.flatnonzero(nodes["split"]["score"] >= max(growth.plan.least_score, NEUTRAL))
         if len(chosen):
-            waiting += finder.batches(found, chosen, rows.divide(plan, grown, chosen))[::-1]
+            children = rows.divide(plan, grown, chosen)
+            waiting += reversed(finder.batches(found, chosen, children))
         growth.store.add(grown)
         if growth.progress:
             growth.report([batch for batch, _ in waiting] + small)
-    return small
+    if small:
+        rows.finish(lambda: growth.plan, growth.in_growing_order(join_nodes(small)), growth.add_subtree)
+    return growth.store
 
 
-def _grow_whole(whole: Whole, root: np.ndarray, plan: Plan, progress: Progress | None, record: np.dtype) -> NodeStore:
+def _grow_block(
+    block: Block, root: np.ndarray, plan: Plan, threads: int, progress: Progress | None, record: np.dtype
+) -> NodeStore:
     """Grow the top of one block, and then the parts under it side by side."""
-    block, threads = whole
     most_rows = part_rows(plan, root["count"].item(), len(block.presorted.values), len(block.slotted.values))
     top = block.grow(plan, root, rows_left_over=most_rows)
     if not most_rows:
         return NodeStore(top, record=record)
     growth = _Growth(plan, root, progress, record)
     left_over = _may_split(plan, top.nodes) & (top.nodes["count"] <= most_rows)
-    parts = growth.by_urgency(top.nodes.compress(left_over))
-    top.nodes["number"][left_over] = -1  # Its subtree will bring it back.
+    parts = growth.in_growing_order(top.nodes.compress(left_over))
+    top.nodes["number"][left_over] = HANDED_OVER
     growth.add(top)
     growth.report([parts])
-    each(lambda part: growth.add_subtree(block.grow(growth.plan(), part)), one_by_one(parts), threads, in_turn=True)
+    each(lambda part: growth.add_subtree(block.grow(growth.plan, part)), one_by_one(parts), threads, in_turn=True)
     return growth.store
 
 
 def _may_split(plan: Plan, nodes: np.ndarray) -> np.ndarray:
-    may_split = (nodes["number"] <= (plan.last_parent if plan.max_leaves > 1 else -1)) & (nodes["loss"] > 0)
+    last_parent = plan.last_parent if plan.max_leaves > 1 else -1
+    may_split = (nodes["number"] <= last_parent) & (nodes["loss"] > 0)
     if plan.min_rows > 1:
         may_split &= nodes["count"] >= 2 * plan.min_rows
     if plan.least_score:
@@ -123,26 +134,31 @@ class _Growth:
     def __init__(self, plan: Plan, root: np.ndarray, progress: Progress | None, record: np.dtype) -> None:
         n_rows = int(root["count"][0])
         self.store = NodeStore(record=record, expected=2 * plan.most_leaves(n_rows))
-        self.budget, self.progress = Budget(plan, n_rows), progress
+        self.plan, self.progress = plan, progress
+        self.has_budget = 1 < plan.max_leaves < n_rows
+        self.priorities = np.empty(0)  # of the best splits so far, as many as the budget allows
         self.all_work = self.work_left = self._work(root) if progress else 0.0
         self.lock = threading.Lock()
 
-    def plan(self) -> Plan:
-        """The plan, with the latest `least_score`."""
-        return self.budget.plan
+    def count_in_budget(self, nodes: np.ndarray) -> None:
+        """Once the best splits so far fill the leaf budget, no lower one can enter: raise the plan's `least_score`."""
+        if not self.has_budget:
+            return
+        new = np.minimum(nodes["priority"], nodes["split"]["score"])
+        self.priorities = np.concatenate([self.priorities, new[new > 0]])
+        n_splits = self.plan.max_leaves - 1
+        if len(self.priorities) >= n_splits:
+            self.priorities = np.partition(self.priorities, -n_splits)[-n_splits:]
+            if self.priorities[0] > self.plan.least_score:
+                self.plan = self.plan.but(least_score=self.priorities[0])
 
-    def count_in(self, nodes: np.ndarray) -> float:
-        """Count these nodes' splits against the budget. Returns the least score that can still enter it."""
-        self.budget.add(nodes)
-        return self.budget.plan.least_score
-
-    def by_urgency(self, nodes: np.ndarray) -> np.ndarray:
+    def in_growing_order(self, nodes: np.ndarray) -> np.ndarray:
         """The order in which their subtrees soonest fill the leaf budget, or else keep the threads evenly busy."""
-        return nodes.take(np.argsort(-nodes["priority" if self.budget.binds else "count"]))
+        return nodes.take(np.argsort(-nodes["priority" if self.has_budget else "count"]))
 
     def add(self, grown: Grown) -> None:
         self.store.add(grown)
-        self.budget.add(grown.nodes)
+        self.count_in_budget(grown.nodes)
 
     def add_subtree(self, grown: Grown) -> None:
         """May be called from any thread."""
@@ -159,5 +175,5 @@ class _Growth:
 
     def _work(self, nodes: np.ndarray) -> float:
         """Rows, times the levels of the tree that they have yet to pass."""
-        levels = np.minimum(self.plan().max_depth - depths(nodes["number"]), np.log2(nodes["count"]))
+        levels = np.minimum(self.plan.max_depth - depths(nodes["number"]), np.log2(nodes["count"]))
         return float(nodes["count"] @ (levels + 1))

@@ -126,8 +126,12 @@ class _Pinner:
             what, remedy = f"split on column {self._name(given.column)}", "Choose another column or node."
         if not node["loss"] > 0:
             raise _UnsuitedError(f"its rows all have one target, so it has no best {what}. {remedy}")
-        limits = [f"min_samples_leaf={plan.min_rows}"] * (plan.min_rows > 1)
-        limits += ["monotonic_cst"] * bool(plan.directions.any()) + ["round_to"] * bool(plan.columns["step"].any())
+        is_set = {
+            f"min_samples_leaf={plan.min_rows}": plan.min_rows > 1,
+            "monotonic_cst": plan.directions.any(),
+            "round_to": plan.columns["step"].any(),
+        }
+        limits = [limit for limit in is_set if is_set[limit]]
         under = f" under {' and '.join(limits)}" if limits else ""
         raise _UnsuitedError(f"its {node['count']:,} rows allow no {what}{under}. {remedy}")
 

@@ -11,6 +11,8 @@ NO_GAPS, GAPS_LEFT, GAPS_RIGHT = 0, 1, 2
 NEUTRAL = 2.0**-1000
 #: The score of a split that the user gave, or that leads to one. It is taken first and never pruned.
 PINNED = np.inf
+#: Replaces the number of a node that will come back as the root of its subtree. This copy of it is then dropped.
+HANDED_OVER = -1
 _CACHE_LINE = 64
 
 SPLIT = np.dtype(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -14,13 +14,13 @@ from plaintree.fit.grow.divide import Permutation, divide_all, new_divider
 from plaintree.fit.grow.multiples import rounded_table
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import NO_NODES, NODE, Grown, new_root, one_by_one
-from plaintree.fit.grow.rounds.bins import Grid, Slots, sample_rows, sample_size
-from plaintree.fit.grow.rounds.contested import FETCHED, Marks, Source, fetch, new_fetch_room
+from plaintree.fit.grow.rounds.bins import BinGrid, Slots, sample_rows, sample_size
+from plaintree.fit.grow.rounds.contested import FETCHED, Marks, fetch
 from plaintree.fit.grow.rounds.histograms import Batch, accumulate, new_slots
 from plaintree.fit.grow.summaries import summarise_all
 from plaintree.model.columns import Column
 from plaintree.runtime.threads import each, spans
-from plaintree.table.encoded import Table
+from plaintree.table.encoded import CHUNK, Table
 
 #: Under a quantile loss a node is sorted anew until it is a block, so blocks are large: at least this many rows.
 _QUANTILE_BLOCK_ROWS = 16_384
@@ -48,11 +48,6 @@ class Totals:
 Question = Callable[[Table, Permutation], Totals]
 
 
-class Whole(NamedTuple):
-    block: Block
-    threads: int
-
-
 class Rows(Protocol):
     """What growth needs of the rows. Every result adds up, or joins up, across partitions."""
 
@@ -64,7 +59,7 @@ class Rows(Protocol):
     @property
     def slots(self) -> Slots: ...
 
-    def whole(self) -> Whole | None:
+    def whole(self) -> Block | None:
         """All the rows as one block, if that is faster than rounds."""
 
     def root(self, plan: Plan) -> np.ndarray: ...
@@ -121,13 +116,13 @@ class Training:
     @cached_property
     def binned(self) -> tuple[np.ndarray, Slots]:
         n_rows, columns = self.table.n_rows, self.plan.columns
-        grid = Grid.of(self.table.matrix(sample_rows(n_rows, sample_size(n_rows))), columns, n_rows)
+        grid = BinGrid.of(self.table.matrix(sample_rows(n_rows, sample_size(n_rows))), columns, n_rows)
         codes, extents = grid.encode(self.table, columns, self.threads)
         return codes, Slots.of(grid, columns, extents)
 
     def block_of_node(self, own: Permutation, columns: slice) -> Block:
         """Only under a quantile loss may it have fewer than all the `columns`."""
-        return self._block(own, np.arange(len(self.table.columns))[columns], self._slotted(own.rows), 1)
+        return Block.of(self.table, self.rounded, own, self.plan.columns[columns], self._slotted(own.rows), 1)
 
     def block_of_tree(self, own: Permutation, threads: int) -> Block | None:
         """None where rounds are faster. The user's limits decide, so a tuned fit's growths need the same kernels."""
@@ -137,14 +132,7 @@ class Training:
         few_valued = self._slotted(own.rows)
         if width - len(few_valued.columns) > most_sorted:
             return None
-        return self._block(own, np.arange(width), few_valued, threads)
-
-    def _block(self, own: Permutation, columns: np.ndarray, few_valued: Slotted, threads: int) -> Block:
-        block = Block.of(self.rounded, own, columns, few_valued, threads)
-        if self.rounded is self.table:
-            return block
-        stepped = np.flatnonzero(self.plan.columns["step"][columns])
-        return block.with_unrounded(stepped, self.table.matrix(own.rows, columns[stepped]))
+        return Block.of(self.table, self.rounded, own, self.plan.columns, few_valued, threads)
 
     def _slotted(self, rows: np.ndarray) -> Slotted:
         """Under a quantile loss no column is slotted, since a scan needs the rows themselves in order."""
@@ -203,9 +191,8 @@ class LocalRows:
         root["start"], root["stop"] = 0, len(own.rows)
         return block.grow(plan, root)
 
-    def whole(self) -> Whole | None:
-        block = self.training.block_of_tree(self.permutation, self.threads)
-        return Whole(block, self.threads) if block else None
+    def whole(self) -> Block | None:
+        return self.training.block_of_tree(self.permutation, self.threads)
 
     def root(self, plan: Plan) -> np.ndarray:
         nodes = new_root(len(self.permutation.y), self.number, self.priority)
@@ -219,11 +206,9 @@ class LocalRows:
         accumulate(batch, self.training.codes, self.permutation, columns, fresh, new_slots(), histograms)
 
     def fetch(self, batch: Batch, marks: Marks, columns: tuple[int, int], count: int) -> np.ndarray:
-        source, fetched = (
-            Source(self.training.rounded.layout, self.training.codes, self.permutation),
-            np.empty(count, FETCHED),
-        )
-        return fetched[: fetch(batch, marks, columns, source, new_fetch_room(), fetched)]
+        layout, codes, fetched = self.training.rounded.layout, self.training.codes, np.empty(count, FETCHED)
+        room = np.empty(CHUNK, np.uint32), np.empty(CHUNK, np.int32), np.empty(CHUNK)
+        return fetched[: fetch(batch, marks, columns, (layout, codes, self.permutation), room, fetched)]
 
     def divide(self, plan: Plan, grown: Grown, chosen: np.ndarray) -> np.ndarray:
         nodes, sets = grown
@@ -231,7 +216,7 @@ class LocalRows:
         ends = sizes.cumsum()
 
         def job(first_row: int, last_row: int) -> None:
-            """Divide the nodes that end among these rows."""
+            """Divide the nodes that end among these rows. The first job also takes empty ones that end at 0."""
             start, stop = ends.searchsorted((first_row or -1, last_row), "right")
             if start < stop:
                 own, pairs = chosen[start:stop], children[2 * start : 2 * stop]
@@ -241,7 +226,8 @@ class LocalRows:
                 summarise_all(plan.params, pairs, nodes.take(own), self.permutation)
 
         n_rows = int(ends[-1])
-        self.spans(job, n_rows or 1, 2 * n_rows if len(chosen) > 1 else 0)
+        shared_cells = 2 * n_rows if len(chosen) > 1 else 0  # Threads cannot share one node.
+        self.spans(job, n_rows or 1, shared_cells)
         return children
 
     def are_small(self, plan: Plan, nodes: np.ndarray) -> np.ndarray:

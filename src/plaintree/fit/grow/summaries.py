@@ -34,8 +34,9 @@ def summarise_all(all_params: np.ndarray, nodes: np.ndarray, parents: np.ndarray
         if not len(parents):
             _count_targets(params, node, y)
     for i in range(len(parents)):
-        parent, smaller = parents[i], 2 * i + (nodes[2 * i + 1].count < nodes[2 * i].count)
-        small, large = nodes[smaller], nodes[smaller ^ 1]
+        parent, small, large = parents[i], nodes[2 * i], nodes[2 * i + 1]
+        if large.count < small.count:
+            small, large = large, small
         _count_targets(params, small, permutation.y[small.start : small.stop])
         if parent.count == small.count + large.count:
             for bar in range(BARS):

@@ -4,6 +4,8 @@ A row's *entries* are 1, its terms' standard values, and its centred target. A b
 rows, and then the weighted product of every two entries, as the rows of a lower triangle:
 
     count | 1·1 | a·1  a·a | b·1  b·a  b·b | y·1  y·a  y·b  y·y
+
+From those sums comes the gain of fitting one formula on each side of every boundary between buckets.
 """
 
 from dataclasses import dataclass
@@ -15,7 +17,7 @@ from plaintree.fit.grow.divide import Permutation
 from plaintree.fit.grow.multiples import rounded_down
 from plaintree.fit.grow.rows import Totals
 from plaintree.fit.linear.moments import Scales, weights_of
-from plaintree.fit.linear.select import Selection, new_selection, select_terms
+from plaintree.fit.linear.select import TermScratch, new_term_scratch, select_terms
 from plaintree.runtime.jit import Record, as_int, in_python, kernel, routine, unsigned
 from plaintree.table.encoded import Table
 
@@ -145,13 +147,13 @@ class Limits(NamedTuple):
     term_price: float
 
 
-class _Scratch(NamedTuple):
+class _SideSums(NamedTuple):
     whole: np.ndarray  # the sums of the node, laid out as a bucket's
     values_left: np.ndarray  # those of the left side, without the gaps
     left: np.ndarray
     right: np.ndarray
     products: np.ndarray
-    selection: Selection
+    terms: TermScratch
 
 
 def boundary_gains(sums: np.ndarray, singly: np.ndarray, n_terms: int, limits: Limits) -> np.ndarray:
@@ -161,14 +163,14 @@ def boundary_gains(sums: np.ndarray, singly: np.ndarray, n_terms: int, limits: L
     """
     whole, values_left, left, right = np.empty((4, sums.shape[2]))
     products = np.empty((n_terms + 1, n_terms + 1))
-    scratch = _Scratch(whole, values_left, left, right, products, new_selection(n_terms, limits.max_terms))
+    scratch = _SideSums(whole, values_left, left, right, products, new_term_scratch(n_terms, limits.max_terms))
     gains = np.full((len(sums), BUCKETS, 2), -np.inf)
     _scan_all(sums, singly, limits, scratch, gains)
     return gains
 
 
 @routine
-def _cost(sums: np.ndarray, limits: Limits, scratch: _Scratch) -> float:
+def _cost(sums: np.ndarray, limits: Limits, scratch: _SideSums) -> float:
     """The squares that a formula leaves in some rows, plus the price of its terms."""
     products = scratch.products
     target, one = len(products) - 1, as_int(0)  # Row `a` of the products is entry `a + 1`.
@@ -179,12 +181,12 @@ def _cost(sums: np.ndarray, limits: Limits, scratch: _Scratch) -> float:
             products[a, b] = products[b, a] = centred
         if a < target:
             products[a, a] += _RIDGE * sums[product_place(a + 1, a + 1)]
-    count, squares = select_terms(products, limits.term_price, scratch.selection)
+    count, squares = select_terms(products, limits.term_price, scratch.terms)
     return squares + count * limits.term_price
 
 
 @routine
-def _scan(sums: np.ndarray, singly: bool, limits: Limits, scratch: _Scratch, gains: np.ndarray) -> None:
+def _scan(sums: np.ndarray, singly: bool, limits: Limits, scratch: _SideSums, gains: np.ndarray) -> None:
     whole, values_left, left, right = scratch.whole, scratch.values_left, scratch.left, scratch.right
     for k in range(len(whole)):
         whole[k] = values_left[k] = 0.0
@@ -206,6 +208,6 @@ def _scan(sums: np.ndarray, singly: bool, limits: Limits, scratch: _Scratch, gai
 
 
 @kernel
-def _scan_all(sums: np.ndarray, singly: np.ndarray, limits: Limits, scratch: _Scratch, gains: np.ndarray) -> None:
+def _scan_all(sums: np.ndarray, singly: np.ndarray, limits: Limits, scratch: _SideSums, gains: np.ndarray) -> None:
     for place in range(len(sums)):
         _scan(sums[place], singly[place], limits, scratch, gains[place])

@@ -1,4 +1,4 @@
-"""The search for one node's split, in steps that each ask one question of its rows.
+"""Choose splits by refitting a formula on both sides. Each step is one pass over the rows, which many nodes share.
 
 1. Rank the levels of each unordered column.
 2. Put every column in buckets, and find the boundary at which two formulas fit best.
@@ -6,14 +6,14 @@
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Generator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from plaintree.fit.grow.divide import Permutation
-from plaintree.fit.grow.finders import Unbatched
+from plaintree.fit.grow.finders import Finder
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import GAPS_LEFT, GAPS_RIGHT, NO_GAPS, NO_SETS
 from plaintree.fit.grow.rows import Question, Rows, Totals
@@ -47,7 +47,7 @@ _TIE = 0.01
 #: With fewer levels than this, ranking them a second way seldom finds another split.
 _RANKED_TWICE = 4
 #: Where a split tests one level, this bucket holds all those that are not tried.
-UNTRIED = BUCKETS // 2
+_UNTRIED = BUCKETS // 2
 #: Means within this share of the node's spread differ only by rounding, and keep the levels' own order.
 _EQUAL_MEANS = 1e-7
 #: Each zoom narrows a threshold down some fifteenfold.
@@ -56,11 +56,11 @@ _MOST_ZOOMS = 6
 _NODES_AT_ONCE = 64
 
 
-class LinearFinder(Unbatched):
+class LinearFinder(Finder):
     """In judging a split, each term costs `plan.term_price` times the node's residual variance."""
 
     def __init__(self, rows: Rows) -> None:
-        self.rows = rows
+        super().__init__(rows)
         self.moments = Measurer(rows).moments
 
     def are_small(self, plan: Plan, nodes: np.ndarray) -> np.ndarray:
@@ -78,32 +78,26 @@ class LinearFinder(Unbatched):
     def _split(self, plan: Plan, nodes: np.ndarray, places: np.ndarray) -> list[np.ndarray]:
         """Give the nodes at these places their splits, and return the codes of each one's set."""
         batch = nodes.take(places)
-        searches = [NodeSearch(plan, nodes[place], own) for place, own in zip(places, self.moments(batch), strict=True)]
-
-        def step(ask: Callable[[NodeSearch], Question | None], take: Callable[[NodeSearch, Any, Totals], None]) -> None:
-            questions = {place: question for place, search in enumerate(searches) if (question := ask(search))}
-            answers = self.rows.totals(batch.take(list(questions)), list(questions.values())) if questions else []
-            for (place, question), answer in zip(questions.items(), answers, strict=True):
-                take(searches[place], question, answer)
-
-        step(NodeSearch.level_question, NodeSearch.take_levels)
-        step(NodeSearch.bucket_question, NodeSearch.take_buckets)
-        for _ in range(_MOST_ZOOMS):
-            step(NodeSearch.zoom_question, NodeSearch.take_zoom)
-        return [search.write_split() for search in searches]
-
-
-class LevelTotals(NamedTuple):
-    """One column's weighted sums, level by level."""
-
-    weight: np.ndarray
-    residual: np.ndarray
-    target: np.ndarray
+        pairs = zip(places, self.moments(batch), strict=True)
+        searches = [NodeSearch(plan, nodes[place], own).steps() for place, own in pairs]
+        sets = [NO_SETS] * len(searches)
+        answers: dict[int, Any] = dict.fromkeys(range(len(searches)))
+        while True:
+            questions = {}
+            for k, answer in answers.items():
+                try:
+                    questions[k] = searches[k].send(answer)
+                except StopIteration as finished:
+                    sets[k] = finished.value
+            if not questions:
+                return sets
+            totals = self.rows.totals(batch.take(list(questions)), list(questions.values()))
+            answers = dict(zip(questions, totals, strict=True))
 
 
 @dataclass(frozen=True)
 class LevelSums:
-    """Asks for the `LevelTotals` of some columns, under the node's own formula."""
+    """Asks for each level's weight, and its sums of residuals under the node's own formula and of targets."""
 
     columns: np.ndarray
     sizes: np.ndarray  # the count of each column's codes
@@ -121,9 +115,6 @@ class LevelSums:
         sums = [np.bincount(places, np.tile(figure, len(self.columns)), n_levels + 1)[:-1] for figure in figures]
         return Totals(np.array(sums), NO_MINIMA)
 
-    def by_column(self, answer: Totals) -> list[LevelTotals]:
-        return [LevelTotals(*own) for own in np.split(answer.sums, self.sizes.cumsum()[:-1], axis=1)]
-
 
 @dataclass(frozen=True)
 class Boundary:
@@ -137,87 +128,78 @@ class Boundary:
     gain: float
     score: float  # the gain less the bucketing's penalty
 
+    def finer_bucketing(self) -> np.ndarray | None:
+        """Even buckets over the two beside the boundary; None if they have no values left to part."""
+        later = self.bucket + 1 + np.flatnonzero(self.sums[self.bucket + 1 : GAP_BUCKET, COUNT])
+        if self.bucketing["method"] == BY_LEVEL or not len(later):  # With no later bucket, only the gaps go right.
+            return None
+        beside = self.minima[[self.bucket, later[0]]]
+        lowest, highest = beside[:, LOWEST], -beside[:, NEGATED_HIGHEST]
+        return None if (lowest == highest).all() else even_bucketing(self.bucketing, lowest[0], highest[1])
+
 
 class NodeSearch:
-    """Each `..._question` is None where the step has nothing to ask; else its answer goes to `take_...`."""
-
     def __init__(self, plan: Plan, node: np.void, moments: Moments) -> None:
         self.plan, self.node, self.moments = plan, node, moments
         self.rounding = _ROUNDING * node["loss"]
         self.pool = _pool_of_terms(moments, plan.max_terms + _EXTRA_TERMS)
         self.terms = best_terms(moments.products, plan.max_terms)
-        self.slopes, squares = least_squares(moments.products, self.terms)
-        self.noise = squares / node["count"]
-        self.is_exact = squares < self.rounding  # One formula fits these rows, so no split can gain.
+        self.slopes, self.squares = least_squares(moments.products, self.terms)
+        self.noise = self.squares / node["count"]
         self.bucketings = self._ordered_bucketings()
         self.level_buckets = np.zeros(1, np.uint8)
-        self.best: Boundary | None = None
-        self.can_zoom = False
 
-    def level_question(self) -> LevelSums | None:
+    def steps(self) -> Generator[Question, Totals, np.ndarray]:
+        """Yields questions to the rows, and is sent their answers. Returns the codes of the split's set."""
+        if self.squares < self.rounding:  # One formula fits these rows, so no split can gain.
+            return NO_SETS
         about = self.plan.columns
-        columns = np.flatnonzero(about["by_set"] & about["offered"] & (about["levels"] > 0))
-        if self.is_exact or not len(columns):
-            return None
-        terms = self.moments.scales.take(self.terms)
-        return LevelSums(columns, about["levels"][columns], terms, self.slopes, self.node["mean"])
+        unordered = np.flatnonzero(about["by_set"] & about["offered"] & (about["levels"] > 0))
+        if len(unordered):
+            sizes, terms = about["levels"][unordered], self.moments.scales.take(self.terms)
+            by_level = yield LevelSums(unordered, sizes, terms, self.slopes, self.node["mean"])
+            self._add_level_bucketings(unordered, np.split(by_level.sums, sizes.cumsum()[:-1], axis=1))
+        if not self.bucketings:
+            return NO_SETS
 
-    def take_levels(self, question: LevelSums, answer: Totals) -> None:
+        bucketings = np.array(self.bucketings, BUCKETING)
+        by_column = np.argsort(bucketings["column"], kind="stable")  # Ties go to the first.
+        best = yield from self._best_boundary(bucketings[by_column])
+        if not best.score > self.rounding:
+            return NO_SETS
+        for _ in range(_MOST_ZOOMS):
+            if (finer := best.finer_bucketing()) is None:
+                break
+            closer = yield from self._best_boundary(finer)
+            if not closer.score >= best.score - self.rounding:
+                break
+            best = closer
+        return self._write_split(best) if best.score > self.rounding else NO_SETS
+
+    def _add_level_bucketings(self, columns: np.ndarray, level_sums: list[np.ndarray]) -> None:
         plan, spread = self.plan, math.sqrt(self.node["squares"] / self.node["weight"])
         lookups, start = [], 0
-        for column, own in zip(question.columns.tolist(), question.by_column(answer), strict=True):
-            n_present, n_codes = int(np.count_nonzero(own.weight)), len(own.weight)
+        for column, (weights, residuals, targets) in zip(columns.tolist(), level_sums, strict=True):
+            n_present, n_codes = int(np.count_nonzero(weights)), len(weights)
             penalty = plan.level_penalty * in_python(chance_gain)(n_present, plan.one_level, self.noise)
             twice = n_present >= _RANKED_TWICE and not plan.one_level
-            for totals in (own.residual, own.target) if twice else (own.residual,):
-                ranked = ranked_levels(own.weight, totals, spread)
+            for totals in (residuals, targets) if twice else (residuals,):
+                ranked = _ranked_levels(weights, totals, spread)
                 if plan.one_level:
-                    lookups.append(single_buckets(ranked, n_codes, plan.columns["other"][column]))
+                    lookups.append(_single_buckets(ranked, n_codes, plan.columns["other"][column]))
                 else:
-                    lookups.append(subset_buckets(ranked, n_codes))
+                    lookups.append(_subset_buckets(ranked, n_codes))
                 self.bucketings.append((column, BY_LEVEL, 0.0, 0.0, 0.0, start, penalty))
                 start += n_codes
         self.level_buckets = np.concatenate(lookups)
 
-    def bucket_question(self) -> BucketSums | None:
-        if self.is_exact or not self.bucketings:
-            return None
-        bucketings = np.array(self.bucketings, BUCKETING)
-        return self._question(bucketings[np.argsort(bucketings["column"], kind="stable")])  # Ties go to the first.
-
-    def take_buckets(self, question: BucketSums, answer: Totals) -> None:
-        best = self._best_boundary(question, answer)
-        if best.score > self.rounding:
-            self.best, self.can_zoom = best, best.bucketing["method"] != BY_LEVEL
-
-    def zoom_question(self) -> BucketSums | None:
-        if self.best is None or not self.can_zoom:
-            return None
-        best = self.best
-        later = best.bucket + 1 + np.flatnonzero(best.sums[best.bucket + 1 : GAP_BUCKET, COUNT])
-        if not len(later):  # The split is of missing against present.
-            return None
-        beside = best.minima[[best.bucket, later[0]]]
-        lowest, highest = beside[:, LOWEST], -beside[:, NEGATED_HIGHEST]
-        if (lowest == highest).all():
-            return None
-        return self._question(even_bucketing(best.bucketing, lowest[0], highest[1]))
-
-    def take_zoom(self, question: BucketSums, answer: Totals) -> None:
-        closer = self._best_boundary(question, answer)
-        self.can_zoom = self.best is not None and closer.score >= self.best.score - self.rounding
-        if self.can_zoom:
-            self.best = closer
-
-    def write_split(self) -> np.ndarray:
-        """Give the node its split, if one gains. Returns the codes of the split's set."""
-        best, split, loss = self.best, self.node["split"], self.node["loss"]
-        if best is None or best.score <= self.rounding:
-            return NO_SETS
+    def _write_split(self, best: Boundary) -> np.ndarray:
+        split, loss = self.node["split"], self.node["loss"]
         by_level = best.bucketing["method"] == BY_LEVEL
         filled = best.sums[:, COUNT] > 0
         buckets = np.arange(len(filled))
-        right = filled & (buckets != best.bucket if by_level and self.plan.one_level else buckets > best.bucket)
+        singly = by_level and self.plan.one_level
+        right = filled & (buckets != best.bucket if singly else buckets > best.bucket)
         right[GAP_BUCKET] = best.gaps_right
 
         codes, cut = NO_SETS, np.inf
@@ -237,15 +219,13 @@ class NodeSearch:
         offered = np.flatnonzero(about["offered"]).tolist()
         return [(scales.columns[k], BELL, scales.centre[k], spreads[k], about["step"][k], 0, 0.0) for k in offered]
 
-    def _question(self, bucketings: np.ndarray) -> BucketSums:
-        return BucketSums(self.moments.scales.take(self.pool), self.node["mean"], bucketings, self.level_buckets)
-
-    def _best_boundary(self, question: BucketSums, answer: Totals) -> Boundary:
-        plan, bucketings = self.plan, question.bucketings
+    def _best_boundary(self, bucketings: np.ndarray) -> Generator[Question, Totals, Boundary]:
+        plan, pool = self.plan, self.moments.scales.take(self.pool)
+        answer = yield BucketSums(pool, self.node["mean"], bucketings, self.level_buckets)
         singly = (bucketings["method"] == BY_LEVEL) & plan.one_level
         limits = Limits(plan.min_rows, plan.max_terms, float(plan.term_price * self.noise))
         gains = boundary_gains(answer.sums, singly, len(self.pool), limits)
-        gains[singly, UNTRIED] = -np.inf
+        gains[singly, _UNTRIED] = -np.inf
         scores = gains - bucketings["penalty"][:, None, None]
         first_best = np.unravel_index(np.argmax(scores >= scores.max() - _TIE * self.rounding), scores.shape)
         place, bucket, gaps_right = map(int, first_best)
@@ -275,27 +255,27 @@ def _pool_of_terms(moments: Moments, size: int) -> np.ndarray:
     return np.append(best, np.flatnonzero(is_spare))[:size]
 
 
-def ranked_levels(weights: np.ndarray, totals: np.ndarray, spread: float) -> np.ndarray:
+def _ranked_levels(weights: np.ndarray, totals: np.ndarray, spread: float) -> np.ndarray:
     """The codes of the levels that have any weight, in order of their means."""
     present = np.flatnonzero(weights)
     means = totals[present] / weights[present]
     return present[np.argsort(np.rint(means / (_EQUAL_MEANS * spread)), kind="stable")]
 
 
-def subset_buckets(ranked: np.ndarray, n_codes: int) -> np.ndarray:
+def _subset_buckets(ranked: np.ndarray, n_codes: int) -> np.ndarray:
     """A bucket for each code, with the ranked levels spread evenly. A level that is absent gets the gaps'."""
     buckets = np.full(n_codes, GAP_BUCKET, np.uint8)
     buckets[ranked] = np.arange(len(ranked)) * BUCKETS // len(ranked)
     return buckets
 
 
-def single_buckets(ranked: np.ndarray, n_codes: int, other: int) -> np.ndarray:
+def _single_buckets(ranked: np.ndarray, n_codes: int, other: int) -> np.ndarray:
     """A bucket of its own for each of the most extreme levels. *Other* cannot be named, so it is never tried."""
     buckets = np.full(n_codes, GAP_BUCKET, np.uint8)
-    buckets[ranked] = UNTRIED
+    buckets[ranked] = _UNTRIED
     named = ranked[ranked != other]
-    lowest = named[:UNTRIED]
-    highest = named[UNTRIED:][::-1][: BUCKETS - 1 - UNTRIED]
+    lowest = named[:_UNTRIED]
+    highest = named[_UNTRIED:][::-1][: BUCKETS - 1 - _UNTRIED]
     buckets[lowest] = np.arange(len(lowest))
     buckets[highest] = BUCKETS - 1 - np.arange(len(highest))
     return buckets

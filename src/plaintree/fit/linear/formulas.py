@@ -40,7 +40,7 @@ class _Fit:
     unexplained: float  # the share of the squares that it leaves
 
 
-class _Term(NamedTuple):
+class _PrintedTerm(NamedTuple):
     column: int = -1
     slope: float = 0.0
     low: float = 0.0
@@ -50,7 +50,7 @@ class _Term(NamedTuple):
 
 
 class _Printed(NamedTuple):
-    terms: list[_Term]
+    terms: list[_PrintedTerm]
     intercept: float
     floor: float
     ceiling: float
@@ -139,7 +139,7 @@ def _printed(fit: _Fit, y_unit: float, noise: float, precision: float, limits: t
         fill_grain = min(precision * width, grain / abs(slope) if own.has_gaps[k] else math.inf)
         fill = min(max(rounded(centre, _FILL_COARSENESS * fill_grain), low), high)
         deviation = width * math.sqrt(own.products.item(k, k) / own.weight)
-        terms.append(_Term(own.scales.columns.item(k), slope, low, high, fill, deviation))
+        terms.append(_PrintedTerm(own.scales.columns.item(k), slope, low, high, fill, deviation))
         typical += slope * (fill - centre)
     if not terms:
         mean = min(max(rounded(mean, grain), limits[0]), limits[1])
@@ -149,8 +149,8 @@ def _printed(fit: _Fit, y_unit: float, noise: float, precision: float, limits: t
 
 
 def _as_arrays(printed: list[_Printed], max_terms: int) -> Formulas:
-    padded = np.array([each.terms + [_Term()] * (max_terms - len(each.terms)) for each in printed])
-    by_term = {name: padded[:, :, place].copy() for place, name in enumerate(_Term._fields)}
+    padded = np.array([each.terms + [_PrintedTerm()] * (max_terms - len(each.terms)) for each in printed])
+    by_term = {name: padded[:, :, place].copy() for place, name in enumerate(_PrintedTerm._fields)}
     by_term["column"] = by_term["column"].astype(np.int64)
     by_node = {name: np.array([getattr(each, name) for each in printed]) for name in ("intercept", "floor", "ceiling")}
     return Formulas(**by_term, **by_node)

@@ -39,13 +39,30 @@ class Scales:
 
 
 @dataclass(frozen=True)
-class Moments:
-    """One node's columns that have an order. The first `n_candidates` of them may be terms."""
+class _Extents:
+    """What the first pass finds. A column of nothing but gaps counts as zeros."""
 
     scales: Scales
     low: np.ndarray
     high: np.ndarray
     has_gaps: np.ndarray
+    present: np.ndarray  # the share of the weight that has a value
+
+    @staticmethod
+    def of(columns: np.ndarray, totals: Totals) -> "_Extents":
+        (present, total, gaps_seen), (lowest, negated_highest) = totals.sums, totals.minima
+        seen = present > 0
+        low, high = np.where(seen, lowest, 0.0), np.where(seen, -negated_highest, 0.0)
+        present = np.where(seen, present, 1.0)
+        centre = np.clip(total / present, low, high)
+        width = np.where(low < high, high / 2 - low / 2, 1.0)
+        return _Extents(Scales(columns, centre, width), low, high, gaps_seen > 0, present)
+
+
+@dataclass(frozen=True)
+class Moments(_Extents):
+    """One node's columns that have an order. The first `n_candidates` of them may be terms."""
+
     deviation: np.ndarray  # of the standard values that are present
     products: np.ndarray  # weighted and centred: of the candidates' standard values, and then the target
     weight: float
@@ -95,7 +112,7 @@ class Measurer:
         self.columns = np.append(np.delete(self.columns, weak), self.columns[weak])
         self.n_candidates = MOST_CANDIDATES
 
-    def _extents(self, nodes: np.ndarray) -> list["_Extents"]:
+    def _extents(self, nodes: np.ndarray) -> list[_Extents]:
         questions = [partial(_extent_totals, self.columns, weight) for weight in nodes["weight"].tolist()]
         extents = [_Extents.of(self.columns, totals) for totals in self.rows.totals(nodes, questions)]
         if nodes["number"][0] == 0:
@@ -116,32 +133,12 @@ class Measurer:
         measured = []
         for node, own, totals in zip(nodes, extents, self.rows.totals(nodes, questions), strict=True):
             squares, products = totals.sums[: len(self.columns)], totals.sums[len(self.columns) :].reshape(size, size)
-            deviation = np.sqrt(squares / (own.present * node["weight"]))
-            y_range = np.array([node["lowest"], node["highest"]])
-            extent = own.scales, own.low, own.high, own.has_gaps
-            measured.append(Moments(*extent, deviation, products, node["weight"], y_range))
+            weight, y_range = node["weight"], np.array([node["lowest"], node["highest"]])
+            deviation = np.sqrt(squares / (own.present * weight))
+            measured.append(
+                Moments(**vars(own), deviation=deviation, products=products, weight=weight, y_range=y_range)
+            )
         return measured
-
-
-@dataclass(frozen=True)
-class _Extents:
-    """What the first pass finds. A column of nothing but gaps counts as zeros."""
-
-    scales: Scales
-    low: np.ndarray
-    high: np.ndarray
-    has_gaps: np.ndarray
-    present: np.ndarray  # the share of the weight that has a value
-
-    @staticmethod
-    def of(columns: np.ndarray, totals: Totals) -> "_Extents":
-        (present, total, gaps_seen), (lowest, negated_highest) = totals.sums, totals.minima
-        seen = present > 0
-        low, high = np.where(seen, lowest, 0.0), np.where(seen, -negated_highest, 0.0)
-        present = np.where(seen, present, 1.0)
-        centre = np.clip(total / present, low, high)
-        width = np.where(low < high, high / 2 - low / 2, 1.0)
-        return _Extents(Scales(columns, centre, width), low, high, gaps_seen > 0, present)
 
 
 def weights_of(part: Permutation) -> np.ndarray:

@@ -18,7 +18,7 @@ _LEAST_GAIN = 1e-12
 _TIE = 1e-9
 
 
-class Selection(NamedTuple):
+class TermScratch(NamedTuple):
     """Room to select at most `len(chosen)` terms."""
 
     chosen: np.ndarray
@@ -27,14 +27,16 @@ class Selection(NamedTuple):
     covariance: np.ndarray  # the same, with the target
 
 
-def new_selection(candidates: int, most: int) -> Selection:
-    return Selection(np.empty(most, np.int64), np.empty((most, candidates)), np.empty(candidates), np.empty(candidates))
+def new_term_scratch(candidates: int, most: int) -> TermScratch:
+    return TermScratch(
+        np.empty(most, np.int64), np.empty((most, candidates)), np.empty(candidates), np.empty(candidates)
+    )
 
 
 @kernel
-def select_terms(products: np.ndarray, price: float, selection: Selection) -> tuple[int, float]:
+def select_terms(products: np.ndarray, price: float, scratch: TermScratch) -> tuple[int, float]:
     """Add the best term while it removes more than `price`. Returns the count, and the squares that are left."""
-    chosen, factor, variance, covariance = selection
+    chosen, factor, variance, covariance = scratch
     target = len(products) - 1
     for j in range(target):
         variance[j], covariance[j] = products[j, j], products[target, j]
@@ -66,9 +68,9 @@ def select_terms(products: np.ndarray, price: float, selection: Selection) -> tu
 
 def best_terms(products: np.ndarray, most: int, price: float = 0.0) -> np.ndarray:
     """The places of the selected terms, best first."""
-    selection = new_selection(len(products) - 1, most)
-    count, _ = select_terms(np.ascontiguousarray(products), price, selection)
-    return selection.chosen[:count]
+    scratch = new_term_scratch(len(products) - 1, most)
+    count, _ = select_terms(np.ascontiguousarray(products), price, scratch)
+    return scratch.chosen[:count]
 
 
 def least_squares(products: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, float]:

@@ -3,6 +3,7 @@
 A node looks only at the slots that its parent filled, so a small node pays for few of them.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +50,7 @@ class Slotted(NamedTuple):
 NONE_SLOTTED = Slotted(np.empty(0, np.int64), np.empty((0, 0), np.int16), np.empty(0), *np.empty((2, 0), np.int16))
 
 
-class _Distinct(NamedTuple):
+class _ColumnCodes(NamedTuple):
     """For each column, a gap and then its values, in the order in which they first occur."""
 
     codes: np.ndarray  # (columns, rows): each row's place among them
@@ -68,7 +69,7 @@ def slotted(layout: np.ndarray, rows: np.ndarray, most_values: int, threads: int
     """In the columns where these rows have at most `most_values`, a gap included."""
     width, bits = len(layout), (_CELLS_A_VALUE * most_values - 1).bit_length()
     codes, by_value = np.empty((width, len(rows)), np.int16), (width, most_values)
-    found = _Distinct(codes, np.empty(by_value), np.empty(by_value, np.int16), np.empty(width, np.int64))
+    found = _ColumnCodes(codes, np.empty(by_value), np.empty(by_value, np.int16), np.empty(width, np.int64))
 
     def job(start: int, stop: int) -> None:
         table = _HashTable(np.empty(1 << bits, np.int16), 64 - bits, np.empty(CHUNK))
@@ -76,7 +77,8 @@ def slotted(layout: np.ndarray, rows: np.ndarray, most_values: int, threads: int
 
     spans(job, width, codes.size, threads)
     columns = ((found.counts > 0) & (found.counts.cumsum() <= _MOST_SLOTS)).nonzero()[0]
-    n_slots, padded_width = sum(found.counts[columns].tolist()), len(columns) + -len(columns) % AT_ONCE
+    n_slots = sum(found.counts[columns].tolist())
+    padded_width = AT_ONCE * math.ceil(len(columns) / AT_ONCE)
     slots = np.empty((len(rows), padded_width), np.int16)
     result = Slotted(columns, slots, np.empty(n_slots), np.empty(n_slots, np.int16), np.empty(n_slots, np.int16))
     _number_slots(found, result)
@@ -90,7 +92,7 @@ def _find_distinct(
     columns: tuple[int, int],
     table: _HashTable,
     scratch: Scratch,
-    found: _Distinct,
+    found: _ColumnCodes,
 ) -> None:
     for column in range(columns[0], columns[1]):
         values, in_order = found.values[column], found.in_order[column]
@@ -118,10 +120,10 @@ def _look_up(table: _HashTable, values: np.ndarray, count: int, codes: np.ndarra
         chunk[i] = chunk[i] + 0.0 if chunk[i] < np.inf else np.inf  # Minus zero becomes zero.
     for i in range(len(codes)):
         bits = np.float64(chunk[i]).view(np.uint64)
-        cell = (bits ^ (bits >> unsigned(32))) * _MIXER >> unsigned(shift)
+        cell = ((bits ^ (bits >> unsigned(32))) * _MIXER) >> unsigned(shift)  # Fibonacci hashing
         code = np.uint16(cells[cell])
         while np.float64(values[code]).view(np.uint64) != bits:
-            if code:
+            if code:  # Another value has this cell, so probe the next.
                 cell = (cell + unsigned(1)) & unsigned(len(cells) - 1)
             elif count < len(values):
                 cells[cell], values[count] = count, chunk[i]
@@ -134,7 +136,7 @@ def _look_up(table: _HashTable, values: np.ndarray, count: int, codes: np.ndarra
 
 
 @kernel
-def _number_slots(found: _Distinct, result: Slotted) -> None:
+def _number_slots(found: _ColumnCodes, result: Slotted) -> None:
     """Lay the columns' codes end to end, and turn them from columns to rows a chunk at a time."""
     for first in range(0, len(result.slots), CHUNK):
         start = 0
@@ -143,9 +145,10 @@ def _number_slots(found: _Distinct, result: Slotted) -> None:
             codes, slots = found.codes[column][first : first + CHUNK], result.slots[first:]
             for i in range(len(codes)):
                 slots[i, place] = start + codes[i]
-            for code in range(0 if first else found.counts[column]):
-                result.values[start + code], result.owners[start + code] = found.values[column, code], place
-                result.in_order[start + code] = start + found.in_order[column, code]
+            if first == 0:
+                for code in range(found.counts[column]):
+                    result.values[start + code], result.owners[start + code] = found.values[column, code], place
+                    result.in_order[start + code] = start + found.in_order[column, code]
             start += found.counts[column]
 
 
@@ -193,18 +196,19 @@ def tally_node(
     `family` is the node, its parent, and its sibling if that is tallied already; or else -1 for either.
     """
     own, parent, sibling = family
-    node, entry, above, beside = nodes[own], tally.entries[own], tally.entries[parent], tally.entries[sibling]
-    knows_parent = parent >= 0 and above.stop > above.start
-    n_groups = above.stop - above.start + beside.stop - beside.start
-    pays = knows_parent and sibling >= 0 and _CELLS_A_GROUP * n_groups < node.count * len(slotted.columns)
-    if pays and may_subtract(params, above.magnitude, node):
-        _add_groups(tally, above, 1.0, _distance(nodes[parent], node))
-        _add_groups(tally, beside, -1.0, _distance(nodes[sibling], node))
-        entry.magnitude = above.magnitude
+    node, entry = nodes[own], tally.entries[own]
+    of_parent, of_sibling = tally.entries[parent], tally.entries[sibling]
+    knows_parent = parent >= 0 and of_parent.stop > of_parent.start
+    n_groups = (of_parent.stop - of_parent.start) + (of_sibling.stop - of_sibling.start)
+    subtraction_is_cheaper = _CELLS_A_GROUP * n_groups < node.count * len(slotted.columns)
+    if knows_parent and sibling >= 0 and subtraction_is_cheaper and may_subtract(params, of_parent.magnitude, node):
+        _add_groups(tally, of_parent, 1.0, _distance(nodes[parent], node))
+        _add_groups(tally, of_sibling, -1.0, _distance(nodes[sibling], node))
+        entry.magnitude = of_parent.magnitude
     else:
         _add_rows(node, permutation, slotted, tally.sums)
         entry.magnitude = node.squares
-    candidates = tally.slots[above.start : above.stop] if knows_parent else slotted.in_order
+    candidates = tally.slots[of_parent.start : of_parent.stop] if knows_parent else slotted.in_order
     entry.start, entry.stop = start, _collect(slotted, tally, candidates, start)
     return entry.stop
 

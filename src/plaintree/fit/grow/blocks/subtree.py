@@ -59,22 +59,22 @@ class Block:
     unrounded: np.ndarray | None = None  # the columns under `round_to`, which the layout points into
 
     @staticmethod
-    def of(table: Table, own: Permutation, columns: np.ndarray, slotted: Slotted, threads: int = 1) -> "Block":
-        """Those of the `columns` that are not `slotted` are sorted."""
-        is_sorted = np.ones(len(columns), bool)
+    def of(
+        table: Table, rounded: Table, own: Permutation, about: np.ndarray, slotted: Slotted, threads: int
+    ) -> "Block":
+        """The columns of the COLUMN records `about`. Those that are not `slotted` are sorted."""
+        columns, is_sorted = about["index"], np.ones(len(about), bool)
         is_sorted[slotted.columns] = False
-        others = presorted(table, own.rows, columns[is_sorted], threads)
-        layout = table.layout[columns]
+        others = presorted(rounded, own.rows, columns[is_sorted], threads)
+        layout, unrounded = table.layout[columns], None
         layout[is_sorted] = matrix_layout(others.values)
         layout[slotted.columns] = coded_layout(slotted.slots, len(slotted.columns), slotted.values)
+        if rounded is not table:  # Splits are searched on rounded values, but placed between the rows' own.
+            stepped = np.flatnonzero(about["step"])
+            unrounded = table.matrix(own.rows, columns[stepped])
+            layout[stepped] = matrix_layout(unrounded)
         places = np.arange(len(own.rows), dtype=np.int32)
-        return Block(Permutation(places, own.y.copy(), own.weights.copy()), slotted, others, layout)
-
-    def with_unrounded(self, places: np.ndarray, values: np.ndarray) -> "Block":
-        """These columns are searched rounded down, but a threshold is placed between their own `values`."""
-        layout = self.layout.copy()
-        layout[places] = matrix_layout(values)
-        return replace(self, layout=layout, unrounded=values)
+        return Block(Permutation(places, own.y.copy(), own.weights.copy()), slotted, others, layout, unrounded)
 
     def copy(self) -> "Block":
         """One that can grow while this one stays as it is."""
@@ -92,7 +92,8 @@ class Block:
         if plan.max_leaves <= BEST_FIRST:
             most_leaves = min(most_leaves, plan.max_leaves)
         nodes = np.empty(2 * most_leaves - 1, NODE)
-        nodes[:1].view(np.uint8)[:] = root.view(np.uint8)
+        nodes[:1].view(np.uint8)[:] = root.view(np.uint8)  # NumPy would copy a record field by field.
+        # A set has a code for each level at most, and the sets of one depth a code for each row. One more is tried.
         most_codes = min(size * (depth + 1), len(nodes) * levels) + min(size, levels)
         subtree = Subtree(nodes, np.empty(most_codes, np.int32), np.empty(len(nodes), np.int64), rows_left_over)
         if len(sets):
@@ -144,50 +145,57 @@ def grow_subtree(
     n_nodes, n_codes, n_waiting, n_groups = 1, 0, 0, as_int(0)
     first_new, parent = 0, as_int(-1)
     while True:
-        newest = nodes[first_new:n_nodes]
-        # The smaller sibling goes first, so that the larger can be tallied by subtraction.
-        smaller, tallied_sibling = as_int(nodes[n_nodes - 1].count < newest[0].count), as_int(-1)
-        for turn in range(len(newest)):
-            own = first_new + (turn ^ smaller)
-            node = nodes[own]
+        # Search the new nodes: the root, or else two siblings, which stay leaves if they took the last of the room.
+        # The smaller goes first, so that the larger can be tallied by subtraction.
+        last_new, is_full = n_nodes - 1, n_nodes == len(nodes)
+        stay_leaves = is_full and parent >= 0
+        last_is_smaller = nodes[last_new].count < nodes[first_new].count
+        tallied_sibling = as_int(-1)
+        for turn in range(n_nodes - first_new):
+            place = last_new - turn if last_is_smaller else first_new + turn
+            node = nodes[place]
             node.split.set_start = n_codes
             may_split = node.number <= params.last_parent and node.count >= 2 * params.min_rows and node.loss > 0.0
-            is_last = n_nodes == len(nodes) > 1  # No room is left for its children.
-            if may_split and node.count > rows_left_over and not is_last:
+            if may_split and node.count > rows_left_over and not stay_leaves:
                 if ranks is None:
-                    family = own, parent, tallied_sibling
+                    family = place, parent, tallied_sibling
                     n_groups = tally_node(params, nodes, family, n_groups, permutation, columns.slotted, tally)
-                    tallied_sibling = own
+                    tallied_sibling = place
                 else:
                     rank_node(params, node, permutation, ranks)
                 if node.split.column < 0:
                     if len(order):
-                        centre_terms(node, permutation, columns.terms)
+                        _centre_terms(node, permutation, columns.terms)
                     _find_split(params, node, columns, tally, sets[n_codes:], scratch, ranks)
             n_codes += node.split.set_size
             node.split.score = ranked(node.split.score)
-            waiting[n_waiting] = own
-            n_waiting += node.split.score >= least_score
+            if node.split.score >= least_score:
+                waiting[n_waiting] = place
+                n_waiting += 1
 
-        if not n_waiting or n_nodes == len(nodes):
-            for i in range(n_waiting if n_nodes > 1 else 0):
+        if stay_leaves:
+            for i in range(n_waiting):
                 nodes[waiting[i]].split.column = -1
+        if is_full or not n_waiting:
             return n_nodes, n_codes
+
+        # Take the best of the waiting splits under a small leaf budget, and otherwise the latest.
         n_waiting -= 1
         if params.max_leaves <= BEST_FIRST:
-            place = _best_of(nodes, waiting[: n_waiting + 1])
-            waiting[n_waiting], waiting[place] = waiting[place], waiting[n_waiting]
+            best = _best_of(nodes, waiting[: n_waiting + 1])
+            waiting[n_waiting], waiting[best] = waiting[best], waiting[n_waiting]
         else:  # Depth first, so the groups of all the nodes after this one have served.
             n_groups = tally.entries[waiting[n_waiting]].stop
         n_groups = make_room(tally, n_nodes, n_groups) if ranks is None else as_int(0)
-        parent, first_new, n_nodes = waiting[n_waiting], n_nodes, n_nodes + 2
+        parent, first_new = waiting[n_waiting], n_nodes
+        n_nodes += 2
         node, children = nodes[parent], nodes[first_new:n_nodes]
         divide_all(nodes, waiting[n_waiting : n_waiting + 1], columns.records, sets, divider, children)
         summarise_all(all_params, children, nodes[parent : parent + 1], permutation)
         if len(order) and children[0].number <= params.last_parent:
             for i in range(node.start, node.stop):
                 scratch.goes_right[permutation.rows[i]] = i >= children[1].start
-            divide_orders(node, order, scratch.goes_right, scratch.order[0])
+            _divide_orders(node, order, scratch.goes_right, scratch.order[0])
 
 
 @routine
@@ -225,7 +233,7 @@ def _find_split(
             rows = columns.presorted.order[place - n_slotted][node.start : node.stop]
             if values[rows[0]] == values[rows[len(rows) - 1]] or not column.offered:
                 continue
-            groups = scratch.groups[: group_rows(rows, values, columns.terms, scratch.groups)]
+            groups = scratch.groups[: _group_rows(rows, values, columns.terms, scratch.groups)]
             if ranks is not None:
                 order_ranks(ranks, rows)
         if len(groups) < 2 or not column.offered:
@@ -233,15 +241,16 @@ def _find_split(
         scan_column(params, node, column, groups, scratch, best, ranks)
         if best.column == column.index:
             best.set_size = 0
-            for i in range(count_present(groups) if column.by_set else 0):
-                sets[best.set_size] = groups[i].value
-                best.set_size += scratch.goes_right[i]
+            if column.by_set:
+                for i in range(count_present(groups)):
+                    sets[best.set_size] = groups[i].value
+                    best.set_size += scratch.goes_right[i]
             if best.score + tolerance(params, node, best.score) >= most_gain:  # As in most nodes of two rows.
                 return
 
 
 @routine
-def centre_terms(node: Record, permutation: Permutation, terms: np.ndarray) -> None:
+def _centre_terms(node: Record, permutation: Permutation, terms: np.ndarray) -> None:
     for i in range(node.start, node.stop):
         term = terms[permutation.rows[i]]
         term.weight = permutation.weights[i] if len(permutation.weights) else 1.0
@@ -249,7 +258,7 @@ def centre_terms(node: Record, permutation: Permutation, terms: np.ndarray) -> N
 
 
 @routine
-def group_rows(rows: np.ndarray, values: np.ndarray, terms: np.ndarray, groups: np.ndarray) -> int:
+def _group_rows(rows: np.ndarray, values: np.ndarray, terms: np.ndarray, groups: np.ndarray) -> int:
     """Sum each run of equal values into a group. Returns the number of groups."""
     n_groups, previous = 0, np.nan
     for i in range(len(rows)):
@@ -268,7 +277,7 @@ def group_rows(rows: np.ndarray, values: np.ndarray, terms: np.ndarray, groups: 
 
 
 @routine
-def divide_orders(node: Record, order: np.ndarray, goes_right: np.ndarray, aside: np.ndarray) -> None:
+def _divide_orders(node: Record, order: np.ndarray, goes_right: np.ndarray, aside: np.ndarray) -> None:
     """Divide the node's rows in every column's order, as `divide` does in the permutation."""
     for place in range(len(order)):
         rows = order[place][node.start : node.stop]

@@ -7,7 +7,7 @@ Bins only guide the search: no tree depends on them.
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ _FREQUENT = 32
 _GOLDEN_RATIO = 0.6180339887
 #: So many rows of a row-major table stay in cache across the columns.
 _BAND = 16 * CHUNK
-#: A value's cell is `_warp(x) * scale + offset`, and `_warp` is linear up to `linear` away from `centre`.
+#: A value's cell is `_signed_log(x) * scale + offset`, and `_signed_log` is linear up to `linear` away from `centre`.
 _GRID = np.dtype([(name, "f8") for name in ("centre", "linear", "scale", "offset")] + [("bins", "i8"), ("fixed", "i8")])
 #: The places of a bin's extents. The highest value is negated, so that partitions combine by a minimum.
 _LOWEST, _MINUS_HIGHEST = 0, 1
@@ -37,7 +37,7 @@ _LOWEST, _MINUS_HIGHEST = 0, 1
 def resolution(rows: int, finest: int) -> int:
     """Log2 of the bins for a node. With about sqrt(rows) rows a bin, the bounds stay tight even on noise."""
     bits = COARSEST
-    while bits < finest and 1 << 2 * bits < 6 * rows:
+    while bits < finest and 1 << (2 * bits) < 6 * rows:
         bits += 1
     return bits
 
@@ -53,7 +53,7 @@ def sample_size(n_rows: int) -> int:
 
 
 @dataclass(frozen=True)
-class Grid:
+class BinGrid:
     """How values map to bins. It is the same for every partition of a table."""
 
     columns: np.ndarray  # _GRID; the bins of a `fixed` column are never merged
@@ -61,10 +61,10 @@ class Grid:
     bits: int
 
     @staticmethod
-    def of(sample: np.ndarray, columns: np.ndarray, n_rows: int) -> "Grid":
+    def of(sample: np.ndarray, columns: np.ndarray, n_rows: int) -> "BinGrid":
         """From a (columns, rows) sample of a table of `n_rows`, which it sorts."""
         bits = in_python(resolution)(n_rows, FINEST)
-        grid = Grid(np.zeros(len(columns), _GRID), np.empty((len(columns), _CELLS_A_BIN << bits), np.uint16), bits)
+        grid = BinGrid(np.zeros(len(columns), _GRID), np.empty((len(columns), _CELLS_A_BIN << bits), np.uint16), bits)
         for column in np.flatnonzero(columns["step"]):
             sample[column] = rounded_down(sample[column], columns["step"][column])
         sample.sort(axis=1)
@@ -86,8 +86,7 @@ class Grid:
         return codes, extents
 
 
-@dataclass(frozen=True)
-class Slots:
+class Slots(NamedTuple):
     """Where each column's bins stand in a node's histogram, at each resolution. A column's last slot is for gaps."""
 
     offsets: np.ndarray  # (resolutions, columns + 1)
@@ -97,31 +96,26 @@ class Slots:
     any_mixed: np.ndarray  # (resolutions, columns)
     widest: int  # the most slots of any column
 
-    @cached_property
+    @property
     def n_many_valued(self) -> int:
         """The columns that have more values than bins."""
         return int(np.count_nonzero(self.any_mixed[-1]))
 
     @staticmethod
-    def of(grid: Grid, columns: np.ndarray, extents: np.ndarray) -> "Slots":
-        shifts = np.arange(grid.bits, -1, -1)[:, None] * (1 - grid.columns["fixed"])
+    def of(grid: BinGrid, columns: np.ndarray, extents: np.ndarray) -> "Slots":
+        shifts = np.where(grid.columns["fixed"], 0, np.arange(grid.bits, -1, -1)[:, None])
+        sizes = ((grid.columns["bins"] - 1) >> shifts) + 2  # up to the last bin's slot, and one for the gaps
         offsets = np.zeros((len(shifts), len(columns) + 1), np.int64)
-        np.cumsum(((grid.columns["bins"] - 1) >> shifts) + 2, axis=1, out=offsets[:, 1:])
+        np.cumsum(sizes, axis=1, out=offsets[:, 1:])
         shape = len(shifts), offsets[-1, -1]
-        slots = Slots(
-            offsets,
-            shifts,
-            np.empty(shape),
-            np.empty(shape, bool),
-            np.zeros(shifts.shape, bool),
-            int(grid.columns["bins"].max()) + 1,
-        )
-        _merge_extents(columns, extents, offsets, shifts, slots.lowest, slots.mixed, slots.any_mixed)
+        lowest, mixed, any_mixed = np.empty(shape), np.empty(shape, bool), np.zeros(shifts.shape, bool)
+        slots = Slots(offsets, shifts, lowest, mixed, any_mixed, int(grid.columns["bins"].max()) + 1)
+        _merge_extents(columns, extents, slots)
         return slots
 
 
 @routine
-def _warp(x: float, centre: float, linear: float) -> float:
+def _signed_log(x: float, centre: float, linear: float) -> float:
     """A rising function of `x`. The bits of a positive float grow like its logarithm."""
     steps = np.float64(np.float64(abs(x - centre) + linear).view(np.int64) - np.float64(linear).view(np.int64))
     return -steps if x < centre else steps
@@ -129,7 +123,7 @@ def _warp(x: float, centre: float, linear: float) -> float:
 
 @routine
 def _cell(x: float, centre: float, linear: float, scale: float, offset: float, last: float) -> int:
-    place = _warp(x, centre, linear) * scale + offset
+    place = _signed_log(x, centre, linear) * scale + offset
     place = place if place < last else last
     return as_int(np.int32(place if place > 0.0 else 0.0))
 
@@ -147,7 +141,7 @@ def _lay_grid(sample: np.ndarray, columns: np.ndarray, bins: int, grids: np.ndar
             present += 1
         grid.fixed = distinct <= _FEW_VALUES
         _fit_cells(grid, values[:present], distinct, lookup.shape[1])
-        _deal_cells(grid, values[:present], bins, lookup[place])
+        _assign_bins(grid, values[:present], bins, lookup[place])
 
 
 @routine
@@ -162,14 +156,14 @@ def _fit_cells(grid: Record, values: np.ndarray, distinct: int, n_cells: int) ->
     grid.linear = high / 2 - low / 2 if high / 2 > low / 2 else 1.0
     first = last = 0.0
     if len(values):
-        first = _warp(values[0], grid.centre, grid.linear)
-        last = _warp(values[len(values) - 1], grid.centre, grid.linear)
+        first = _signed_log(values[0], grid.centre, grid.linear)
+        last = _signed_log(values[len(values) - 1], grid.centre, grid.linear)
     grid.scale = (n_cells - 4.0) / (last - first + 1.0)  # Two cells at each end are for values beyond the sample.
     grid.offset = 2.0 - first * grid.scale
 
 
 @routine
-def _deal_cells(grid: Record, values: np.ndarray, bins: int, lookup: np.ndarray) -> None:
+def _assign_bins(grid: Record, values: np.ndarray, bins: int, lookup: np.ndarray) -> None:
     """Give each cell its bin, run by run of the sampled values that share a cell."""
     n, last_cell = len(values), len(lookup) - 1.0
     start = next_cell = next_bin = 0
@@ -182,7 +176,7 @@ def _deal_cells(grid: Record, values: np.ndarray, bins: int, lookup: np.ndarray)
             frequent = (stop - start) * _FREQUENT >= n
             before, own = next_bin, next_bin + (frequent or after_frequent)
             after_frequent = frequent
-        else:
+        else:  # The bins of the quantiles at the run's start and at its middle.
             before, own = as_int(start * (bins - 0.5) / n), as_int((start + stop) * (bins - 0.5) / (2 * n))
         for empty in range(next_cell, cell):
             lookup[empty] = before
@@ -228,15 +222,9 @@ def _encode(
 
 
 @kernel
-def _merge_extents(
-    columns: np.ndarray,
-    extents: np.ndarray,
-    offsets: np.ndarray,
-    shifts: np.ndarray,
-    lowest: np.ndarray,
-    mixed: np.ndarray,
-    any_mixed: np.ndarray,
-) -> None:
+def _merge_extents(columns: np.ndarray, extents: np.ndarray, slots: Slots) -> None:
+    """Fill in what each slot holds, from the extents of the finest bins."""
+    offsets, shifts, lowest, mixed, any_mixed, _ = slots
     for bits in range(COARSEST, len(shifts)):
         for place in range(len(columns)):
             first, gap, shift = offsets[bits, place], offsets[bits, place + 1] - 1, shifts[bits, place]

@@ -1,7 +1,7 @@
 """From histograms to the exact best split.
 
 Bin edges give a first best. Each bin of several values is then bounded, and only those whose bound reaches
-that best, the contested ones, have their rows fetched, sorted and scanned.
+that best, the contested ones, have their rows fetched, sorted and scanned. Rounding may only loosen a bound.
 """
 
 import math
@@ -56,14 +56,6 @@ class Contested(NamedTuple):
     ends: np.ndarray  # by slot: room for where its rows end in `order`
 
 
-class Source(NamedTuple):
-    """Where `fetch` finds rows."""
-
-    layout: np.ndarray
-    codes: np.ndarray
-    permutation: Permutation
-
-
 @routine
 def _score_to_beat(params: Record, node: Record, best_score: float) -> float:
     return greater(best_score - _TIES * tolerance(params, node, best_score), 0.0)
@@ -84,26 +76,27 @@ def scan_bins(
     contested bins, with those bins replaced by their values. `lowest` is that of `Slots`.
     """
     params, (nodes, headers, offsets, shifts) = now.params[0], now.batch
-    again = len(contested.rows) > 0
-    if again:
+    second_scan = len(contested.rows) > 0
+    if second_scan:
         _order_by_slot(now.batch, now.histograms, now.marks, columns, contested)
     for place in range(columns[0], columns[1]):
         column = now.columns[place]
         for k in range(len(nodes)):
             node, header, best = nodes[k], headers[k], now.found[place, k]
-            if not header.searched or (again and not now.marks.n_contested[place, k]):
+            if not header.searched or (second_scan and not now.marks.n_contested[place, k]):
                 continue
             own = slots_of(header.base, offsets, header.bits, place)
             sums, marks = now.histograms[own], now.marks.by_slot[own]
-            if header.source == SUBTRACTED and not again:
-                sibling = now.histograms[slots_of(headers[k ^ 1].base, offsets, header.bits, place)]
+            if header.source == SUBTRACTED and not second_scan:
+                other = k - 1 if k % 2 else k + 1
+                sibling = now.histograms[slots_of(headers[other].base, offsets, header.bits, place)]
                 parent = parents[slots_of(header.parent_base, offsets, header.parent_bits, place)]
                 subtract(sums, sibling, parent, shifts[header.bits, place] - shifts[header.parent_bits, place])
 
             values, offset = lowest[header.bits][offsets[header.bits, place] :], node.mean - header.centre + node.drift
             count = as_int(0)
             for slot in range(len(sums)):
-                if again and marks[slot]:
+                if second_scan and marks[slot]:
                     end = contested.ends[own.start + slot]
                     members = contested.order[end - as_int(sums[slot].count) : end]
                     count = _append_values(node, contested.rows, members, scratch, count)
@@ -199,22 +192,22 @@ def mark_contested(now: Round, columns: tuple[int, int], mixed: np.ndarray, any_
     return in_all
 
 
-def new_fetch_room() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return np.empty(CHUNK, np.uint32), np.empty(CHUNK, np.int32), np.empty(CHUNK)
-
-
 @kernel
 def fetch(
     batch: Batch,
     marks: Marks,
     columns: tuple[int, int],
-    source: Source,
+    source: tuple[np.ndarray, np.ndarray, Permutation],
     room: tuple[np.ndarray, np.ndarray, np.ndarray],
     fetched: np.ndarray,
 ) -> int:
-    """Write the rows of the contested bins in a range of columns to `fetched`, and count them."""
+    """Write the rows of the contested bins in a range of columns to `fetched`, and count them.
+
+    The `source` is the table's layout, its bins and the permutation of its rows.
+    """
     slots, places, values = room
-    permutation, done = source.permutation, 0
+    layout, codes, permutation = source
+    done = 0
     for column in range(columns[0], columns[1]):
         for k in range(len(batch.nodes)):
             if not marks.n_contested[column, k]:
@@ -223,7 +216,7 @@ def fetch(
             own = slots_of(header.base, batch.offsets, header.bits, column)
             for first in range(node.start, node.stop, CHUNK):
                 rows = permutation.rows[first : first + CHUNK if first + CHUNK < node.stop else node.stop]
-                find_slots(source.codes[column], rows, batch.shifts[header.bits, column], own, slots)
+                find_slots(codes[column], rows, batch.shifts[header.bits, column], own, slots)
                 count = 0
                 for i in range(len(rows)):
                     places[unsigned(count)] = i
@@ -233,7 +226,7 @@ def fetch(
                     row.y, row.slot = permutation.y[first + place], slots[place]
                     row.weight = permutation.weights[first + place] if len(permutation.weights) else 1.0
                     places[i] = rows[place]
-                gather(source.layout, column, as_int(0), places[:count], values)
+                gather(layout, column, as_int(0), places[:count], values)
                 for i in range(count):
                     fetched[done + i].value = values[i]
                 done += count
@@ -266,14 +259,14 @@ def choose(now: Round, sets: np.ndarray) -> int:
     return n_codes
 
 
-class _Bin(NamedTuple):
+class _BinSums(NamedTuple):
     """A bin's sums and those of the rows to its left, centred on the node's mean."""
 
     weight_before: float
     total_before: float
     weight: float
     total: float
-    stray: float  # how far the total of some of its rows can be from their share of `total`
+    swing: float  # how far the total of some of its rows can be from their share of `total`
 
 
 @routine
@@ -292,23 +285,24 @@ def mark_bins(
     sums, mixed, marks = bins
     gap, n_rows = len(sums) - 1, 0
     offset = node.mean - header.centre + node.drift
-    whole, least, reach = node.weight, params.least_weight, node.steepness * node.weight
+    whole, least, curvature = node.weight, params.least_weight, node.steepness * node.weight
     rounding, to_reach = _SQUARES_ROUNDING * header.magnitude, to_beat * (1.0 - _MARGIN)
     for slot in range(len(sums)):
         marks[slot] = 0
-    for gaps_left in range(1 + (sums[gap].count > 0.0)):
+    for gaps_left in range(2 if sums[gap].count > 0.0 else 1):
         weight_before = gaps_left * sums[gap].weight
         total_before = gaps_left * (sums[gap].total - sums[gap].weight * offset)
         for slot in range(gap):
             own = sums[slot]
             weight, total = own.weight, own.total - own.weight * offset
-            stray = math.sqrt(abs(weight * (own.squares + rounding) - own.total * own.total)) / 2.0
+            # By Cauchy-Schwarz, from the squares about the bin's own mean.
+            swing = math.sqrt(abs(weight * (own.squares + rounding) - own.total * own.total)) / 2.0
             # The second bound of `_may_reach` at its loosest, which clears most bins without a division.
-            farthest = greater(abs(total_before), abs(total_before + total)) + stray
+            farthest = greater(abs(total_before), abs(total_before + total)) + swing
             first, last = weight_before + least, weight_before + weight - least
-            near = farthest * farthest * reach >= to_reach * lesser(first * (whole - first), last * (whole - last))
+            near = farthest * farthest * curvature >= to_reach * lesser(first * (whole - first), last * (whole - last))
             if near & mixed[slot] & (own.count > 1.0) and not marks[slot]:
-                about = _Bin(weight_before, total_before, weight, total, stray)
+                about = _BinSums(weight_before, total_before, weight, total, swing)
                 if to_reach == 0.0 or _may_reach(params, node, direction, about, to_reach):
                     marks[slot] = 1
                     n_rows += as_int(own.count)
@@ -318,24 +312,25 @@ def mark_bins(
 
 
 @routine
-def _may_reach(params: Record, node: Record, direction: float, about: _Bin, score: float) -> bool:
+def _may_reach(params: Record, node: Record, direction: float, about: _BinSums, score: float) -> bool:
     """Whether a split inside a bin might gain `score`.
 
     Two bounds must both allow it. First, parting the bin's rows one by one gains no less. Second, the left
     side's (weight, total) stays in a parallelogram, and a convex gain peaks at one of its corners.
     Outside its domain a gain is NaN, which rules nothing out.
     """
-    weight_before, total_before, weight, total, stray = about
+    weight_before, total_before, weight, total, swing = about
     least = params.least_weight
     weight_after = node.weight * (1.0 - _WEIGHT_ROUNDING) - weight_before - weight
-    one_by_one = node.steepness * (4.0 * stray * stray + total * total) / weight
+    one_by_one = node.steepness * (4.0 * swing * swing + total * total) / weight
     one_by_one += _gain(params, node, weight_before, total_before) if weight_before > 0.0 else 0.0
     one_by_one += _gain(params, node, greater(weight_after, least), -total_before - total)
     if one_by_one < score:
         return False
     for corner in range(4):
-        taken = least if corner & 1 else weight - least
-        left_total = total_before + taken * total / weight + (stray if corner & 2 else -stray)
+        takes_least, swings_up = corner & 1, corner & 2
+        taken = least if takes_least else weight - least
+        left_total = total_before + taken * total / weight + (swing if swings_up else -swing)
         if left_total * direction <= 0.0:
             gain = _gain(params, node, weight_before + taken, left_total)
             gain += _gain(params, node, greater(weight_after + weight - taken, least), -left_total)

@@ -63,9 +63,10 @@ def lay_out(params: np.ndarray, batch: Batch, parents: np.ndarray) -> int:
         header.centre, header.magnitude = nodes[i].mean, nodes[i].squares
         header.bits = resolution(nodes[i].count, len(offsets) - 1)
     for pair in range(len(parents)):
-        large = 2 * pair + (nodes[2 * pair + 1].count > nodes[2 * pair].count)
+        left, right = 2 * pair, 2 * pair + 1
+        small, large = (left, right) if nodes[left].count < nodes[right].count else (right, left)
         if headers[large].searched and may_subtract(params[0], parents[pair].magnitude, nodes[large]):
-            _plan_subtraction(parents[pair], headers[large], nodes[large ^ 1], headers[large ^ 1])
+            _plan_subtraction(parents[pair], headers[large], nodes[small], headers[small])
     size = 0
     for i in range(len(nodes)):
         headers[i].base = size

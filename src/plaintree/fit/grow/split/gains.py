@@ -1,4 +1,7 @@
-"""What a split gains, what is taken off that, and when two scores are tied."""
+"""What a split gains, what is taken off that, and how ties are settled.
+
+The search under linear leaves must agree, so it calls some of these through `in_python`.
+"""
 
 import math
 

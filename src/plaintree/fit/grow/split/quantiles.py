@@ -7,6 +7,8 @@ pointer then has only a few steps to go:
     rank   0 1 | 2 3 4 5 6 7 8 | 9 10
     left   1 0 | 0 1 1 0 0 1 0 | 1 0      the outer two at each end stop the pointers
                      ^L  ^R
+
+Any subset of a few levels is judged without moving rows, from each level's running sums over the ranks.
 """
 
 from typing import NamedTuple
@@ -16,7 +18,7 @@ import numpy as np
 from plaintree.fit.grow.divide import Permutation
 from plaintree.fit.grow.split.gains import BARRED, EQUAL_WEIGHTS, FEW_LEVELS, discount
 from plaintree.fit.losses import pinball
-from plaintree.runtime.jit import Record, as_int, highest_bit, lowest_bit, routine, unsigned
+from plaintree.runtime.jit import Record, as_int, leading_zeros, routine, trailing_zeros, unsigned
 
 #: The rank of a node's lowest target.
 FIRST_RANK = 2
@@ -181,12 +183,13 @@ def _side_loss(quantile: float, side: Record, rows: np.ndarray, on_left: np.ndar
 
 @routine
 def _member_from(on_left: np.ndarray, flip: int, rank: int) -> int:
+    """The side's first rank that is at least `rank`."""
     word = rank >> 6
     members = (on_left[unsigned(word)] ^ flip) & (-1 << (rank & 63))
     while not members:
         word += 1
         members = on_left[unsigned(word)] ^ flip
-    return 64 * word + lowest_bit(members)
+    return 64 * word + trailing_zeros(members)
 
 
 @routine
@@ -196,7 +199,7 @@ def _member_before(on_left: np.ndarray, flip: int, rank: int) -> int:
     while not members:
         word -= 1
         members = on_left[unsigned(word)] ^ flip
-    return 64 * word + highest_bit(members)
+    return 64 * word + 63 - leading_zeros(members)
 
 
 @routine
@@ -257,8 +260,8 @@ def subset_gain(params: Record, node: Record, groups: np.ndarray, subset: int, r
     """The gain of parting the groups whose bits are set in `subset` from the rest, in O(levels * log rows)."""
     count = weight = 0.0
     for group in range(len(groups)):
-        count += groups[group].count * (subset >> group & 1)
-        weight += groups[group].weight * (subset >> group & 1)
+        count += groups[group].count * ((subset >> group) & 1)
+        weight += groups[group].weight * ((subset >> group) & 1)
     if count < params.min_rows or node.count - count < params.min_rows:
         return BARRED
     loss = _subset_loss(params.parameter, node, len(groups), subset, ranks)
@@ -270,8 +273,8 @@ def subset_gain(params: Record, node: Record, groups: np.ndarray, subset: int, r
 def _subset_sums(checkpoint: np.ndarray, n_groups: int, subset: int) -> tuple[float, float]:
     weight = total = 0.0
     for group in range(n_groups):
-        weight += checkpoint[group].weight * (subset >> group & 1)
-        total += checkpoint[group].total * (subset >> group & 1)
+        weight += checkpoint[group].weight * ((subset >> group) & 1)
+        total += checkpoint[group].total * ((subset >> group) & 1)
     return weight, total
 
 
@@ -290,7 +293,7 @@ def _subset_loss(quantile: float, node: Record, n_groups: int, subset: int, rank
     weight_under, total_under = _subset_sums(ranks.checkpoints[low], n_groups, subset)
     rank = FIRST_RANK + low * CHECKPOINT_STEP
     while rank < FIRST_RANK + node.count - 1:
-        row_weight = ranks.rows[rank].weight * (subset >> ranks.group[rank] & 1)
+        row_weight = ranks.rows[rank].weight * ((subset >> ranks.group[rank]) & 1)
         if weight_under + row_weight >= wanted:
             break
         weight_under += row_weight

@@ -1,5 +1,7 @@
 """Find the best split of one column, from a node's groups of equal values. Bins count as values.
 
+A column with an order is split at a threshold, and any other by a set of levels, among which the gaps count as one.
+
 Columns are scanned in order, and a later one must win by more than rounding. Each scan takes `ranks`, which is
 None where sums decide a gain; Numba compiles the two cases apart, so neither pays for the other.
 """
@@ -63,13 +65,19 @@ def scan_column(
     if ranks is not None:
         index_groups(ranks, groups)
     if column.by_set:
-        scan_sets(params, node, column, groups, scratch, best, ranks)
+        _scan_sets(params, node, column, groups, scratch, best, ranks)
     elif ranks is None:
         _scan_thresholds(params, node, column, groups, scratch.keys[0], best)
     else:
         _scan_ranked_thresholds(params, node, column, groups, best, ranks)
     if best.score == 0.0 and (ranks is None or _is_worth_a_neutral_split(params, node)):
         _offer_neutral(params, node, column, groups, scratch, best, ranks)
+
+
+@routine
+def _sides_for_gaps(has_gaps: bool) -> range:
+    first, last = (GAPS_LEFT, GAPS_RIGHT) if has_gaps else (NO_GAPS, NO_GAPS)
+    return range(first, last + 1)
 
 
 @routine
@@ -95,10 +103,9 @@ def _scan_thresholds(
         for i in range(present - 1, 0, -1):
             weights_after[i - 1] = weights_after[i] + groups[i].weight
 
-    # A split gains at most `reach * total**2 / (left weight * right weight)`, which clears most without a division.
-    whole, reach, gap = node.weight, node.steepness * node.weight * _LOOSENED, groups[len(groups) - 1]
-    for turn in range(1 + len(groups) - present):
-        gaps = NO_GAPS if present == len(groups) else GAPS_LEFT + turn
+    # A split gains at most `curvature * total**2 / (left weight * right weight)`, which clears most without a division.
+    whole, curvature, gap = node.weight, node.steepness * node.weight * _LOOSENED, groups[len(groups) - 1]
+    for gaps in _sides_for_gaps(present < len(groups)):
         count = weight = total = 0.0
         if gaps == GAPS_LEFT:
             count, weight, total = gap.count, gap.weight, gap.total
@@ -109,9 +116,9 @@ def _scan_thresholds(
             weight += groups[i].weight
             total += groups[i].total
             rest = weights_after[i] + gap_weight_right if weighted else whole - weight
-            if total * total * reach > to_beat * weight * rest and (
-                total * column.direction <= 0.0 or i == present - 1
-            ):
+            may_win = total * total * curvature > to_beat * weight * rest
+            # A monotone constraint does not bind the last split, which parts off only the gaps.
+            if may_win and (total * column.direction <= 0.0 or i == present - 1):
                 gain = split_gain(params, node, count, weight, total, rest)
                 if _offer_cut(params, node, column, gain, groups[i + 1].value, gaps, best):
                     to_beat = best.score
@@ -128,8 +135,7 @@ def _scan_ranked_thresholds(
     """
     present = count_present(groups)
     stride_a_loss, to_tie = _STRIDE_SHARE * len(groups) / node.loss, _least_offer(params, node, best)
-    for turn in range(1 + len(groups) - present):
-        gaps = NO_GAPS if present == len(groups) else GAPS_LEFT + turn
+    for gaps in _sides_for_gaps(present < len(groups)):
         start_over(ranks, node)
         if gaps == GAPS_LEFT:
             move_groups(ranks, present, present + 1, 1.0)
@@ -193,19 +199,19 @@ def _offer_neutral(
         return
     for i in range(count):
         scratch.trial[i] = i == chosen if singly else i <= chosen
-    gain = trial_gain(params, node, groups, scratch.trial, ranks)
+    gain = _trial_gain(params, node, groups, scratch.trial, ranks)
     if gain == BARRED or gain > tolerance(params, node, 0.0):  # A penalty or a constraint turned it down.
         return
     if column.by_set:
-        keep_trial(params, column, groups, scratch.trial, scratch.goes_right, best)
+        _keep_trial(params, column, groups, scratch.trial, scratch.goes_right, best)
     else:
         best.column, best.cut = column.index, groups[chosen + 1].value
         best.gaps = NO_GAPS if count_present(groups) == count else GAPS_RIGHT
     best.gain, best.score = 0.0, NEUTRAL
 
 
-class Contender(NamedTuple):
-    """One column of one node, whose sets contend with the best split so far."""
+class _SetSearch(NamedTuple):
+    """One column of one node, whose sets are tried against the best split so far."""
 
     params: Record
     node: Record
@@ -221,7 +227,7 @@ def count_present(groups: np.ndarray) -> int:
 
 
 @inlined
-def scan_sets(
+def _scan_sets(
     params: Record,
     node: Record,
     column: Record,
@@ -232,11 +238,11 @@ def scan_sets(
 ) -> None:
     keys = scratch.keys[0]
     between = squares_between(groups)
-    contender = Contender(params, node, column, best, level_penalty(params, node, len(groups), between))
-    if ranks is None and between * node.steepness <= best.score + contender.penalty:
+    search = _SetSearch(params, node, column, best, level_penalty(params, node, len(groups), between))
+    if ranks is None and between * node.steepness <= best.score + search.penalty:
         return
     if params.one_level:
-        _scan_single_levels(contender, groups, scratch.trial, scratch.goes_right, ranks)
+        _scan_single_levels(search, groups, scratch.trial, scratch.goes_right, ranks)
         return
 
     # Where sums decide, some prefix of the levels in order of their means is best, unless a prefix is barred.
@@ -245,15 +251,15 @@ def scan_sets(
     try_every_subset = few
     if ranks is None:
         _round_means(groups, math.sqrt(node.squares / node.weight), keys)
-        barred = _scan_prefixes(contender, groups, scratch, ranks)
+        barred = _scan_prefixes(search, groups, scratch, ranks)
         try_every_subset = few and barred and params.level_penalty == 0.0
     elif not few:
         group_quantiles(params, node, groups, ranks, keys, scratch.keys[1])
-        _scan_prefixes(contender, groups, scratch, ranks)
+        _scan_prefixes(search, groups, scratch, ranks)
         _round_means(groups, node.loss / node.weight, keys)
-        _scan_prefixes(contender, groups, scratch, ranks)
+        _scan_prefixes(search, groups, scratch, ranks)
     if try_every_subset:
-        _scan_subsets(contender, groups, scratch.trial, scratch.goes_right, ranks)
+        _scan_subsets(search, groups, scratch.trial, scratch.goes_right, ranks)
 
 
 @routine
@@ -265,44 +271,46 @@ def _round_means(groups: np.ndarray, spread: float, keys: np.ndarray) -> None:
 
 @routine
 def _scan_single_levels(
-    contender: Contender, groups: np.ndarray, trial: np.ndarray, goes_right: np.ndarray, ranks: Ranks | None
+    search: _SetSearch, groups: np.ndarray, trial: np.ndarray, goes_right: np.ndarray, ranks: Ranks | None
 ) -> None:
     """Try each level on its own, then each with the gaps, then the gaps alone."""
-    params, node, column, best, penalty = contender
+    params, node, column, best, penalty = search
     present, last = count_present(groups), len(groups) - 1
     to_beat = best.score + penalty
     for i in range(len(groups)):
         trial[i] = 0
-    for with_gaps in range(1 + len(groups) - present):
+    for with_gaps in range(2 if present < len(groups) else 1):
         if ranks is not None:
             start_over(ranks, node)
             move_groups(ranks, present, present + with_gaps, 1.0)
         for level in range(present + with_gaps):
             if groups[level].value == column.other:  # It would go right, but must go where unseen levels do.
                 continue
+            is_level = level < present  # Otherwise it is the gaps, which are counted or moved already.
             if ranks is None:
-                joined = with_gaps * (level < present)
+                joined = with_gaps if is_level else 0
                 count = groups[level].count + joined * groups[last].count
                 weight = groups[level].weight + joined * groups[last].weight
                 total = groups[level].total + joined * groups[last].total
                 rest = node.weight - weight + _WEIGHT_ROUNDING * node.weight
                 gain = split_gain(params, node, count, weight, total, rest)
             else:
-                move_groups(ranks, level, level + (level < present), 1.0)
+                stop = level + 1 if is_level else level
+                move_groups(ranks, level, stop, 1.0)
                 gain = gain_of_sides(params, node, ranks, 0.0)
-                move_groups(ranks, level, level + (level < present), -1.0)
+                move_groups(ranks, level, stop, -1.0)
             if gain > to_beat:
                 trial[last] = with_gaps
                 trial[level] = 1
-                _offer_trial(contender, gain, groups, trial, goes_right)
+                _offer_trial(search, gain, groups, trial, goes_right)
                 trial[last] = trial[level] = 0
                 to_beat = greater(to_beat, gain - 2.0 * tolerance(params, node, gain))
 
 
 @routine
-def _scan_prefixes(contender: Contender, groups: np.ndarray, scratch: Scratch, ranks: Ranks | None) -> bool:
+def _scan_prefixes(search: _SetSearch, groups: np.ndarray, scratch: Scratch, ranks: Ranks | None) -> bool:
     """Try the prefixes of the levels in order of `scratch.keys[0]`, and say whether any was barred."""
-    params, node, _, best, penalty = contender
+    params, node, _, best, penalty = search
     count, trial = len(groups), scratch.trial
     order = scratch.order[sort_keys(scratch.keys, scratch.order, count)]
     gains, weights_after = scratch.keys[0], scratch.keys[1]
@@ -328,13 +336,14 @@ def _scan_prefixes(contender: Contender, groups: np.ndarray, scratch: Scratch, r
         barred |= gains[i] == BARRED
 
     # An offer takes a pass over the levels, so only the top prefixes are offered.
-    to_tie, to_beat = top - tolerance(params, node, top), best.score + penalty
+    to_tie = top - tolerance(params, node, top)
+    to_beat = best.score + penalty if ranks is None else 0.0
     for i in range(count):
         trial[i] = 0
     for i in range(count - 1):
         trial[order[i]] = 1
-        if gains[i] >= to_tie and gains[i] > to_beat * (ranks is None):
-            _offer_trial(contender, gains[i], groups, trial, scratch.goes_right)
+        if gains[i] >= to_tie and gains[i] > to_beat:
+            _offer_trial(search, gains[i], groups, trial, scratch.goes_right)
             if ranks is not None:  # Under a quantile loss, most of the prefixes may tie.
                 break
     return barred
@@ -342,23 +351,23 @@ def _scan_prefixes(contender: Contender, groups: np.ndarray, scratch: Scratch, r
 
 @routine
 def _scan_subsets(
-    contender: Contender, groups: np.ndarray, trial: np.ndarray, goes_right: np.ndarray, ranks: Ranks | None
+    search: _SetSearch, groups: np.ndarray, trial: np.ndarray, goes_right: np.ndarray, ranks: Ranks | None
 ) -> None:
-    params, node = contender.params, contender.node
+    params, node = search.params, search.node
     if ranks is not None:
         sum_by_group(ranks, node, len(groups))
     for subset in range(1, 1 << (len(groups) - 1)):
         for i in range(len(groups)):
-            trial[i] = subset >> i & 1
+            trial[i] = (subset >> i) & 1
         if ranks is None:
-            gain = trial_gain(params, node, groups, trial, ranks)
+            gain = _trial_gain(params, node, groups, trial, ranks)
         else:
             gain = subset_gain(params, node, groups, subset, ranks)
-        _offer_trial(contender, gain, groups, trial, goes_right)
+        _offer_trial(search, gain, groups, trial, goes_right)
 
 
 @routine
-def trial_gain(params: Record, node: Record, groups: np.ndarray, trial: np.ndarray, ranks: Ranks | None) -> float:
+def _trial_gain(params: Record, node: Record, groups: np.ndarray, trial: np.ndarray, ranks: Ranks | None) -> float:
     """The gain of parting the groups marked in `trial` from the rest."""
     if ranks is not None:
         start_over(ranks, node)
@@ -375,25 +384,25 @@ def trial_gain(params: Record, node: Record, groups: np.ndarray, trial: np.ndarr
 
 
 @routine
-def _offer_trial(contender: Contender, gain: float, groups: np.ndarray, trial: np.ndarray, kept: np.ndarray) -> None:
+def _offer_trial(search: _SetSearch, gain: float, groups: np.ndarray, trial: np.ndarray, kept: np.ndarray) -> None:
     """Keep the trial if it is better than the best split, or as good and puts a later level on the right."""
-    params, node, column, best, penalty = contender
+    params, node, column, best, penalty = search
     score, tie = gain - penalty, tolerance(params, node, best.score)
     if not score > best.score + tie:
         if best.column != column.index or not score >= best.score - tie:
             return
         flipped = not _is_trial_the_set(params, column, groups, trial)
-        last = count_present(groups) - 1
-        while last >= 0 and trial[last] ^ flipped == kept[last]:
+        last = count_present(groups) - 1  # Find the last level that the two send different ways.
+        while last >= 0 and (trial[last] ^ flipped) == kept[last]:
             last -= 1
         if last < 0 or kept[last]:
             return
-    keep_trial(params, column, groups, trial, kept, best)
+    _keep_trial(params, column, groups, trial, kept, best)
     best.gain, best.score = gain, score
 
 
 @routine
-def keep_trial(
+def _keep_trial(
     params: Record, column: Record, groups: np.ndarray, trial: np.ndarray, goes_right: np.ndarray, best: Record
 ) -> None:
     flipped, present = not _is_trial_the_set(params, column, groups, trial), count_present(groups)

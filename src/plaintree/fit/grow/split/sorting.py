@@ -12,10 +12,10 @@ _FEW = 12
 def sort_keys(keys: np.ndarray, order: np.ndarray, count: int) -> int:
     """Sort `keys[0, :count]`. Returns the row of `keys` that holds the result, and of `order` its old places.
 
-    Keys that are spread out, or often equal, take linear time: they are dealt into even steps, then put right by
-    insertion. Where that takes too many moves, merging finishes the job.
+    Keys that are spread out, or often equal, take linear time: a bucket sort, then an insertion sort.
+    Where that takes too many moves, a merge sort finishes the job.
     """
-    given, dealt, ends, places = keys[0], keys[1], order[0], order[1]
+    given, result, ends, places = keys[0], keys[1], order[0], order[1]
     low = high = given[0]
     for i in range(count):
         low, high = lesser(low, given[i]), greater(high, given[i])
@@ -30,14 +30,14 @@ def sort_keys(keys: np.ndarray, order: np.ndarray, count: int) -> int:
         step = (given[i] - low) * scale
         bucket = np.uint32(step if step < top else top)
         ends[bucket] -= 1
-        dealt[ends[bucket]], places[ends[bucket]] = given[i], i
+        result[ends[bucket]], places[ends[bucket]] = given[i], i
     moves = _FEW * count
     for i in range(1, count):
-        key, place, j = dealt[i], places[i], i
-        while j and dealt[unsigned(j - 1)] > key:
-            dealt[unsigned(j)], places[unsigned(j)] = dealt[unsigned(j - 1)], places[unsigned(j - 1)]
+        key, place, j = result[i], places[i], i
+        while j and result[unsigned(j - 1)] > key:
+            result[unsigned(j)], places[unsigned(j)] = result[unsigned(j - 1)], places[unsigned(j - 1)]
             j -= 1
-        dealt[unsigned(j)], places[unsigned(j)] = key, place
+        result[unsigned(j)], places[unsigned(j)] = key, place
         moves -= i - j
         if moves < 0:
             return _merge(keys, order, count)
