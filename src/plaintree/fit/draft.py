@@ -24,11 +24,11 @@ if TYPE_CHECKING:
 def grow_draft(rows: Rows, plan: Plan, progress: Progress | None = None) -> "Draft":
     moments = []
     if plan.max_terms:
-        from plaintree.fit.linear.finder import LinearFinder
+        from plaintree.fit.linear.splitter import LinearSplitter
 
-        finder = LinearFinder(rows)
-        grown = grow(rows, plan, finder, progress)
-        moments = finder.moments(grown.nodes)
+        splitter = LinearSplitter(rows)
+        grown = grow(rows, plan, splitter, progress)
+        moments = splitter.moments(grown.nodes)
     elif plan.searched:
         from plaintree.fit.grow.search import search
 

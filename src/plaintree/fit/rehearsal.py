@@ -19,12 +19,12 @@ from plaintree.fit.grow.blocks.slotted import NONE_SLOTTED, slotted
 from plaintree.fit.grow.blocks.subtree import Block, Presorted
 from plaintree.fit.grow.costs import MOST_CELLS
 from plaintree.fit.grow.divide import divide_all, new_divider
-from plaintree.fit.grow.finders import new_round
 from plaintree.fit.grow.given import GivenSplit
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import NO_NODES, NO_SETS, new_root
 from plaintree.fit.grow.rounds.contested import choose, mark_contested
 from plaintree.fit.grow.rows import LocalRows, Training
+from plaintree.fit.grow.splitters import new_round
 from plaintree.fit.grow.units import Units
 from plaintree.fit.losses import SquaredError, loss_of
 from plaintree.fit.pruning import pruning_order

@@ -9,7 +9,6 @@ import numpy as np
 
 from plaintree.fit.grow.blocks.subtree import Block
 from plaintree.fit.grow.costs import part_rows
-from plaintree.fit.grow.finders import Finder, constant_finder
 from plaintree.fit.grow.pinned import Top, grow_pinned
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import (
@@ -24,6 +23,7 @@ from plaintree.fit.grow.records import (
     one_by_one,
 )
 from plaintree.fit.grow.rows import LocalRows, Rows
+from plaintree.fit.grow.splitters import Splitter, constant_splitter
 from plaintree.fit.grow.store import NodeStore, in_order
 from plaintree.runtime.threads import each
 
@@ -31,7 +31,7 @@ Progress = Callable[[float], None]
 
 
 def grow(
-    rows: Rows, plan: Plan, finder: Finder | None = None, progress: Progress | None = None, record: np.dtype = NODE
+    rows: Rows, plan: Plan, splitter: Splitter | None = None, progress: Progress | None = None, record: np.dtype = NODE
 ) -> Grown:
     """The nodes of the tree, in order of their numbers. As a `record` of FINISHED_NODE, they take less memory.
 
@@ -39,13 +39,13 @@ def grow(
     could still be in that tree is split, and the surplus is cut at the end.
     """
     root = rows.root(plan)
-    if finder is None and not plan.given and (block := rows.whole()):
+    if splitter is None and not plan.given and (block := rows.whole()):
         return in_order(_grow_block(block, root, plan, rows.in_memory().threads, progress, record), plan)
-    finder = finder or constant_finder(rows, plan)
-    top = grow_pinned(rows, plan, finder, root)
+    splitter = splitter or constant_splitter(rows, plan)
+    top = grow_pinned(rows, plan, splitter, root)
     if plan.given:
         plan = plan.but(given={}, max_leaves=max(plan.max_leaves, top.n_splits + 1))
-    return in_order(_grow_in_rounds(rows, finder, top, _Growth(plan, root, progress, record)), plan)
+    return in_order(_grow_in_rounds(rows, splitter, top, _Growth(plan, root, progress, record)), plan)
 
 
 class Regrower:
@@ -68,10 +68,10 @@ class Regrower:
         rows = replace(self.rows, permutation=self.rows.permutation.copy(), threads=threads)
         top = Top([root], rows.divide(plan, root, np.zeros(1, np.int64)), 1) if first else Top([], root.nodes, 0)
         growth = _Growth(plan, root.nodes, None, NODE)
-        return in_order(_grow_in_rounds(rows, constant_finder(rows, plan), top, growth), plan)
+        return in_order(_grow_in_rounds(rows, constant_splitter(rows, plan), top, growth), plan)
 
 
-def _grow_in_rounds(rows: Rows, finder: Finder, top: Top, growth: "_Growth") -> NodeStore:
+def _grow_in_rounds(rows: Rows, splitter: Splitter, top: Top, growth: "_Growth") -> NodeStore:
     """Split the large nodes a batch at a time, and then finish the small ones under them as blocks."""
     for piece in top.pieces:
         growth.add(piece)
@@ -81,17 +81,17 @@ def _grow_in_rounds(rows: Rows, finder: Finder, top: Top, growth: "_Growth") -> 
         nodes, inherited = waiting.pop()
         plan = growth.plan
         searched = _may_split(plan, nodes)
-        if searched.any() and (is_small := searched & finder.are_small(plan, nodes)).any():
+        if searched.any() and (is_small := searched & splitter.are_small(plan, nodes)).any():
             small.append(nodes.compress(is_small))
             nodes["number"][is_small] = HANDED_OVER
             searched &= ~is_small
-        sets, found = finder.find(plan, nodes, searched, inherited) if searched.any() else (NO_SETS, None)
+        sets, found = splitter.find(plan, nodes, searched, inherited) if searched.any() else (NO_SETS, None)
         grown = Grown(nodes, sets)
         growth.count_in_budget(nodes)
         chosen = np.flatnonzero(nodes["split"]["score"] >= max(growth.plan.least_score, NEUTRAL))
         if len(chosen):
             children = rows.divide(plan, grown, chosen)
-            waiting += reversed(finder.batches(found, chosen, children))
+            waiting += reversed(splitter.batches(found, chosen, children))
         growth.store.add(grown)
         if growth.progress:
             growth.report([batch for batch, _ in waiting] + small)

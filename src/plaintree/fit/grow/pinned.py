@@ -8,7 +8,6 @@ import numpy as np
 
 from plaintree.errors import PlaintreeError
 from plaintree.fit.grow.divide import Permutation
-from plaintree.fit.grow.finders import Finder, constant_finder
 from plaintree.fit.grow.given import GivenSplit, pinned_nodes
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import (
@@ -22,6 +21,7 @@ from plaintree.fit.grow.records import (
     join_nodes,
 )
 from plaintree.fit.grow.rows import Rows, Totals
+from plaintree.fit.grow.splitters import Splitter, constant_splitter
 from plaintree.fit.losses import SquaredError
 from plaintree.table.encoded import Table
 
@@ -34,11 +34,11 @@ class Top(NamedTuple):
     n_splits: int
 
 
-def grow_pinned(rows: Rows, plan: Plan, finder: Finder, root: np.ndarray) -> Top:
+def grow_pinned(rows: Rows, plan: Plan, splitter: Splitter, root: np.ndarray) -> Top:
     """In a fold, a node whose given split cannot be made grows freely. Otherwise that is an error."""
     if not plan.given:
         return Top([], root, 0)
-    pinned, pinner = pinned_nodes(plan.given), _Pinner(rows, plan, finder)
+    pinned, pinner = pinned_nodes(plan.given), _Pinner(rows, plan, splitter)
     waiting, pieces, free, n_splits = [root], [], [NO_NODES], 0
     while waiting:
         alone = waiting.pop(0)
@@ -87,7 +87,7 @@ class _UnsuitedError(Exception):
 class _Pinner:
     rows: Rows
     plan: Plan
-    finder: Finder
+    splitter: Splitter
 
     def split(self, alone: np.ndarray) -> tuple[Grown, np.ndarray]:
         """Give a pinned node its split and divide it. Returns it and its children."""
@@ -116,8 +116,8 @@ class _Pinner:
         if node["loss"] > 0 and node["count"] >= 2 * plan.min_rows:
             # A split must be made, so if none is worth its penalty, the best without penalties will do.
             plain = plan.but(level_penalty=0.0, small_side_penalty=0.0)
-            for finder, attempt in ((self.finder, plan), (constant_finder(self.rows, plan), plain)):
-                sets, _ = finder.find(attempt, alone, np.ones(1, bool), None)
+            for splitter, attempt in ((self.splitter, plan), (constant_splitter(self.rows, plan), plain)):
+                sets, _ = splitter.find(attempt, alone, np.ones(1, bool), None)
                 if node["split"]["column"] >= 0:
                     return sets
         if given is None:

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from plaintree.fit.grow.divide import Permutation
-from plaintree.fit.grow.finders import Finder
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import GAPS_LEFT, GAPS_RIGHT, NO_GAPS, NO_SETS
 from plaintree.fit.grow.rows import Question, Rows, Totals
 from plaintree.fit.grow.split.gains import chance_gain, is_the_set
+from plaintree.fit.grow.splitters import Splitter
 from plaintree.fit.linear.buckets import (
     BELL,
     BUCKETING,
@@ -56,7 +56,7 @@ _MOST_ZOOMS = 6
 _NODES_AT_ONCE = 64
 
 
-class LinearFinder(Finder):
+class LinearSplitter(Splitter):
     """In judging a split, each term costs `plan.term_price` times the node's residual variance."""
 
     def __init__(self, rows: Rows) -> None:

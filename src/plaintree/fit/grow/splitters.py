@@ -1,4 +1,4 @@
-"""Find the best splits of a batch of large nodes."""
+"""The splitters, which find the best splits of a batch of large nodes: from histograms, or by sorting."""
 
 from abc import ABC, abstractmethod
 from functools import partial
@@ -18,7 +18,7 @@ from plaintree.fit.grow.store import NodeStore
 from plaintree.runtime.jit import as_record, in_python
 
 
-class Finder(ABC):
+class Splitter(ABC):
     """One way to search large nodes for their splits."""
 
     def __init__(self, rows: Rows) -> None:
@@ -36,9 +36,9 @@ class Finder(ABC):
         return self.rows.are_small(plan, nodes)
 
 
-def constant_finder(rows: Rows, plan: Plan) -> Finder:
-    """The finder for leaves that predict one value."""
-    return HistogramFinder(rows) if plan.loss.from_sums else SortingFinder(rows.in_memory())
+def constant_splitter(rows: Rows, plan: Plan) -> Splitter:
+    """The splitter for leaves that predict one value."""
+    return HistogramSplitter(rows) if plan.loss.from_sums else SortingSplitter(rows.in_memory())
 
 
 class _Inherited(NamedTuple):
@@ -63,7 +63,7 @@ def new_round(
     return Round(plan.params, plan.columns, batch, new_histograms(size), marks, found, np.zeros(len(nodes)))
 
 
-class HistogramFinder(Finder):
+class HistogramSplitter(Splitter):
     """For losses that need only sums."""
 
     def find(
@@ -117,7 +117,7 @@ class HistogramFinder(Finder):
         ]
 
 
-class SortingFinder(Finder):
+class SortingSplitter(Splitter):
     """For losses that need the rows themselves: sort a few columns of a node at a time."""
 
     #: What a row of a column costs to sort and scan, in the cells by which threads are dealt work.
