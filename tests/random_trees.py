@@ -9,10 +9,10 @@ import numpy as np
 from hypothesis import strategies as st
 
 from plaintree.model import dates
-from plaintree.model.calibration import Calibration, Future
+from plaintree.model.calibration import Calibration, Widening
 from plaintree.model.columns import Column, Part
 from plaintree.model.conditions import Levels, Range
-from plaintree.model.fitted import Model
+from plaintree.model.fitted import Horizon, Model, RoleColumns
 from plaintree.model.scorecard import Line, Ramp, Scorecard
 from plaintree.model.settings import Settings
 from plaintree.model.tree import BARS, Formulas, Tree
@@ -96,8 +96,8 @@ def random_model(seed, leaves=12, kinds=None, names=None, linear=False, shape="r
         return model
     sizes = tuple(Size(size, 1 + 1 / size, 1 - 1 / size) for size in sorted({1, leaves, 2 * leaves}))
     tuning = Tuning("5-fold validation", "RMSE", sizes, sizes[-2], 20.0, 1, False)
-    scores = np.linspace(0, 3, 50)
-    return replace(model, tuning=tuning, calibration=Calibration(1 + value**2, scores, scores, 200, True))
+    scores = np.linspace(0, 3, 50)[None]
+    return replace(model, tuning=tuning, calibration=Calibration(1 + value**2, np.empty(0), scores, scores, 200, True))
 
 
 def random_scorecard(seed, lines=10, kinds=None, names=None, link=None, zone=None):
@@ -144,19 +144,29 @@ def part_model(name, zone):
 def calibrated(model, seed, exposure=None):
     """The model with a random calibration; given the name of an `exposure` column, as a model of rates."""
     rng, predictor = random.Random(seed), model.predictor
-    if isinstance(predictor, Tree):
-        edges, n_bands = None, len(predictor)
-    else:
-        edges = np.unique([rng.uniform(predictor.floor, predictor.ceiling) for _ in range(rng.randint(0, 4))])
-        n_bands = len(edges) + 1
+    is_tree = isinstance(predictor, Tree)
+    low, high = (predictor.value.min(), predictor.value.max()) if is_tree else (predictor.floor, predictor.ceiling)
+    edges = np.unique([rng.uniform(low, high) for _ in range(rng.randint(0, 4))])
+    noise = np.array([rng.uniform(0.1, 4) for _ in range(len(predictor) if is_tree else 1)])
+    scores = np.outer([rng.uniform(0.5, 2) for _ in range(len(edges) + 1)], np.linspace(0, 3, 50))
     dated = [place for place in predictor.used if predictor.columns[place].kind == "date"]
-    future = None
-    if dated and rng.random() < 0.8:
-        future = Future(rng.choice(dated), float(rng.choice(DATES[:5])), np.linspace(0, 20, 50))
+    horizon = Horizon(rng.choice(dated), float(rng.choice(DATES[:5]))) if dated and rng.random() < 0.8 else None
+    widenings = [
+        Widening(place, unseen, np.linspace(-rng.random(), rng.uniform(-0.1, 3), 21))
+        for place in model.used_inputs
+        for unseen in ([False, True] if model.columns[place].splits_by_set else [False])
+        if rng.random() < 0.6
+    ]
     floor, ceiling = rng.choice([(-math.inf, math.inf), (0.0, math.inf), (0.0, 1.0)])
-    noise, scores = np.array([rng.uniform(0.1, 4) for _ in range(n_bands)]), np.linspace(0, 3, 50)
-    calibration = Calibration(noise, scores, 2 * scores, 200, False, floor, ceiling, rng.random() < 0.5, edges, future)
-    return replace(model, calibration=calibration, exposure=Column(exposure, "numeric") if exposure else None)
+    calibration = Calibration(
+        *(noise, edges, scores, 2 * scores, 200, False, floor, ceiling),
+        whole=rng.random() < 0.5,
+        later=horizon and np.linspace(0, 20, 50)[None],
+        widenings=tuple(widenings),
+        credible_exposure=rng.choice([math.inf, 7.5]) if exposure else math.inf,
+    )
+    roles = RoleColumns(exposure=Column(exposure, "numeric") if exposure else None)
+    return replace(model, calibration=calibration, horizon=horizon, roles=roles)
 
 
 def _columns(rng, kinds, names, zone):

@@ -9,8 +9,8 @@ from random_trees import predictions
 from plaintree.export.onnx import to_onnx
 from plaintree.export.python import to_python
 from plaintree.export.sql import to_sql
+from plaintree.model.columns import inputs_behind
 from plaintree.model.tree import Tree
-from plaintree.table.parts import inputs_behind
 from plaintree.table.predictions import predict
 
 

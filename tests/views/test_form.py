@@ -12,9 +12,8 @@ from plaintree.explain.explanation import explain_row
 from plaintree.explain.what_if import what_if
 from plaintree.files.values.labels import nearest_levels
 from plaintree.model.amounts import Amounts, name_text
-from plaintree.model.columns import Column, show_level
+from plaintree.model.columns import Column, inputs_behind, show_level
 from plaintree.model.tree import Tree
-from plaintree.table.parts import inputs_behind
 from plaintree.table.predictions import predict
 from plaintree.views.report import to_html
 

@@ -56,9 +56,9 @@ def fitted(train: Labelled, settings: Settings) -> Model:
 def read_test(test: TableSource, model: Model) -> Labelled:
     """Its scores are weighted as the fit was, if it has that column."""
     weights = None
-    if model.weights:
-        name = model.weights.name
-        if not (weights := match_names([name], test.cells.frame.columns).get(name)):
+    if name := model.roles.names.get("sample_weight"):
+        weights = match_names([name], test.cells.frame.columns).get(name)
+        if not weights:
             notify(f"{test.cells.name}: has no column {name!r}, so its scores are not weighted.")
     return Labelled.of(test, ModelReader(model, test.options, RoleNames(sample_weight=weights), "required", "required"))
 

@@ -1,15 +1,19 @@
 """`plaintree refit`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from plaintree.cli import flags
 from plaintree.cli.outputs import check_outputs, print_json, write_model
-from plaintree.cli.terminal import notify, prepare_kernels, progress_bar
+from plaintree.cli.terminal import prepare_kernels, progress_bar
+from plaintree.errors import PlaintreeError
 
 if TYPE_CHECKING:
     from plaintree.cli.scoring import Labelled
+    from plaintree.cli.sources import TableSource
     from plaintree.files.options import Options
+    from plaintree.files.rows import RoleNames
     from plaintree.model.fitted import Model
 
 
@@ -56,9 +60,8 @@ def refit(
     check_within(within)
     source = TableSource(file, options, cluster)
     check_outputs([out], [model_file, *source.paths])
-    old, roles = load_model(model_file), RoleNames(target, weights, exposure, groups, time)
-    if old.weights and weights is None:
-        notify(f"The model was fitted with weights, from {old.weights.name!r}. Without --weights, rows count alike.")
+    old = load_model(model_file)
+    roles = _with_roles_of(old, source, RoleNames(target, weights, exposure, groups, time))
     labelled = Labelled.of(source, ModelReader(old, options, roles, "required", "required"))
     with working_on(source):
         new = _refitted(old, labelled)
@@ -70,6 +73,26 @@ def refit(
     else:
         compared = f"On these rows, which the new values were fitted to:\n{scores_text(scores)}"
         print("\n\n".join(filter(None, [model_text(new), kept_text(new), compared])))
+
+
+def _with_roles_of(model: "Model", source: "TableSource", roles: "RoleNames") -> "RoleNames":
+    """With the weights, groups and time that the fit had, from the file's columns of the same names."""
+    from plaintree.files.matching import known_names
+    from plaintree.files.names import match_names
+    from plaintree.files.options import Needs
+
+    source.needs = Needs(known_names(model), as_written=True)
+    for role, name in model.roles.names.items():
+        if role == "exposure" or role in roles.columns:  # The reader finds the exposure of all later data.
+            continue
+        if not match_names([name], source.cells.frame.columns):
+            flag = "--weights" if role == "sample_weight" else f"--{role}"
+            raise PlaintreeError(
+                f"The model was fitted with {flag}, and {source.name} has no column {name!r}. "
+                f"Add it, or name its column with {flag}."
+            )
+        roles = replace(roles, **{role: name})
+    return roles
 
 
 def _refitted(model: "Model", labelled: "Labelled") -> "Model":

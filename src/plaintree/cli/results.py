@@ -30,7 +30,7 @@ class Results:
         """The input's columns, then the results."""
         model, rows = self.reader.model, self.reader.scored_rows(cells)
         predictions = predict(model, rows.X, self.threads)
-        _note_future(cells, predictions)
+        _note_unfamiliar(cells, predictions)
         columns = [pl.Series("prediction", predictions.values)]
         exposure = None if rows.given.exposure is None else exposure_of(model, rows.X, rows.given.exposure)
         if exposure is not None:
@@ -44,12 +44,13 @@ class Results:
         return with_results(cells, columns)
 
 
-def _note_future(cells: Cells, predictions: Predictions) -> None:
-    model = predictions.model
-    if predictions.future is not None and (count := int(predictions.future.sum())):
-        assert model.calibration and model.calibration.future
-        name = model.columns[model.calibration.future.column].name
+def _note_unfamiliar(cells: Cells, predictions: Predictions) -> None:
+    model, is_later = predictions.model, predictions.is_later
+    if model.horizon and is_later is not None and (count := int(is_later.sum())):
+        name = model.columns[model.horizon.column].name
         cells.note(f"{counted(count, 'row')} had a {name!r} after the training rows, where errors tend to be larger.")
+    if notice := predictions.gaps_notice():
+        cells.note(notice[0].lower() + notice[1:])
 
 
 def _rules(predictions: Predictions) -> list[pl.Series]:

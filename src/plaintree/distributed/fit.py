@@ -6,8 +6,7 @@ from typing import Any
 from plaintree.distributed.frames import DelayedRows, check_converted, partitions_of
 from plaintree.distributed.source import LoadedTable
 from plaintree.fit.grow.grower import Progress
-from plaintree.fit.pipeline import check_columns, fit_predictor
-from plaintree.fit.pooling import pooled_source
+from plaintree.fit.pipeline import check_columns, fit_surveyed
 from plaintree.model.fitted import Model
 from plaintree.model.settings import Settings
 from plaintree.table.examples import Examples, Given, read_examples
@@ -23,12 +22,7 @@ def fit_partitioned(X: Any, given: Given, settings: Settings, progress: Progress
 
 def fit_partitions(rows: list[DelayedRows], settings: Settings, progress: Progress | None = None) -> Model:
     table = LoadedTable(rows, partial(_read, settings), settings)
-    survey = table.survey()
-    target = survey.model_target(settings)
-    source, plan, columns = pooled_source(survey, settings, partial(table.source, target))
-    predictor, tuning, calibration = fit_predictor(source, columns, plan, settings, progress)
-    roles = table.common.exposure_column, table.common.weights_column
-    return Model(predictor, settings, target, table.named, tuning, calibration, *roles)
+    return fit_surveyed(table.survey(), table.source, table.common.roles, table.named, settings, progress)
 
 
 def _read(settings: Settings, frame: Frame, given: Given) -> Examples:

@@ -14,7 +14,8 @@ from plaintree.errors import PlaintreeError
 from plaintree.model.columns import DATES, DURATIONS, NUMBERS, is_number_type
 from plaintree.model.settings import Settings
 from plaintree.table.examples import Given
-from plaintree.table.frames import is_dask
+from plaintree.table.frames import as_frame, is_dask
+from plaintree.table.roles import check_indexes
 
 #: A `dask.delayed` that gives `(X, Given)`.
 DelayedRows = Any
@@ -37,9 +38,24 @@ def joined_with(X: Any, given: Given) -> tuple[Any, "partial[tuple[Any, Given]]"
             )
         series[role] = column
     names = {role: column.name for role, column in series.items()}
-    joined = X.assign(**{_label(role): column for role, column in series.items()}) if series else X
+    paired = partial(_paired, list(series))
+    meta = paired(X._meta, *(column._meta for column in series.values()))
+    joined = dd.map_partitions(paired, X, *series.values(), meta=meta, align_dataframes=False) if series else X
     emptied: dict[str, Any] = dict.fromkeys(series)
     return joined, partial(_split, replace(given, **emptied), names)
+
+
+def _paired(roles: list[str], partition: Any, *columns: Any) -> Any:
+    """By position, as in memory. Dask's own `assign` pairs by the index, which partitions often repeat."""
+    by_role = dict(zip(roles, columns, strict=True))
+    for role, column in by_role.items():
+        if len(column) != len(partition):
+            raise PlaintreeError(
+                f"A partition of X has {len(partition):,} rows, but that of {role} has {len(column):,}. "
+                "Take both from one Dask frame, after any filter."
+            )
+    check_indexes(as_frame(partition), by_role)
+    return partition.assign(**{_label(role): column.array for role, column in by_role.items()})
 
 
 def _label(role: str) -> str:

@@ -8,7 +8,7 @@ from plaintree.distributed.predict import summed
 from plaintree.distributed.source import LoadedTable
 from plaintree.explain.segments import Segments, segment_sums, segments_of
 from plaintree.fit.grow.grower import Progress
-from plaintree.fit.refit import as_training, refit_source
+from plaintree.fit.refit import as_training, refit_source, with_roles_of
 from plaintree.model.fitted import Model
 from plaintree.table.examples import Examples, Given, examples_for
 from plaintree.table.frames import Frame
@@ -17,13 +17,13 @@ from plaintree.table.target import target_role
 
 def refit_partitioned(model: Model, X: Any, given: Given, progress: Progress | None = None) -> Model:
     """`refit` for a Dask frame."""
-    return refit_partitions(model, partitions_of(X, given), progress)
+    return refit_partitions(model, partitions_of(X, with_roles_of(model, list(map(str, X.columns)), given)), progress)
 
 
 def refit_partitions(model: Model, rows: list[DelayedRows], progress: Progress | None = None) -> Model:
     table = LoadedTable(rows, partial(_read, model), model.settings)
     source, plan = table.source(model.target, model.columns)
-    return refit_source(model, source, plan, table.common.weights_column, progress)
+    return refit_source(model, source, plan, progress)
 
 
 def segments_partitioned(model: Model, X: Any, given: Given) -> Segments:

@@ -9,12 +9,13 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from plaintree.errors import PlaintreeError, import_extra
-from plaintree.explain.importance import importances
-from plaintree.explain.scores import score_rows
+from plaintree.explain.importance import importances, leak_text
+from plaintree.explain.scores import check_has_accuracy, score_rows
 from plaintree.fit.losses import loss_of
 from plaintree.fit.pipeline import fit_model
 from plaintree.model import file
@@ -53,12 +54,18 @@ class Regressor(RegressorMixin, BaseEstimator):
         if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
             warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, 2)
         fit = on_dask("fit").fit_partitioned if is_dask(X) else fit_model
-        return self._adopt(fit(X, Given(y, sample_weight, exposure, groups, time), settings))
+        model = fit(X, Given(y, sample_weight, exposure, groups, time), settings)
+        if leak := leak_text(model):
+            warnings.warn(leak, stacklevel=2)
+        return self._adopt(model)
 
     def refit(
         self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
-        """A new estimator with the same splits or lines, and values, counts and intervals from this data."""
+        """A new estimator with the same splits or lines, and values, counts and intervals from this data.
+
+        Weights, exposure, groups and time that the fit had are taken from the columns of the same names.
+        """
         from plaintree.fit.refit import kept_text, refit
 
         refitted = on_dask("refit").refit_partitioned if is_dask(X) else refit
@@ -84,6 +91,7 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     def accuracy(self, X: Any, y: Any, within: float = 0.10) -> float:
         """The share of rows with `abs(prediction - y) < abs(within * y)`. An exact hit always counts."""
+        check_has_accuracy(self._model)
         return self._scores(X, Given(y), within)["accuracy"]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
@@ -211,7 +219,10 @@ class Regressor(RegressorMixin, BaseEstimator):
         model = self._model
         if is_dask(X):
             return on_dask("predict").lazily(lambda partition: result(predict(model, partition)), X, names)
-        return result(predict(model, X, 1 if type(X) is dict else thread_count(self.n_jobs)))
+        predictions = predict(model, X, 1 if type(X) is dict else thread_count(self.n_jobs))
+        if notice := predictions.gaps_notice():
+            warnings.warn(notice, stacklevel=3)
+        return result(predictions)
 
     def _scores(self, X: Any, given: Given, within: float) -> dict[str, float]:
         if is_dask(X):
@@ -239,6 +250,8 @@ class Regressor(RegressorMixin, BaseEstimator):
         return notebook_html(self.model_)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        if get_config()["display"] == "text":
+            return {"text/plain": repr(self)}
         return {"text/plain": repr(self), "text/html": self._repr_html_inner()}
 
     def __sklearn_tags__(self) -> Any:

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from plaintree.explain.shap import shap_values
+from plaintree.model.columns import inputs_behind
 from plaintree.model.fitted import Model
 from plaintree.model.scorecard import Scorecard
 from plaintree.model.tree import Tree
 from plaintree.table.encoded import Table
 from plaintree.table.lines import line_counts, scorecard_predictions
-from plaintree.table.parts import inputs_behind
 from plaintree.table.predictions import encode_rows
 
 #: Rows at a time, which bounds the memory for their counts of each line.

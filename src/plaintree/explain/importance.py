@@ -2,8 +2,24 @@
 
 import numpy as np
 
-from plaintree.model.fitted import Predictor
+from plaintree.model.fitted import Model, Predictor
 from plaintree.model.tree import Formulas, Tree
+
+#: Few real targets are explained this well, and by one column to this share, unless it is the target in other terms.
+_LEAK_SCORE, _LEAK_SHARE = 0.95, 0.995
+
+
+def leak_text(model: Model) -> str | None:
+    """A sentence, where one column among several gives the target by itself."""
+    if not model.tuning or model.tuning.chosen.score < _LEAK_SCORE:
+        return None
+    shares, offered = importances(model.predictor), sum(column.kind != "ignore" for column in model.inputs)
+    if offered < 2 or shares.max() < _LEAK_SHARE:
+        return None
+    return (
+        f"{model.inputs[shares.argmax()].name!r} alone all but gives the target, so it may be a leak. "
+        "If it is worked out from the target, or is not known in advance, leave it out."
+    )
 
 
 def importances(predictor: Predictor) -> np.ndarray:

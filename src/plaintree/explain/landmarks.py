@@ -6,10 +6,10 @@ import numpy as np
 
 from plaintree.fit.rounding import to_steps
 from plaintree.model import dates
+from plaintree.model.columns import inputs_behind
 from plaintree.model.conditions import Range
 from plaintree.model.fitted import Predictor
 from plaintree.model.tree import Tree
-from plaintree.table.parts import inputs_behind
 
 #: A slope is followed in round steps, of which its range holds at least this many.
 _STEPS_ON_A_SLOPE = 50

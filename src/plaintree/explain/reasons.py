@@ -34,9 +34,8 @@ class Explanation(ABC):
 
     def __init__(self, model: Model, row: Any, coverage: float) -> None:
         self._model, self._coverage, self._row = model, coverage, Row(model, row)
-        values, leaves = predict_encoded(model.predictor, self._row.table)
-        self._predictions = Predictions(model, self._row.table, values, leaves)
-        self.prediction: float = values.item()
+        self._predictions = Predictions(model, self._row.table, *predict_encoded(model.predictor, self._row.table))
+        self.prediction: float = self._predictions.values.item()
 
     @cached_property
     def interval(self) -> tuple[float, float] | None:
@@ -104,17 +103,16 @@ class Explanation(ABC):
         subject = target_text(model) if amounts.probability else f"predicted {target_text(model)}"
         opening = f"{subject[0].upper()}{subject[1:]}" if amounts.probability else f"The {subject}"
         opening += f" is {amounts.value(self.prediction)}"
+        is_later = self._predictions.is_later
+        remark = " The row is dated after training." * (is_later is not None and bool(is_later.any()))
         if self.interval is None or amounts.probability:  # The outcome is yes or no, whatever its interval.
-            return f"{opening}, {self._support()}."
+            return f"{opening}, {self._support()}.{remark}"
         interval = f"{100 * self._coverage:g}% interval of {amounts.span(*self.interval)}"
         if model.exposure is None:
-            opening += f", with a {interval}, {self._support()}."
-        else:
-            exposure = 1.0 if self._exposure is None else self._exposure.item()
-            opening += f", {self._support()}. For an exposure of {number_text(exposure)}, the expected total is "
-            opening += f"{amounts.value(self.prediction * exposure)}, with a {interval}."
-        future = self._predictions.future
-        return opening + " The row is dated after training." * (future is not None and bool(future.any()))
+            return f"{opening}, with a {interval}, {self._support()}.{remark}"
+        exposure = 1.0 if self._exposure is None else self._exposure.item()
+        opening += f", {self._support()}. For an exposure of {number_text(exposure)}, the expected total is "
+        return f"{opening}{amounts.value(self.prediction * exposure)}, with a {interval}.{remark}"
 
     def _slope_reason(self, column: Column, counted_as: float, slope: str, count: float) -> str:
         """As in `area is 4,000, counted as 3,100: +55 for each 1 above 1,500, 1,600 times`."""

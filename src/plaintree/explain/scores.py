@@ -113,12 +113,13 @@ class Scores:
         )
 
     def as_dict(self) -> dict[str, float]:
-        """`accuracy`, `rmse`, `mae`, `r2` and `rows`, and whichever other figures apply."""
+        """`rmse`, `mae`, `r2` and `rows`, and whichever other figures apply."""
         if not self.n_rows:
             raise PlaintreeError("There are no rows to score. Give at least one with a target and some weight.")
         yardstick = self.yardstick
         r2 = _explained(self.rmse, self.spread, power=2)
-        scores = {"accuracy": self.hits / self.weight, "rmse": self.rmse, "mae": self.mae, "r2": r2}
+        scores = {} if yardstick.has_labels else {"accuracy": self.hits / self.weight}
+        scores |= {"rmse": self.rmse, "mae": self.mae, "r2": r2}
         if yardstick.has_deviance:
             scores |= {"deviance": self.loss, "deviance_explained": _explained(self.loss, self.constant_loss)}
         if yardstick.quantile is not None:
@@ -188,6 +189,14 @@ def scores_table(scores: Mapping[str, Scores]) -> list[list[str]]:
 def check_within(within: float) -> None:
     if not isinstance(within, Real) or not within >= 0:
         raise PlaintreeError(f"within must be a fraction of zero or more, such as 0.10, not {within!r}.")
+
+
+def check_has_accuracy(model: Model) -> None:
+    if model.positive is not None:
+        raise PlaintreeError(
+            f"{model.target.name!r} is a yes or a no, so no probability is within a fraction of it. "
+            "Judge the model by its AUC or Brier score, which `plaintree evaluate` and the report give."
+        )
 
 
 def _check_domain(model: Model, loss: Loss, outcomes: Outcomes) -> None:

@@ -59,7 +59,7 @@ class _Batch(NamedTuple):
 def shap_values(tree: Tree, table: Table, threads: int = 1) -> np.ndarray:
     """An (n, columns + 1) array whose rows add up to the predictions. The base value is last."""
     router = router_of(tree)
-    leaves = router.leaves(table, threads)  # This also refuses infinite values.
+    leaves = router.route(table, threads)[0]  # This also refuses infinite values.
     base, values = _centre(tree)
     result = np.zeros((table.n_rows, len(tree.columns) + 1))
     result[:, -1] = base

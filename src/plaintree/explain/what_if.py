@@ -11,10 +11,10 @@ import numpy as np
 from plaintree.explain.landmarks import Landmarks, deciding_inputs
 from plaintree.explain.row import one_row
 from plaintree.model.amounts import Amounts, name_text, value_text
-from plaintree.model.columns import Column
+from plaintree.model.columns import Column, inputs_behind
 from plaintree.model.fitted import Model, Predictor
 from plaintree.table.encoded import Encoded, Table
-from plaintree.table.parts import inputs_behind, with_parts
+from plaintree.table.parts import with_parts
 from plaintree.table.predictions import predict_encoded
 from plaintree.text import MOST_LISTED, aligned
 
@@ -70,7 +70,7 @@ class WhatIf(list[Change]):
 def what_if(model: Model, row: Any) -> WhatIf:
     table = one_row(model, row)
     predictor, values = model.predictor, table.first_row()
-    (prediction,), leaves = predict_encoded(predictor, table)
+    (prediction,), leaves, _ = predict_encoded(predictor, table)
     changes = []
     for place in deciding_inputs(predictor, leaves):
         column, probe = model.columns[place], _probe(predictor, values, place)

@@ -71,13 +71,15 @@ class Results:
         """The interval: for a rate, on the total over the row's exposure."""
         calibration, column = self.model.calibrated, self.model.exposure
         exposure = Variable(column.name, Read(column), column) if column else None
+        noise = Variable("noise", self._noise())
         centre: Expression = Arithmetic(self.prediction, "*", exposure) if exposure else self.prediction
 
         def bound(name: str, side: int) -> Variable:
-            offset: Expression = Variable(f"to {name}", self._offset(coverage, side))
+            start = self._widened(name, coverage, side)
+            offset: Expression = Arithmetic(Variable(f"to {name}", self._reach(coverage, side)), "*", noise)
             if exposure:
-                offset = Arithmetic(offset, "*", Call("sqrt", (exposure,)))
-            end: Expression = Arithmetic(centre, "+", offset)
+                start, offset = Arithmetic(start, "*", exposure), Arithmetic(offset, "*", self._spread(exposure))
+            end: Expression = Arithmetic(start, "+", offset)
             if calibration.whole:
                 end = Call("floor", (Arithmetic(end, "+", 0.5),))
             end = Clip(Call("greatest" if side else "least", (end, centre)), calibration.floor, calibration.ceiling)
@@ -87,22 +89,42 @@ class Results:
 
         return bound("lower", 0), bound("upper", 1)
 
-    def _offset(self, coverage: float, side: int) -> Expression:
-        """What is added to the prediction to give its lower bound (side 0) or its upper one."""
-        calibration = self.model.calibrated
+    def _noise(self) -> Expression:
+        noise = self.model.calibrated.noise
+        if len(noise) == 1:
+            return noise.item()
+        tree = self.model.tree
+        return Staircase(self.node, tree.number[tree.leaves][1:].tolist(), noise[tree.leaves].tolist())
 
-        def by_band(future: bool) -> Expression:
-            reach = calibration.reach(coverage, future)[side]
-            if calibration.edges is not None:
-                return Staircase(self.prediction, calibration.edges.tolist(), reach.tolist())
-            tree = self.model.tree
-            return Staircase(self.node, tree.number[tree.leaves][1:].tolist(), reach[tree.leaves].tolist())
+    def _reach(self, coverage: float, side: int) -> Expression:
+        """The multiple of the noise that is added to the prediction for its lower bound (side 0) or its upper one."""
+        calibration, horizon = self.model.calibrated, self.model.horizon
 
-        if (future := calibration.future) is None:
+        def by_band(is_later: bool) -> Expression:
+            reach = calibration.reach(coverage, is_later)[:, side].tolist()
+            return Staircase(self.prediction, calibration.edges.tolist(), reach) if len(reach) > 1 else reach[0]
+
+        if horizon is None or calibration.later is None:
             return by_band(False)
-        first = max(math.floor(future.after) + 1.0, math.nextafter(future.after, math.inf))
-        later = Meets(self._input(future.column), Range(self.model.columns[future.column], first, math.inf, False))
+        first = max(math.floor(horizon.after) + 1.0, math.nextafter(horizon.after, math.inf))
+        later = Meets(self._input(horizon.column), Range(self.model.columns[horizon.column], first, math.inf, False))
         return If((later,), by_band(True), by_band(False))
+
+    def _widened(self, name: str, coverage: float, side: int) -> Expression:
+        """The prediction, moved outward for each gap or unseen level of a kind that training did not have."""
+        terms = []
+        for widening in self.model.calibrated.widenings:
+            if reach := widening.reach(coverage).item(side):
+                test = Meets(self._input(widening.column), widening.condition(self.model.columns[widening.column]))
+                terms.append(Term(If((test,), reach, 0.0)))
+        return Variable(f"start of {name}", Chain(self.prediction, "+", tuple(terms))) if terms else self.prediction
+
+    def _spread(self, exposure: Variable) -> Expression:
+        credible = self.model.calibrated.credible_exposure
+        if math.isinf(credible):
+            return Call("sqrt", (exposure,))
+        growth = Arithmetic(1.0, "+", Arithmetic(exposure, "/", credible))
+        return Call("sqrt", (Arithmetic(exposure, "*", growth),))
 
     def _input(self, place: int) -> Variable:
         if place not in self._variables:

@@ -13,9 +13,8 @@ from plaintree.files.options import Options
 from plaintree.files.rows import FileRows, RoleNames
 from plaintree.files.values.conventions import typed_table
 from plaintree.files.values.labels import clean, is_gap, nearest_levels, spread
-from plaintree.model.columns import UNSEEN, Column, Kind
+from plaintree.model.columns import UNSEEN, Column, Kind, inputs_behind
 from plaintree.model.fitted import Model
-from plaintree.table.parts import inputs_behind
 from plaintree.text import counted
 
 Want = Literal["required", "optional", "unused"]

@@ -32,6 +32,8 @@ class Loss(ABC):
     from_sums: ClassVar[bool] = True  # whether a node's weight and sum of targets decide its value and its splits
     counts_events: ClassVar[bool] = False  # whether a target times its weight is a number of events
     floor: ClassVar[float] = -math.inf  # no target or prediction is below it
+    ceiling: ClassVar[float] = math.inf  # nor above this
+    in_target_units: ClassVar[bool] = False  # whether `error` is, rather than growing as a square
     domain: ClassVar[str] = "any numbers"  # the targets that it accepts, in words
     scores: ClassVar[tuple[str, ...]] = ()  # the scores that suit it, beyond accuracy, RMSE, MAE and R²
 
@@ -65,6 +67,7 @@ class SquaredError(Deviance):
     code = SQUARED
     metric = "RMSE"
     score_name = "R²"
+    in_target_units: ClassVar[bool] = True
 
     def row_losses(self, y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         return np.square(y - predictions)
@@ -80,7 +83,8 @@ class Brier(SquaredError):
     """Squared error on a yes/no target, which is half the Gini impurity."""
 
     metric = "Brier score"
-    floor = 0.0
+    in_target_units = False
+    floor, ceiling = 0.0, 1.0
     domain = "two labels"
     scores = ("auc", "brier")
 
@@ -144,13 +148,13 @@ class LogLoss(Deviance):
     code = SQUARED  # Kernels only summarise its rows, which they do as for squared error.
     metric = "log loss"
     link = "logit"
-    floor = 0.0
+    floor, ceiling = 0.0, 1.0
     domain = "two labels"
     scores = ("auc", "brier")
 
     def row_losses(self, y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        likelihood = np.where(y > 0, predictions, 1 - predictions)
-        return -2 * np.log(np.maximum(likelihood, _LEAST_PREDICTION))
+        """A target may also be a share of yeses."""
+        return Poisson().row_losses(y, predictions) + Poisson().row_losses(1 - y, 1 - predictions)
 
     def newton(self, y: np.ndarray, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return y - predictions, predictions * (1 - predictions)
@@ -165,6 +169,7 @@ class Quantile(Loss):
     code = QUANTILE
     metric = "pinball loss"
     from_sums = False
+    in_target_units = True
     scores: ClassVar[tuple[str, ...]] = ("pinball",)
 
     @property

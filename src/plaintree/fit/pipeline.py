@@ -1,24 +1,34 @@
 """The one path from data and settings to a model."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from plaintree.errors import PlaintreeError
+from plaintree.fit.cases import MOST_CELLS, counted_cases
 from plaintree.fit.draft import grow_draft
 from plaintree.fit.grow.grower import Progress
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.rows import Training
 from plaintree.fit.grow.units import Units
 from plaintree.fit.losses import loss_of
-from plaintree.fit.pooling import pooled_source
 from plaintree.fit.source import LocalSource, Selection, Source
+from plaintree.fit.tune.folds import possible_copies
 from plaintree.model.columns import Column
-from plaintree.model.fitted import Fitted, Model
+from plaintree.model.fitted import Fitted, Model, RoleColumns
 from plaintree.model.settings import Settings
 from plaintree.model.tree import Tree
 from plaintree.runtime.threads import thread_count
 from plaintree.table.examples import Examples, Given, read_examples
 from plaintree.table.frames import Frame, as_frame
+from plaintree.table.survey import Survey
+
+#: Gives the training rows, coded by a model's target and columns, and the plan of plain growth for them.
+Coder = Callable[[Column, tuple[Column, ...]], tuple[Source, Plan]]
+#: No table is held to have more copies of a record than this.
+_MOST_COPIES = 7
 
 
 def fit_model(X: Any, given: Given, settings: Settings, progress: Progress | None = None) -> Model:
@@ -28,16 +38,34 @@ def fit_model(X: Any, given: Given, settings: Settings, progress: Progress | Non
         raise PlaintreeError("X has no rows. A model needs at least one.")
     check_columns(frame)
     examples = read_examples(frame, given, settings, threads)
-    survey = examples.survey(settings)
+    coder = partial(_coded, examples, settings)
+    return fit_surveyed(examples.survey(settings), coder, examples.roles, frame.named, settings, progress)
+
+
+def fit_surveyed(
+    survey: Survey, coder: Coder, roles: RoleColumns, named: bool, settings: Settings, progress: Progress | None
+) -> Model:
+    """The rest of a fit, wherever its rows are."""
     target = survey.model_target(settings)
+    if may_count_cases(roles, survey.n_rows, settings) and (cases := counted_cases(coder(target, survey.columns)[0])):
+        survey, coder = cases.survey(settings), partial(_coded, cases, settings)
+    source, plan = coder(target, survey.model_columns(settings))
+    # Copies of a record, as after a join, do not make its levels frequent.
+    n_rare = survey.count_rare(settings)
+    if survey.count_rare(settings, _MOST_COPIES) > n_rare and (census := possible_copies(source, survey.n_rows)):
+        copies = int(np.median(census.counts))
+        if survey.count_rare(settings, copies) > n_rare:
+            source, plan = coder(target, survey.model_columns(settings, copies))
+    fitted = fit_predictor(source, source.columns, plan, settings, progress)
+    return Model(settings=settings, target=target, named=named, roles=roles, **fitted._asdict())
 
-    def source_for(columns: tuple[Column, ...]) -> tuple[LocalSource, Plan]:
-        return local_source(examples.coded_by(columns, target), settings, threads)
 
-    source, plan, columns = pooled_source(survey, settings, source_for)
-    predictor, tuning, calibration = fit_predictor(source, columns, plan, settings, progress)
-    roles = examples.exposure_column, examples.weights_column
-    return Model(predictor, settings, target, frame.named, tuning, calibration, *roles)
+def may_count_cases(roles: RoleColumns, n_rows: int, settings: Settings) -> bool:
+    return settings.tune and n_rows <= MOST_CELLS and list(roles.names) == ["sample_weight"]
+
+
+def _coded(examples: Examples, settings: Settings, target: Column, columns: tuple[Column, ...]) -> tuple[Source, Plan]:
+    return local_source(examples.coded_by(columns, target), settings, thread_count(settings.n_jobs))
 
 
 def local_source(examples: Examples, settings: Settings, threads: int) -> tuple[LocalSource, Plan]:
@@ -132,9 +160,19 @@ def _attempt(source: Source, settings: Settings, progress: Progress | None, plan
     if not settings.tune:
         draft = grow_draft(source.rows(Selection()), plan, progress)
         return Fitted(draft.constrained(draft.estimated(None)))
-    from plaintree.fit.tune.start import tuned_fit  # A plain fit need not load the tuner.
+    # A plain fit need not load the tuner, nor a tree's fit the scorecard's kernels.
+    from plaintree.fit.tune.targets import Targets
+    from plaintree.fit.tune.trees import Trees
+    from plaintree.fit.tune.tuner import tuned
 
-    return tuned_fit(source, plan, settings, progress)
+    targets = source.summed(partial(Targets.of, plan.units))
+    if settings.model == "tree":
+        return tuned(
+            source, targets, Trees.of(plan, targets, settings, source.in_memory), settings.random_state, progress
+        )
+    from plaintree.fit.tune.scorecards import Scorecards
+
+    return tuned(source, targets, Scorecards.of(plan, settings), settings.random_state, progress)
 
 
 def _merit(fitted: Fitted) -> float:

@@ -1,40 +1,45 @@
 """Refresh a model on new rows: the same splits or lines, with new values, counts, scores and intervals.
 
 The tuner does the work, on a family of models that has only the one shape. So its folds give errors on rows that
-the new values were not fitted on, with groups, time and copies treated as in any fit.
+the new values were not fitted on, with groups, time and equal rows treated as in any fit.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from plaintree.errors import PlaintreeError
+from plaintree.fit.cases import counted_cases
 from plaintree.fit.grow.grower import Progress
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.rows import Rows
-from plaintree.fit.pipeline import constrained_plan, local_source
+from plaintree.fit.losses import Loss
+from plaintree.fit.pipeline import constrained_plan, local_source, may_count_cases
 from plaintree.fit.refit_tree import RefittedTree, without_lone_targets
 from plaintree.fit.source import Selection, Source
-from plaintree.fit.tune.choice import AS_GOOD
 from plaintree.fit.tune.family import Family, Path
 from plaintree.fit.tune.held import HeldRows
-from plaintree.fit.tune.start import validated_fit
 from plaintree.fit.tune.targets import Targets
 from plaintree.fit.tune.trees import Trees
+from plaintree.fit.tune.tuner import tuned
 from plaintree.model.columns import Column
 from plaintree.model.fitted import Fitted, Model, Predictor
 from plaintree.model.scorecard import Scorecard
 from plaintree.model.settings import FEWEST_ROWS
 from plaintree.model.tree import Tree
+from plaintree.model.tuning import Later, Size
 from plaintree.runtime.threads import thread_count
 from plaintree.table.encoded import Encoded, Table
 from plaintree.table.examples import Examples, Given, examples_for
 from plaintree.table.frames import as_frame
 from plaintree.text import counted, plural
+
+Figures = TypeVar("Figures", Size, Later)
 
 _MOST_NAMED = 10
 #: Amounts that add, fitted to this many rows, err on others within a thousandth of how they would with any more.
@@ -48,22 +53,37 @@ def refit(model: Model, X: Any, given: Given, progress: Progress | None = None) 
         raise PlaintreeError("A refit needs the new rows' target. Give y.")
     if not frame.n_rows:
         raise PlaintreeError("X has no rows. A refit needs at least one.")
-    examples = as_training(examples_for(model, frame, given, threads))
-    source, plan = local_source(examples, model.settings, threads)
-    return refit_source(model, source, plan, examples.weights_column, progress)
+    examples = as_training(examples_for(model, frame, with_roles_of(model, frame.names, given), threads))
+    return refit_source(model, *local_source(examples, model.settings, threads), progress)
 
 
-def refit_source(
-    model: Model, source: Source, plain: Plan, weights: Column | None = None, progress: Progress | None = None
-) -> Model:
-    """For rows anywhere, coded `as_training`, with their plan of plain growth and their column of weights."""
-    old = model.predictor
+def with_roles_of(model: Model, names: Sequence[str], given: Given) -> Given:
+    """With the weights, groups and time that the fit had, from the columns of the same `names`."""
+    found: dict[str, Any] = {}
+    for role, name in model.roles.names.items():
+        if role == "exposure" or role in given.roles:  # All later data is searched for its exposure.
+            continue
+        if name not in names:
+            raise PlaintreeError(
+                f"The model was fitted with {role}, and the new rows have no column {name!r}. Give {role} again"
+                f"{', or sample_weight=1 for rows that count alike' * (role == 'sample_weight')}."
+            )
+        found[role] = name
+    return replace(given, **found)
+
+
+def refit_source(model: Model, source: Source, plain: Plan, progress: Progress | None = None) -> Model:
+    """For rows anywhere, coded `as_training`, with their plan of plain growth."""
+    old, targets = model.predictor, source.summed(partial(Targets.of, plain.units))
+    if may_count_cases(targets.roles, targets.n_rows, model.settings) and (cases := counted_cases(source)):
+        source, plain = local_source(cases, model.settings, source.threads)
+        targets = source.summed(partial(Targets.of, plain.units))
     plan = constrained_plan(plain, model.columns, model.settings).but(min_rows=fewest_rows(model))
     if isinstance(old, Tree) and not model.settings.tune:
         fitted = Fitted(RefittedTree.of(old, source.rows(Selection()), plan, tuned=False).cut(0, 0.0))
     else:
-        fitted = _validated(model, source, plan, progress)
-    new, tuning = fitted.predictor, fitted.tuning
+        fitted = _no_better_than(model, _validated(model, source, targets, plan, progress), plan.loss)
+    new = fitted.predictor
     if isinstance(old, Tree) and isinstance(new, Tree):
         new = without_lone_targets(new, old, plan)
         kept = new.number[new.is_leaf & (new.n_rows < plan.min_rows)].tolist()
@@ -72,11 +92,35 @@ def refit_source(
 
         assert isinstance(new, Scorecard)
         kept = [place + 1 for place in kept_lines(new, plan.min_rows)]
-    if tuning and model.tuning:  # These describe how the shape was found.
-        tuning = replace(tuning, searched=model.tuning.searched, why_constant=model.tuning.why_constant)
-    return replace(
-        model, predictor=new, tuning=tuning, calibration=fitted.calibration, weights=weights, kept=tuple(kept)
-    )
+    return replace(model, roles=targets.roles, **fitted._replace(predictor=new, kept=tuple(kept))._asdict())
+
+
+def _no_better_than(model: Model, fitted: Fitted, loss: Loss) -> Fitted:
+    """The new rows may be those that chose the splits or lines, so a refit claims no more than its fit did.
+
+    Where both its error and its score are the better, errors and intervals widen until one of them is not.
+    """
+    if not (model.tuning and (tuning := fitted.tuning)):
+        return fitted
+
+    def bounded(new: Figures, old: Size | Later) -> tuple[Figures, float]:
+        """The figures, and the factor on their intervals."""
+        factor = 1.0
+        if new.error and new.score < 1:
+            by_score = loss.error(np.array((1 - old.score) / (1 - new.score))) / loss.error(np.array(1.0))
+            factor = max(min(old.error / new.error, float(by_score)), 1.0)
+        figures = replace(new, error=new.error * factor, score=min(new.score, old.score))
+        return figures, factor if loss.in_target_units else math.sqrt(factor)
+
+    (chosen, wider), later, calibration = bounded(tuning.chosen, model.tuning.chosen), tuning.later, fitted.calibration
+    later_wider = wider
+    if later and model.tuning.later:
+        later, later_wider = bounded(later, model.tuning.later)
+    if calibration:
+        later_scores = None if calibration.later is None else calibration.later * (later_wider / wider)
+        calibration = replace(calibration, noise=calibration.noise * wider, later=later_scores)
+    tuning = replace(tuning, searched=model.tuning.searched, why_constant=model.tuning.why_constant)
+    return fitted._replace(tuning=replace(tuning, sizes=(chosen,), chosen=chosen, later=later), calibration=calibration)
 
 
 def as_training(examples: Examples) -> Examples:
@@ -124,8 +168,8 @@ def kept_text(model: Model) -> str | None:
     )
 
 
-def _validated(model: Model, source: Source, plan: Plan, progress: Progress | None) -> Fitted:
-    targets, settings = source.summed(partial(Targets.of, plan.units)), model.settings
+def _validated(model: Model, source: Source, targets: Targets, plan: Plan, progress: Progress | None) -> Fitted:
+    settings = model.settings
     grown: Family
     if isinstance(model.predictor, Tree):
         grown = Trees.of(plan, targets, replace(settings, min_samples_leaf=plan.min_rows), in_memory=False)
@@ -134,7 +178,7 @@ def _validated(model: Model, source: Source, plan: Plan, progress: Progress | No
 
         grown = Scorecards.of(plan, settings)
     family: Any = _OneShape(grown, model.predictor)
-    return validated_fit(source, targets, family, settings.random_state, AS_GOOD, progress)
+    return tuned(source, targets, family, settings.random_state, progress)
 
 
 @dataclass(frozen=True)
@@ -159,7 +203,7 @@ class _OneShape:
             return RefittedTree.of(self.old, rows, plan, tuned=True)
         return _RefittedLines.of(self.old, rows, plan)
 
-    def thorough(self, best_size: int) -> None:
+    def rival(self, best_size: int) -> None:
         return None
 
 

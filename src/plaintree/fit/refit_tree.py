@@ -12,7 +12,7 @@ from plaintree.fit.restate import restated
 from plaintree.fit.rounding import rounded_values, to_steps
 from plaintree.fit.shrinkage import shrunk_values
 from plaintree.fit.tune.held import HeldRows
-from plaintree.fit.tune.trees import finished, shrunk
+from plaintree.fit.tune.trees import finished, never_certain, shrunk
 from plaintree.model.tree import Formulas, Tree
 from plaintree.table.routing import router_of
 
@@ -61,7 +61,7 @@ class RefittedTree:
     def cut(self, size: int, shrinkage: float) -> Tree:
         draft, plan = self.draft, self.draft.plan
         if self.old.formulas is not None:
-            return self._linear(shrinkage if self.tuned else None)
+            return never_certain(self._linear(shrinkage), plan) if self.tuned else self._linear(None)
         tree = shrunk(draft.tree, plan, shrinkage)
         return _with_old_values(finished(tree, draft) if self.tuned else tree, self.old, plan, self.tuned)
 

@@ -22,8 +22,8 @@ def rounded_values(tree: Tree, plan: Plan) -> Tree:
     """The value of a node whose targets are all equal stays as it is, unless it was moved."""
     doubt = np.maximum(standard_errors(tree), np.abs(tree.value - tree.plain) * (tree.spread == 0))
     steps = np.clip(np.abs(tree.value) * _OF_VALUE, doubt * _FINEST, doubt * _OF_ERROR)
-    if plan.loss.link == "log":  # No value may reach zero.
-        steps = np.minimum(steps, tree.value * _OF_VALUE)
+    room = np.minimum(tree.value - plan.loss.floor, plan.loss.ceiling - tree.value)
+    steps = np.minimum(steps, room * _OF_VALUE)  # No rate may reach 0, and no probability 0 or 1.
     # A quantile is one row's target, which is not to be given away.
     plain = tree.plain if plan.loss.from_sums else to_steps(tree.plain, steps)
     if plan.directions.any() and steps.any():  # Only one step for all keeps the values in order.

@@ -14,6 +14,8 @@ _ENOUGH_ROWS = 20
 _MOST_ERRORS = 2.85
 #: Rounds of scaling to the total and holding near the means. Each leaves a small share of the last one's gap.
 _BALANCING_ROUNDS = 4
+#: However unequal the weights, a probability stays so far from 0 and 1 that rounding cannot take it there.
+_LEAST_CHANCE = 1e-12
 
 
 def shrunk_values(tree: Tree, plan: Plan, shrinkages: np.ndarray) -> np.ndarray:
@@ -76,14 +78,17 @@ def standard_errors(tree: Tree) -> np.ndarray:
 
 
 def _own_values(tree: Tree, plan: Plan) -> np.ndarray:
-    """The plain values. Where zero may not be predicted, a node of zeros gets half a row at its parent's value."""
-    if plan.loss.link != "log" or tree.plain.all():
+    """The plain values. A node whose value is one that the loss holds impossible, such as a rate of zero or a
+    probability of 1, also gets half a row of the mean weight at its parent's value."""
+    impossible = (tree.plain <= plan.loss.floor) | (tree.plain >= plan.loss.ceiling)
+    if not impossible.any():
         return tree.plain
-    values = tree.plain.copy()
+    half_a_row = 0.5 * tree.weight[0] / tree.n_rows[0]
+    borrowed, values = impossible * half_a_row / (tree.weight + half_a_row), tree.plain.copy()
+    values[0] += borrowed[0] * (0.5 - values[0])  # Only a probability is impossible at the root.
     for layer in tree.layers[1:]:
-        half_a_row = values[tree.parent[layer]] * 0.5 / (tree.n_rows[layer] + 0.5)
-        values[layer] = np.where(values[layer] > 0, values[layer], half_a_row)
-    return values
+        values[layer] += borrowed[layer] * (values[tree.parent[layer]] - values[layer])
+    return values.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE) if plan.loss.ceiling == 1 else values
 
 
 def _evidence(tree: Tree, plan: Plan) -> np.ndarray:

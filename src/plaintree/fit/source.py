@@ -8,7 +8,8 @@ from typing import ClassVar, Protocol, Self, TypeVar
 import numpy as np
 
 from plaintree.fit.grow.rows import LocalRows, Rows, Training
-from plaintree.fit.tune.keys import Unit, lots_of, record_keys
+from plaintree.fit.tune.keys import Unit, input_keys, lots_of
+from plaintree.model.columns import Column
 from plaintree.table.examples import Examples
 
 #: The lowest and the highest target that a model is shown. Those beyond are capped.
@@ -25,16 +26,16 @@ class Partition:
     _lots: dict[tuple[Unit, int], np.ndarray] = field(default_factory=dict, repr=False)
 
     @cached_property
-    def record_keys(self) -> np.ndarray:
-        return record_keys(self.examples.table, self.examples.y)
+    def input_keys(self) -> np.ndarray:
+        return input_keys(self.examples.table)
 
     def keys(self, unit: Unit) -> np.ndarray:
         """A number for each row, shared by the rows of one unit."""
         if unit == "group":
             assert self.examples.groups is not None
             return self.examples.groups
-        if unit == "record":
-            return self.record_keys
+        if unit == "inputs":
+            return self.input_keys
         return np.arange(self.first, self.first + len(self.examples.y), dtype=np.uint64)
 
     def lots(self, unit: Unit, seed: int) -> np.ndarray:
@@ -47,8 +48,7 @@ class Partition:
         if column is None:
             assert self.examples.time is not None
             return self.examples.time
-        encoded = self.examples.table.encoded[column]
-        return encoded.floats() if encoded else np.full(len(self.examples.y), np.nan)
+        return self.examples.table.floats(column)
 
 
 @dataclass(frozen=True)
@@ -113,6 +113,7 @@ class Source(Protocol):
     """Training data, wherever it is."""
 
     in_memory: ClassVar[bool]
+    columns: tuple[Column, ...]
     threads: int  # on which folds may grow side by side
 
     def rows(self, selection: Selection, alone: bool = True) -> Rows:
@@ -127,6 +128,7 @@ class LocalSource:
 
     def __init__(self, examples: Examples, training: Training) -> None:
         self.partition, self.training, self.threads = Partition(examples), training, training.threads
+        self.columns = examples.table.columns
 
     def rows(self, selection: Selection, alone: bool = True) -> Rows:
         rows = selection.rows(self.training, self.partition)

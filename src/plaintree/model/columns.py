@@ -1,6 +1,7 @@
 """What a column means: its kind and its levels, apart from any dtype."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -179,6 +180,11 @@ class Column:
         if not dates.EARLIEST <= micros <= dates.LATEST:
             raise self.refusal(value, "within the years 1 to 9999", "leave it missing")
         return micros
+
+
+def inputs_behind(columns: Sequence[Column], places: Iterable[int]) -> list[int]:
+    """The places of the given columns that these columns are, or are derived from, in order."""
+    return sorted({part.source if (part := columns[place].part) else place for place in places})
 
 
 @lru_cache(maxsize=4096, typed=True)  # A large tree lists the same few levels again and again.

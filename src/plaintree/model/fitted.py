@@ -1,12 +1,12 @@
 """Everything that a fit produces and a model file holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from plaintree.errors import PlaintreeError
 from plaintree.model.calibration import Calibration
-from plaintree.model.columns import Column, Level
+from plaintree.model.columns import Column, Level, inputs_behind
 from plaintree.model.scorecard import Scorecard
 from plaintree.model.settings import Settings
 from plaintree.model.tree import Tree
@@ -15,12 +15,37 @@ from plaintree.model.tuning import Tuning
 Predictor = Tree | Scorecard
 
 
+@dataclass(frozen=True)
+class RoleColumns:
+    """Where a fit found each row's weight, exposure, group and time. Later data is searched for the same names."""
+
+    sample_weight: Column | None = None
+    exposure: Column | None = None  # set where predictions are rates; a node's or line's weight is then exposure
+    groups: Column | None = None
+    time: Column | None = None
+
+    @property
+    def names(self) -> dict[str, str]:
+        """Of the columns, by the roles that the fit had."""
+        return {role: column.name for role, column in vars(self).items() if column}
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """Where the training rows end in time. Errors tend to be larger on later rows."""
+
+    column: int  # the place of the input that orders the rows
+    after: float  # a row is later if its value is above this
+
+
 class Fitted(NamedTuple):
     """The parts of a model that come from the rows."""
 
     predictor: Predictor
     tuning: Tuning | None = None
     calibration: Calibration | None = None
+    horizon: Horizon | None = None
+    kept: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +56,9 @@ class Model:
     named: bool  # whether the training columns had names of their own
     tuning: Tuning | None = None
     calibration: Calibration | None = None
-    exposure: Column | None = None  # set where predictions are rates; a node's or line's weight is then exposure
-    weights: Column | None = None  # set where the rows were weighted
+    horizon: Horizon | None = None
     kept: tuple[int, ...] = ()  # after a refit: the nodes, or lines from 1, whose too few rows left their values
+    roles: RoleColumns = field(default_factory=RoleColumns)
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -44,6 +69,20 @@ class Model:
     def inputs(self) -> tuple[Column, ...]:
         """The columns that were given."""
         return tuple(column for column in self.columns if column.part is None)
+
+    @cached_property
+    def used_inputs(self) -> list[int]:
+        """The places of the inputs that a prediction may read."""
+        return inputs_behind(self.columns, self.predictor.used)
+
+    @cached_property
+    def complete_inputs(self) -> list[int]:
+        """Those of the `used_inputs` that had no gaps in training."""
+        return [place for place in self.used_inputs if not self.columns[place].has_gaps]
+
+    @property
+    def exposure(self) -> Column | None:
+        return self.roles.exposure
 
     @property
     def positive(self) -> Level | None:
@@ -67,6 +106,11 @@ class Model:
     @property
     def calibrated(self) -> Calibration:
         """The calibration, for work that cannot do without an interval."""
+        if self.calibration is None and self.positive is not None:
+            raise PlaintreeError(
+                f"{self.target.name!r} is a yes or a no, so it has no interval. The predicted probability says how "
+                "sure each outcome is; `segments` (evaluate --segments) gives limits for the rate of a group."
+            )
         if self.calibration is None:
             raise PlaintreeError(
                 "This model has no held-out errors to calibrate an interval on. "

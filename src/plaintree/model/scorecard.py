@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import ClassVar, Literal
 
 from plaintree.model.columns import Column
 from plaintree.model.conditions import Condition
@@ -78,6 +78,12 @@ class Scorecard:
     target_mean: float
     spread: float  # the standard deviation of the training targets
     importances: tuple[float, ...]  # for each column; they add up to 1 unless there is no line
+
+    unit: ClassVar[Literal["line"]] = "line"  # what `size` counts
+
+    @property
+    def size(self) -> int:
+        return len(self.lines)
 
     @cached_property
     def places(self) -> dict[str, int]:

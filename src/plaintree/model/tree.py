@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from numbers import Integral
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -63,6 +64,12 @@ class Tree:
     target_range: tuple[float, float]  # outliers beyond it count in the end bars
     formulas: Formulas | None = None
     given: frozenset[int] = frozenset()  # the numbers of the nodes whose split, or lack of one, the user set
+
+    unit: ClassVar[Literal["leaf"]] = "leaf"  # what `size` counts
+
+    @property
+    def size(self) -> int:
+        return len(self.leaves)
 
     def __len__(self) -> int:
         return len(self.number)

@@ -19,6 +19,7 @@ from plaintree.model.columns import (
     Column,
     Kind,
     Level,
+    inputs_behind,
     is_missing,
     is_number_type,
     number_level,
@@ -27,7 +28,7 @@ from plaintree.model.columns import (
 from plaintree.runtime.threads import WORTH_A_THREAD, each
 from plaintree.table.encoded import Encoded, Table
 from plaintree.table.frames import Frame
-from plaintree.table.parts import inputs_behind, with_parts
+from plaintree.table.parts import with_parts
 from plaintree.table.singles import as_printed
 from plaintree.table.values import Dates, Labels, Numbers, Values, labels_of, occurring
 

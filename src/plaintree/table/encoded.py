@@ -76,10 +76,40 @@ class Table:
     def first_row(self) -> list[float]:
         return self.matrix(np.zeros(1, np.int32))[:, 0].tolist()
 
+    def floats(self, place: int) -> np.ndarray:
+        column = self.encoded[place]
+        return column.floats() if column else np.full(self.n_rows, np.nan)
+
+    def count_gaps(self, places: Sequence[int], has_nan: np.ndarray | None = None) -> dict[int, int]:
+        """For those of these columns that have any. `has_nan`, from `mark_gaps`, spares a pass over the floats."""
+        counts = {}
+        for place in places:
+            column = self.encoded[place]
+            if column and column.lookup is not None:
+                may_have_gaps = column.data.min(initial=0) < 0 or np.isnan(column.lookup[:-1]).any()
+            else:
+                may_have_gaps = has_nan is None or has_nan[place]
+            if may_have_gaps and (count := np.count_nonzero(np.isnan(self.floats(place)))):
+                counts[place] = int(count)
+        return counts
+
     def take(self, rows: np.ndarray) -> "Table":
         """A copy of the rows at these positions."""
         taken = [column and Encoded(column.data[rows], column.lookup) for column in self.encoded]
         return Table(self.columns, taken, len(rows))
+
+    def __add__(self, other: "Table") -> "Table":
+        """A copy of the rows of both."""
+        values = [each.matrix(np.arange(each.n_rows, dtype=np.int32)) for each in (self, other)]
+        return Table.of_matrix(self.columns, np.hstack(values))
+
+    def with_value(self, places: Sequence[int], value: float) -> "Table":
+        """The same rows, but all with one encoded value in the columns at these places."""
+        table, column = Table(self.columns, (), self.n_rows), Encoded(np.full(self.n_rows, value))
+        table.encoded, table.layout = self.encoded.copy(), self.layout.copy()
+        for place in places:
+            table.encoded[place], table.layout[place] = column, _place(column)
+        return table
 
     def matrix(self, rows: np.ndarray, columns: slice | np.ndarray = slice(None)) -> np.ndarray:
         """The (columns, rows) float64 values of the rows at these int32 positions."""
@@ -98,6 +128,10 @@ class _Row(Table):
 
     def first_row(self) -> list[float]:
         return self.values.tolist()
+
+    def count_gaps(self, places: Sequence[int], has_nan: np.ndarray | None = None) -> dict[int, int]:
+        values = self.values.tolist()
+        return {place: 1 for place in places if values[place] != values[place]}
 
     @cached_property
     def encoded(self) -> list[Encoded | None]:  # type: ignore[override]
@@ -171,19 +205,19 @@ def _whole(address: int, storage: int) -> int:
 
 
 @routine
-def _sweep(address: int, count: int) -> bool:
-    """Whether any of `count` adjacent float64 values is infinite. This vectorises."""
-    found = False
+def _all_finite(address: int, count: int) -> bool:
+    """Of `count` adjacent float64 values. This vectorises."""
+    finite = True
     for i in range(count):
-        found |= abs(peek(address, np.float64, i)) == np.inf
-    return found
+        finite &= abs(peek(address, np.float64, i)) < np.inf
+    return finite
 
 
 @routine
-def any_infinite(layout: np.ndarray, columns: np.ndarray, start: int, stop: int) -> bool:
-    """Whether any of these columns is infinite in a row from `start` to `stop`."""
+def mark_gaps(layout: np.ndarray, columns: np.ndarray, start: int, stop: int, has_nan: np.ndarray) -> bool:
+    """Mark which of these columns hold a float NaN in a row from `start` to `stop`. Say whether none is infinite."""
     if not len(columns):
-        return False
+        return True
     # In a row-major float64 matrix, one sweep over whole rows, other columns included, beats one for each column.
     first, stride = layout[columns[0], _ADDRESS], layout[columns[0], _STRIDE]
     width = layout[columns[len(columns) - 1], _ADDRESS] - first
@@ -192,18 +226,26 @@ def any_infinite(layout: np.ndarray, columns: np.ndarray, start: int, stop: int)
         offset = layout[column, _ADDRESS] - first
         row_major &= layout[column, _STRIDE] == stride and layout[column, _STORAGE] == _FLOAT64
         row_major &= 0 <= offset <= width and offset % 8 == 0
-    if row_major and not _sweep(first + start * stride, (width + (stop - 1 - start) * stride) // 8 + 1):
-        return False
-    found = False
+    if row_major and _all_finite(first + start * stride, (width + (stop - 1 - start) * stride) // 8 + 1):
+        return True
+    infinite = False
     for column in columns:
         address, stride, storage = layout[column, _ADDRESS], layout[column, _STRIDE], layout[column, _STORAGE]
+        missing = False
         if storage == _FLOAT64 and stride == 8:
-            found |= _sweep(address + start * 8, stop - start)
+            for row in range(start, stop):
+                x = peek(address, np.float64, row)
+                infinite |= abs(x) == np.inf
+                missing |= x != x
         elif _FLOAT64 <= storage <= _FLOAT32:
             for row in range(start, stop):
                 at = address + row * stride
-                found |= abs(peek(at, np.float32, 0) if storage == _FLOAT32 else peek(at, np.float64, 0)) == np.inf
-    return found
+                x = peek(at, np.float32, 0) if storage == _FLOAT32 else peek(at, np.float64, 0)
+                infinite |= abs(x) == np.inf
+                missing |= x != x
+        if missing:
+            has_nan[column] = True
+    return not infinite
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 
 from plaintree.errors import PlaintreeError
 from plaintree.model.columns import NUMBERS, Column
-from plaintree.model.fitted import Model
+from plaintree.model.fitted import Model, RoleColumns
 from plaintree.model.settings import Settings
 from plaintree.model.spelling import Spelling
 from plaintree.table.encode import encode_columns, learn_table, refuse_infinite
@@ -40,6 +40,9 @@ class Given:
         """Those of the `ROLES` that are given."""
         return {role: getattr(self, role) for role in ROLES if getattr(self, role) is not None}
 
+    def spelt(self, column: Column) -> Column:
+        return replace(column, spelling=self.spellings[column.name]) if column.name in self.spellings else column
+
 
 @dataclass(frozen=True, eq=False)
 class Examples:
@@ -53,8 +56,7 @@ class Examples:
     groups: np.ndarray | None = None  # uint64: a hash of the label, the same in every partition
     time: np.ndarray | None = None  # float64
     positions: np.ndarray | None = None  # in the data given; None where no row was left out
-    exposure_column: Column | None = None
-    weights_column: Column | None = None
+    roles: RoleColumns = field(default_factory=RoleColumns)
 
     def survey(self, settings: Settings) -> Survey:
         return Survey.of(self.table, self.target, self.y, self.weights, settings)
@@ -82,24 +84,14 @@ def read_examples(frame: Frame, given: Given, settings: Settings, threads: int) 
     target_column, totals = learn_target(target, settings, exposure is not None)
     outcomes = Outcomes.of(target, totals, weights, exposure)
 
-    def spelt(column: Column) -> Column:
-        return replace(column, spelling=given.spellings[column.name]) if column.name in given.spellings else column
-
     kinds = settings.column_kinds(frame.names)
     for role, column in given.roles.items():
         if isinstance(column, str) and role != "time":
             kinds[place_of(role, column, frame)] = "ignore"
     table = learn_table(frame, kinds, threads, outcomes.counted)
     if given.spellings:
-        table = Table(list(map(spelt, table.columns)), table.encoded, table.n_rows)
-    examples = _examples(table, spelt(target_column), outcomes, frame, given)
-    if not (exposure or weights):
-        return examples
-    return replace(
-        examples,
-        exposure_column=spelt(_role_column(exposure, "exposure", frame)) if exposure else None,
-        weights_column=spelt(_role_column(weights, "weight", frame)) if weights else None,
-    )
+        table = Table(list(map(given.spelt, table.columns)), table.encoded, table.n_rows)
+    return _examples(table, given.spelt(target_column), outcomes, frame, given)
 
 
 def examples_for(
@@ -121,12 +113,10 @@ def examples_for(
     if outcomes.counted is not None:
         table = table.take(outcomes.counted)
     examples = _examples(table, model.target, outcomes, frame, given)
-    weights = Role.if_given("sample_weight", given.sample_weight, frame)
     return replace(
         examples,
         y=examples.y[:0] if given.y is None else examples.y,
-        exposure_column=model.exposure,
-        weights_column=_role_column(weights, "weight", frame) if weights else None,
+        roles=replace(examples.roles, exposure=model.exposure),
     )
 
 
@@ -147,13 +137,18 @@ def _examples(table: Table, target: Column, outcomes: Outcomes, frame: Frame, gi
         groups=of_kept(groups.digests()) if groups else None,
         time=of_kept(time.times()) if time else None,
         positions=kept,
+        roles=RoleColumns(**{role: given.spelt(_role_column(role, given, frame)) for role in given.roles}),
     )
 
 
-def _role_column(role: Role, default_name: str, frame: Frame) -> Column:
+def _role_column(parameter: str, given: Given, frame: Frame) -> Column:
     """Later data is searched for this column by name, so it must not take that of an input with other values,
     as `X["days"] / 365` would."""
-    name = role.name or default_name
+    cells = given.roles[parameter]
+    if isinstance(cells, str):
+        return Column(cells, "numeric")
+    role = Role.of(parameter, cells, frame)
+    name = role.name or parameter.removeprefix("sample_")
     while name in frame.names and not _holds(frame, name, role):
         name = f"given {name}"
     return Column(name, "numeric")
@@ -161,6 +156,6 @@ def _role_column(role: Role, default_name: str, frame: Frame) -> Column:
 
 def _holds(frame: Frame, name: str, role: Role) -> bool:
     try:
-        return np.array_equal(Role.of(name, name, frame).numbers(), role.numbers())
-    except PlaintreeError:  # It does not hold numbers.
+        return np.array_equal(Role.of(name, name, frame).digests(), role.digests())
+    except PlaintreeError:  # It has gaps, which no role has.
         return False

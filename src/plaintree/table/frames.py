@@ -39,6 +39,10 @@ def as_frame(X: Any) -> Frame:
         raise PlaintreeError("This needs rows in memory, not a Dask frame. Pass X.head(1000) or X.compute().")
     if library == "polars" and hasattr(X, "collect"):
         X = X.collect()
+    elif library not in ("pandas", "polars") and hasattr(X, "__arrow_c_stream__") and not hasattr(X, "column_names"):
+        import polars as pl  # A fit of any other input starts a tenth of a second sooner without it.
+
+        X, library = pl.DataFrame(X), "polars"
     if library == "pandas" and X.ndim == 2:
         frame = _from_pandas(X)
     elif library == "polars" and hasattr(X, "columns"):

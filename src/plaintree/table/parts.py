@@ -57,11 +57,6 @@ def _is_monthly(hours: np.ndarray) -> bool:
     return bool((months[1:] != months[:-1]).all())
 
 
-def inputs_behind(columns: Sequence[Column], places: Iterable[int]) -> list[int]:
-    """The places of the given columns that these columns are, or are derived from, in order."""
-    return sorted({part.source if (part := columns[place].part) else place for place in places})
-
-
 def with_parts(
     columns: Sequence[Column], encoded: Sequence[Encoded | None], needed: Iterable[int]
 ) -> list[Encoded | None]:

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from plaintree.model.columns import inputs_behind
 from plaintree.model.dates import part_value
 from plaintree.model.fitted import Model, Predictor
 from plaintree.model.tree import Tree
@@ -14,8 +15,16 @@ from plaintree.table.encode import encode_columns
 from plaintree.table.encoded import Table
 from plaintree.table.frames import as_frame, is_column
 from plaintree.table.lines import scorecard_predictions
-from plaintree.table.parts import inputs_behind
 from plaintree.table.routing import router_of
+from plaintree.text import counted
+
+
+class Routed(NamedTuple):
+    """What a predictor finds for some encoded rows."""
+
+    values: np.ndarray
+    leaves: np.ndarray  # the index of each row's leaf; empty for a scorecard
+    has_nan: np.ndarray | None = None  # marks the columns of floats that have gaps, where that was found on the way
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +32,8 @@ class Predictions:
     model: Model
     stored: Table  # it may keep float32 columns as they are
     values: np.ndarray
-    leaves: np.ndarray  # the index of each row's leaf; empty for a scorecard
+    leaves: np.ndarray
+    has_nan: np.ndarray | None = None
 
     @cached_property
     def table(self) -> Table:
@@ -32,17 +42,28 @@ class Predictions:
         return stored if stored.singles is None else Table(stored.columns, stored.encoded, stored.n_rows)
 
     @cached_property
-    def future(self) -> np.ndarray | None:
+    def is_later(self) -> np.ndarray | None:
         """Marks the rows dated after training; None where the model does not tell them apart."""
-        future = self.model.calibration and self.model.calibration.future
-        dates = future and self.stored.encoded[future.column]
-        return dates.floats() > future.after if future and dates else None
+        horizon = self.model.horizon
+        times = horizon and self.stored.encoded[horizon.column]
+        return times.floats() > horizon.after if horizon and times else None
 
     def interval(self, coverage: float, exposure: np.ndarray | None = None) -> np.ndarray:
         """An (n, 2) array of bounds: on the target, which under `exposure` is the row's total."""
         calibration = self.model.calibrated
-        bands = calibration.bands(self.values, self.leaves)
-        return calibration.bounds(self.values, bands, coverage, self.future, exposure)
+        is_widened = [each.applies(self.stored.floats(each.column)) for each in calibration.widenings]
+        return calibration.bounds(self.values, self.leaves, coverage, self.is_later, is_widened, exposure)
+
+    def gaps_notice(self) -> str | None:
+        """A sentence on the gaps in columns that the model reads, and that had none in training."""
+        counts = self.stored.count_gaps(self.model.complete_inputs, self.has_nan)
+        found = [f"{self.model.columns[place].name!r} in {counted(n, 'row')}" for place, n in counts.items()]
+        if not found:
+            return None
+        return (
+            f"Training had no gaps in some columns that are missing here: {', '.join(found)}. "
+            "The predictions for those rows are less sure."
+        )
 
 
 def predict(model: Model, X: Any, threads: int = 1) -> Predictions:
@@ -51,13 +72,12 @@ def predict(model: Model, X: Any, threads: int = 1) -> Predictions:
     return Predictions(model, table, *predict_encoded(model.predictor, table, threads))
 
 
-def predict_encoded(predictor: Predictor, table: Table, threads: int = 1) -> tuple[np.ndarray, np.ndarray]:
-    """The `values` and `leaves` of `Predictions`."""
+def predict_encoded(predictor: Predictor, table: Table, threads: int = 1) -> Routed:
     if not isinstance(predictor, Tree):
-        return scorecard_predictions(predictor, table, threads), np.empty(0, np.int32)
+        return Routed(scorecard_predictions(predictor, table, threads), np.empty(0, np.int32))
     router = router_of(predictor)
-    leaves = router.leaves(table, threads)
-    return router.predictions(table, leaves), leaves
+    leaves, has_nan = router.route(table, threads)
+    return Routed(router.predictions(table, leaves), leaves, has_nan)
 
 
 def encode_rows(model: Model, X: Any, threads: int = 1, keep_singles: bool = False) -> Table:

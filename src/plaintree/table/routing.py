@@ -10,7 +10,7 @@ from plaintree.model.tree import Formulas, Tree
 from plaintree.runtime.jit import as_int, kernel, routine
 from plaintree.runtime.threads import spans
 from plaintree.table.encode import refuse_infinite
-from plaintree.table.encoded import Table, any_infinite, gather
+from plaintree.table.encoded import Table, gather, mark_gaps
 from plaintree.table.singles import single_thresholds
 
 _BATCH = 4096
@@ -64,18 +64,23 @@ class Router:
         self.sets = np.zeros(sizes.sum(), np.int64)
         np.add.at(self.sets, starts.repeat(counts) + places, np.where(as_bits, 1 << (codes + 1) % 64, codes))
 
-    def leaves(self, table: Table, threads: int = 1) -> np.ndarray:
+    def leaves(self, table: Table) -> np.ndarray:
         """The index of each row's leaf."""
+        return self.route(table, 1)[0]
+
+    def route(self, table: Table, threads: int) -> tuple[np.ndarray, np.ndarray]:
+        """The `leaves`, and marks on the columns of floats in which there are gaps."""
         leaves, steps = np.empty(table.n_rows, np.int32), self._steps_for(table)
+        has_nan = np.zeros(len(table.columns), bool)
 
         def job(start: int, stop: int) -> bool:
             size = min(_BATCH, stop - start)
             room = np.empty(size), np.empty((2, size), np.int32), np.empty((DEEPEST + 2, 3), np.int64)
-            return _route(table.layout, self.used, steps, self.sets, start, stop, *room, leaves)
+            return _route(table.layout, self.used, steps, self.sets, start, stop, *room, leaves, has_nan)
 
         if not all(spans(job, table.n_rows, table.n_rows * 10, threads)):
             refuse_infinite(table)
-        return leaves
+        return leaves, has_nan
 
     def predictions(self, table: Table, nodes: np.ndarray) -> np.ndarray:
         """What the node at index `nodes[i]` predicts for row `i`."""
@@ -174,6 +179,7 @@ def _route(
     room: np.ndarray,
     stack: np.ndarray,
     leaves: np.ndarray,
+    has_nan: np.ndarray,
 ) -> bool:
     """Fill `leaves[start:stop]`, and say whether every value was finite or missing.
 
@@ -182,7 +188,7 @@ def _route(
     moved = room[1]
     for first in range(start, stop, _BATCH):
         count = _BATCH if stop - first > _BATCH else stop - first
-        if any_infinite(layout, used, first, first + count):
+        if not mark_gaps(layout, used, first, first + count, has_nan):
             return False
         for i in range(count):
             room[0, i] = i

@@ -17,6 +17,8 @@ from plaintree.table.values import Labels, Numbers, labels_of, occurring
 _NO_AND_YES = {"false": "true", "no": "yes", "0": "1", "n": "y", "f": "t"}
 _YES = ("true", "yes", "1")
 _MOST_NAMED = 4
+#: A label is the positive one for being rare only below this share. Nearer to half, another sample could swap them.
+_RARE_SHARE = 0.45
 
 
 def target_role(y: Any, n_rows: int) -> Role:
@@ -79,7 +81,7 @@ def with_positive(target: Column, label_weights: Mapping[Level, float], positive
             f"The target {target.name!r} has only the label {labels[0]!r:.80}. Give rows of both outcomes."
         )
     if positive is None:
-        chosen = _default_positive(sorted(labels), label_weights)
+        chosen = _default_positive(target.name, sorted(labels), label_weights)
     elif (code := replace(target, levels=tuple(labels)).encode(positive)) >= 0:
         chosen = labels[int(code)]
     else:
@@ -91,13 +93,19 @@ def with_positive(target: Column, label_weights: Mapping[Level, float], positive
     return replace(target, levels=(labels[0], chosen))
 
 
-def _default_positive(labels: list[Level], label_weights: Mapping[Level, float]) -> Level:
-    """The one of two labels that says yes, or else the rarer."""
+def _default_positive(name: str, labels: list[Level], label_weights: Mapping[Level, float]) -> Level:
+    """The one of two labels that says yes, or else the one that is plainly the rarer."""
     words = [str(label).strip().casefold() for label in labels]
     for label, word, other in zip(labels, words, reversed(words), strict=True):
         if (word in _YES and other not in _YES) or _NO_AND_YES.get(other) == word:
             return label
-    return min(reversed(labels), key=label_weights.__getitem__)
+    rarer = min(labels, key=label_weights.__getitem__)
+    if label_weights[rarer] >= _RARE_SHARE * sum(label_weights.values()):
+        raise PlaintreeError(
+            f"The target {name!r} has the labels {labels[0]!r:.40} and {labels[1]!r:.40} about equally often. "
+            f"Say whose probability to predict, as in positive={rarer!r:.40} (--positive)."
+        )
+    return rarer
 
 
 def encode_target(column: Column, target: Role) -> np.ndarray:

@@ -4,17 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.explain.importance import importances
+from plaintree.explain.importance import importances, leak_text
 from plaintree.fit.losses import loss_of
 from plaintree.model.amounts import Amounts, name_text, number_text, share_text, target_text, to_digits
-from plaintree.model.columns import Column
+from plaintree.model.columns import Column, inputs_behind
 from plaintree.model.fitted import Model
 from plaintree.model.lines import lines_of
 from plaintree.model.rules import rule_of
 from plaintree.model.tree import Tree
 from plaintree.model.tuning import Tuning
-from plaintree.table.parts import inputs_behind
-from plaintree.text import counted, listed
+from plaintree.text import counted, listed, printable
 
 #: Columns are named as drivers until they hold this share of the importance, or are this many.
 _MOST_EXPLAINED, _MOST_DRIVERS = 0.9, 3
@@ -65,6 +64,8 @@ def what_drives(model: Model) -> list[str]:
     first, *others = (
         driver for driver, held in zip(ranked[:_MOST_DRIVERS], before, strict=False) if held < _MOST_EXPLAINED
     )
+    if leak := leak_text(model):
+        return [printable(leak)]
     if len(ranked) == 1:
         return [f"The prediction depends on {name_text(first.column)} alone."]
     sentence = f"The prediction depends most on {name_text(first.column)}"

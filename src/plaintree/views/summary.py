@@ -1,20 +1,19 @@
 """What the report's scripts are given: the model and its wording. Never a row."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from plaintree.model.amounts import Amounts, Unit, name_text
 from plaintree.model.calibration import Calibration
-from plaintree.model.columns import Column, show_level
+from plaintree.model.columns import Column, inputs_behind, show_level
 from plaintree.model.conditions import Condition, Levels, Phrase, Range, phrase
 from plaintree.model.fitted import Model
 from plaintree.model.lines import lines_of
 from plaintree.model.rules import Rule, rule_at, walk
 from plaintree.model.slopes import limits_text, step_text
 from plaintree.model.tree import BARS, Tree
-from plaintree.table.parts import inputs_behind
 from plaintree.text import MOST_PRINTED
 from plaintree.views.effects import COLOURS, LEADING, effects_of, span_of
 from plaintree.views.findings import drivers, error_text
@@ -30,7 +29,7 @@ Slots = dict[str, int]
 
 def model_summary(model: Model) -> dict[str, Any]:
     """Infinite numbers become null."""
-    used = model.predictor.used
+    used, horizon = model.predictor.used, model.horizon
     places = sorted({*used, *inputs_behind(model.columns, used)})
     slots = {model.columns[place].name: slot for slot, place in enumerate(places)}
     is_tree = isinstance(model.predictor, Tree)
@@ -40,6 +39,7 @@ def model_summary(model: Model) -> dict[str, Any]:
         "amounts": asdict(Amounts.of(model)),
         "exposure": model.exposure and name_text(model.exposure),
         "intervals": model.calibration and _intervals(model, model.calibration, slots),
+        "horizon": horizon and {"slot": slots.get(model.columns[horizon.column].name), "after": float(horizon.after)},
         "sizes": _sizes(model),
         "tree": _tree(model, slots) if is_tree else None,
         "scorecard": None if is_tree else _scorecard(model, slots),
@@ -61,21 +61,27 @@ def _column(model: Model, column: Column, slots: Slots) -> dict[str, Any]:
 
 
 def _intervals(model: Model, calibration: Calibration, slots: Slots) -> dict[str, Any]:
-    """A band's reach is its noise times the reach for a noise of 1, so the page needs each only once."""
-    for_one, future = replace(calibration, noise=np.ones(1)), calibration.future
-    reach = {
-        str(coverage): [[side.item() for side in for_one.reach(coverage, later)] for later in (False, True)]
-        for coverage in COVERAGES
-        if calibration.reaches(coverage)
-    }
+    """By coverage: each band's reach, for the usual rows and for later ones; and each widening's."""
+    coverages = list(filter(calibration.reaches, COVERAGES))
+    widenings = [
+        {
+            "slot": slots[model.columns[each.column].name],
+            "unseen": each.unseen,
+            "reach": {str(coverage): each.reach(coverage).tolist() for coverage in coverages},
+        }
+        for each in calibration.widenings
+    ]
     return {
-        "reach": reach,
+        "reach": {
+            str(each): [calibration.reach(each, later).tolist() for later in (False, True)] for each in coverages
+        },
+        "widenings": widenings,
         "noise": calibration.noise.tolist(),
-        "edges": None if calibration.edges is None else calibration.edges.tolist(),
+        "edges": calibration.edges.tolist(),
         "floor": float(calibration.floor),
         "ceiling": float(calibration.ceiling),
         "whole": bool(calibration.whole),
-        "future": future and {"slot": slots.get(model.columns[future.column].name), "after": float(future.after)},
+        "credible_exposure": float(calibration.credible_exposure),
     }
 
 

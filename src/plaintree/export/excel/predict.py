@@ -12,14 +12,13 @@ from plaintree.export.excel import inputs
 from plaintree.export.excel.cells import HEADER, LONGEST_FORMULA, MOST_COLUMNS, Book, Exact, too_large, write_cell
 from plaintree.export.excel.formulas import ROW, Formulas, cell_at
 from plaintree.export.excel.rules import prediction_format, rule_text
-from plaintree.model.columns import Column
+from plaintree.model.columns import Column, inputs_behind
 from plaintree.model.fitted import Model
 from plaintree.model.rules import rules_of
 from plaintree.model.tree import Tree
 from plaintree.table.encode import find_columns
 from plaintree.table.frames import as_frame
 from plaintree.table.lines import line_counts
-from plaintree.table.parts import inputs_behind
 from plaintree.table.predictions import Predictions, predict
 
 #: Rows of `X`. Each takes a few dozen formulas, and a larger workbook is slow to open.

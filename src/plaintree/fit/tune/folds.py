@@ -11,19 +11,20 @@ import numpy as np
 from plaintree.errors import PlaintreeError
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.source import HoldOut, Partition, Source, Window
-from plaintree.fit.tune.copies import Records
 from plaintree.fit.tune.held import HeldRows
-from plaintree.fit.tune.keys import Unit, lots_of, lowest_keys
+from plaintree.fit.tune.keys import MOST_KEYS, Census, Unit
 from plaintree.fit.tune.targets import Targets
+from plaintree.model.columns import Column
 
 PARTS = 5
 #: No fold holds out more rows than this, nor more cells than the next, since they are copied to one place.
 _MOST_HELD, _MOST_HELD_CELLS = 100_000, 2**23
-#: Up to this many distinct keys are counted exactly, and dealt to the folds evenly.
-_MOST_KEYS = 4096
+#: Where this many rows share their inputs, new rows will share them too. Fewer may well be copies of one record.
+_MANY_ALIKE = 8
+#: So few sets of inputs, or two for each level of a table of labels, are each needed to learn from.
+_FEW_INPUTS = 20
 #: Under `time`, the shares of the rows at which the scored stretches start. The latest is last.
 _STARTS = (0.4, 0.6, 0.8)
-_EVERY_LOT = (0.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Validation:
             )
         if repeats := self.folds[-1].repeat:
             method += f", repeated {repeats + 1} times"
-        whole = {"row": "", "record": ", copies kept together", "group": ", groups kept whole"}
+        whole = {"row": "", "inputs": ", equal rows kept together", "group": ", groups kept whole"}
         return method + whole[self.folds[0].hold_out.unit]
 
     def extended(self, source: Source, plan: Plan) -> "Validation":
@@ -71,28 +72,54 @@ class Validation:
         return Validation(self.folds + _folds(source, plan, self.spare), self.parts)
 
 
-def validation_of(source: Source, plan: Plan, targets: Targets, seed: int | None, effort: Effort) -> Validation | None:
+def hold_out(source: Source, plan: Plan, targets: Targets, seed: int | None, effort: Effort) -> Validation | None:
     """None where the rows are too few to hold any out."""
     seeds = np.random.default_rng(seed).integers(2**62, size=effort.most_repeats).tolist()
-    unit: Unit = "group" if targets.has_groups else "row"
-    if unit == "row" and not targets.has_time and source.summed(Records.of).are_copied():
-        unit = "record"
-    keys = _Keys.first(targets.n_rows) if unit == "row" else source.summed(partial(_Keys.of, unit))
-    if unit == "group" and keys.count < 2:
-        raise PlaintreeError("groups has only one value, so no group can be held out. Give two or more, or no groups.")
+    unit, census = _units(source, targets)
     most_held = min(_MOST_HELD, max(_MOST_HELD_CELLS // len(plan.columns), effort.enough_held))
-    if targets.has_time:
-        return _by_time(source, plan, unit, seeds[0], keys, most_held)
-    if keys.count < 2:
+    if targets.roles.time:
+        return _by_time(source, plan, unit, seeds[0], census, most_held)
+    if (n_units := census.n_units) < 2:
         return None
-
-    parts = min(keys.count, max(PARTS, math.ceil(targets.n_rows / most_held)))
-    used = min(parts, math.ceil(effort.enough_held * PARTS / keys.count), PARTS)
+    parts = min(n_units, max(PARTS, math.ceil(targets.n_rows / most_held)))
+    used = min(parts, math.ceil(effort.enough_held * PARTS / n_units), PARTS)
     # Repeats steady the figures of a small table, but would be slow where its few units are large.
-    repeats = 1 if keys.count <= PARTS else min(effort.most_repeats, max(effort.enough_held // 2 // targets.n_rows, 1))
-    dealt = [[HoldOut(unit, seed, lots) for lots in keys.ranges(seed, parts)[:PARTS]] for seed in seeds[:repeats]]
+    repeats = 1 if n_units <= PARTS else min(effort.most_repeats, max(effort.enough_held // 2 // targets.n_rows, 1))
+    dealt = [[HoldOut(unit, seed, lots) for lots in census.ranges(seed, parts)[:PARTS]] for seed in seeds[:repeats]]
     folds = [fold for repeat, each in enumerate(dealt) for fold in _folds(source, plan, each[:used], repeat)]
     return Validation(folds, parts, dealt[0][used:])
+
+
+def possible_copies(source: Source, n_rows: int) -> Census | None:
+    """The census of the inputs, if some rows have equal ones and most rows have few such twins."""
+    census = source.summed(partial(_census, "inputs"))
+    counts = census.counts
+    rows_with_few = counts[counts < _MANY_ALIKE].sum() * census.n_units / len(counts)
+    if counts.max() == 1 or rows_with_few < n_rows / 2:
+        return None
+    # Three or more rows at each of a few settings are an experiment. Its settings cannot be held out whole.
+    is_experiment = n_rows >= 3 * census.n_units and census.n_units <= _few_inputs(source.columns)
+    return None if is_experiment else census
+
+
+def _few_inputs(columns: Sequence[Column]) -> int:
+    offered = [column for column in columns if column.kind != "ignore"]
+    all_labels = all(column.kind == "categorical" for column in offered)
+    return max([_FEW_INPUTS, *(2 * (len(column.levels) + 1) for column in offered if all_labels)])
+
+
+def _units(source: Source, targets: Targets) -> tuple[Unit, Census]:
+    """What is held out whole. It never depends on a target."""
+    if targets.roles.groups:
+        if (census := source.summed(partial(_census, "group"))).n_units < 2:
+            raise PlaintreeError("groups has only one value, so none can be held out. Give two or more, or no groups.")
+        return "group", census
+    copies = None if targets.roles.time else possible_copies(source, targets.n_rows)
+    return ("inputs", copies) if copies and copies.n_units > 1 else ("row", Census.of_rows(targets.n_rows))
+
+
+def _census(unit: Unit, partition: Partition) -> Census:
+    return Census.of(partition.keys(unit))
 
 
 def latest_fold(source: Source, plan: Plan, column: int) -> tuple[Fold, float] | None:
@@ -105,11 +132,11 @@ def latest_fold(source: Source, plan: Plan, column: int) -> tuple[Fold, float] |
     return (folds[0], times.last) if folds else None
 
 
-def _by_time(source: Source, plan: Plan, unit: Unit, seed: int, keys: "_Keys", most_held: int) -> Validation:
+def _by_time(source: Source, plan: Plan, unit: Unit, seed: int, census: Census, most_held: int) -> Validation:
     times = source.summed(partial(_Times.of, None))
     windows = times.windows(_STARTS, None)
     if unit == "group":  # The rows scored are both later and of other groups.
-        ranges = keys.ranges(seed, min(keys.count, len(_STARTS)))
+        ranges = census.ranges(seed, min(census.n_units, len(_STARTS)))
     else:
         ranges = [(0.0, min(1.0, most_held * PARTS / times.n_rows))]
     hold_outs = [HoldOut(unit, seed, lots, window) for window in windows for lots in ranges]
@@ -125,39 +152,6 @@ def _folds(source: Source, plan: Plan, hold_outs: Iterable[HoldOut], repeat: int
     """Those of the hold-outs that have rows on both sides."""
     folds = [Fold(each, source.summed(partial(HeldRows.of, each, plan)), repeat) for each in hold_outs]
     return [fold for fold in folds if len(fold.held.y) and fold.held.n_grown]
-
-
-@dataclass(frozen=True)
-class _Keys:
-    """The lowest distinct keys of the units, and how many units there are."""
-
-    lowest: np.ndarray
-    count: int
-
-    @staticmethod
-    def first(n_rows: int) -> "_Keys":
-        return _Keys(np.arange(min(n_rows, _MOST_KEYS), dtype=np.uint64), n_rows)
-
-    @staticmethod
-    def of(unit: Unit, partition: Partition) -> "_Keys":
-        return _Keys._among(partition.keys(unit))
-
-    @staticmethod
-    def _among(hashes: np.ndarray) -> "_Keys":
-        """Hashes are spread evenly, so how far the lowest few reach tells how many there are."""
-        lowest = lowest_keys(hashes, _MOST_KEYS)[0]
-        count = len(lowest) if len(lowest) < _MOST_KEYS else _MOST_KEYS * 2**64 // (int(lowest[-1]) + 1)
-        return _Keys(lowest, count)
-
-    def __add__(self, other: "_Keys") -> "_Keys":
-        return _Keys._among(np.append(self.lowest, other.lowest))
-
-    def ranges(self, seed: int, parts: int) -> list[tuple[float, float]]:
-        """Ranges of lots that hold equal numbers of units."""
-        if self.count > len(self.lowest):
-            return list(pairwise(np.linspace(*_EVERY_LOT, parts + 1).tolist()))
-        lots = np.sort(lots_of(self.lowest, seed))
-        return list(pairwise([*lots[np.arange(parts) * len(lots) // parts].tolist(), 1.0]))
 
 
 @dataclass(frozen=True)
@@ -192,5 +186,5 @@ class _Times:
 
 
 def _sampled(lots: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    kept = lots.argpartition(_MOST_KEYS)[:_MOST_KEYS] if len(lots) > _MOST_KEYS else slice(None)
+    kept = lots.argpartition(MOST_KEYS)[:MOST_KEYS] if len(lots) > MOST_KEYS else slice(None)
     return lots[kept], values[kept]

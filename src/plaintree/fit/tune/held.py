@@ -1,15 +1,20 @@
 """The rows that a fold holds out, in memory."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from plaintree.fit.grow.plan import Plan
+from plaintree.fit.losses import LogLoss
 from plaintree.fit.source import Caps, HoldOut, Partition
 from plaintree.model.fitted import Predictor
 from plaintree.table.encoded import Table
 from plaintree.table.predictions import predict_encoded
+
+#: With fewer units than this, their gains are too few to show how much they vary, so rows are judged instead.
+_FEWEST_UNITS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +26,7 @@ class HeldRows:
     exposure: np.ndarray  # 1 where the user gave none
     keys: np.ndarray  # shared by the rows that were held out as one
     n_grown: int  # how many rows the fold grows on
-    period: float  # the time at which the rows start, if they were chosen by time; else 0
+    periods: np.ndarray  # the time at which each row's stretch starts, if they were chosen by time; else 0
 
     @staticmethod
     def of(hold_out: HoldOut, plan: Plan, partition: Partition) -> "HeldRows":
@@ -35,30 +40,34 @@ class HeldRows:
             ones if examples.exposure is None else examples.exposure[at],
             partition.keys(hold_out.unit)[at],
             int(np.count_nonzero(hold_out.grown(partition))),
-            hold_out.window.start if hold_out.window else 0.0,
+            np.full(len(at), hold_out.window.start if hold_out.window else 0.0),
         )
 
     def __add__(self, other: "HeldRows") -> "HeldRows":
-        values = [each.table.matrix(np.arange(len(each.y), dtype=np.int32)) for each in (self, other)]
         return HeldRows(
             self.plan,
-            Table.of_matrix(self.table.columns, np.hstack(values)),
+            self.table + other.table,
             np.append(self.y, other.y),
             np.append(self.weights, other.weights),
             np.append(self.exposure, other.exposure),
             np.append(self.keys, other.keys),
             self.n_grown + other.n_grown,
-            self.period,
+            np.append(self.periods, other.periods),
         )
 
-    def within(self, caps: Caps | None) -> "HeldRows":
-        """With no weight on the targets beyond the caps, unless those are all."""
+    def judged(self, caps: Caps | None) -> "HeldRows":
+        """As models are compared on them: with no weight on the targets beyond the caps, unless those are all.
+
+        Yes or no is judged by log loss. The Brier score is blind to the difference between 1 in 100 and 1 in 1,000.
+        """
+        if self.plan.loss.ceiling == 1 and not self.plan.max_terms:
+            return replace(self, plan=self.plan.but(loss=LogLoss()))
         if not caps or (is_beyond := (self.y < caps[0]) | (self.y > caps[1])).all():
             return self
         return replace(self, weights=np.where(is_beyond, 0.0, self.weights))
 
     def predictions(self, predictor: Predictor) -> np.ndarray:
-        return predict_encoded(predictor, self.table)[0]
+        return predict_encoded(predictor, self.table).values
 
     def row_losses(self, predictions: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The weighted loss of each of these `rows`, in scaled units."""
@@ -75,3 +84,14 @@ class HeldRows:
         if loss.from_sums:
             return float(np.average(self.y / unit, weights=self.weights)) * unit
         return float(np.quantile(self.y, loss.parameter, method="inverted_cdf", weights=self.weights))
+
+
+def certainty(keys: np.ndarray, gains: np.ndarray) -> float:
+    """How many standard errors some rows' mean gain is above zero. Rows with one key count as one."""
+    distinct, units = np.unique(keys, return_inverse=True)
+    by_unit = np.bincount(units, gains) if len(distinct) >= _FEWEST_UNITS else gains
+    if not by_unit.sum() > 0:
+        return 0.0
+    by_unit = by_unit / np.abs(by_unit).max()
+    spread = by_unit.std()
+    return float(by_unit.mean() / spread * math.sqrt(len(by_unit))) if spread else math.inf

@@ -1,229 +1,258 @@
-"""From held-out errors: how noisy each band of rows is, conformal intervals, and the offset that centres a quantile."""
+"""From held-out errors to conformal intervals that hold in each band, at any exposure, and with a gap."""
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import pairwise
 from statistics import NormalDist
 
 import numpy as np
 
 from plaintree.fit.rounding import to_steps
-from plaintree.fit.tune.held import HeldRows
+from plaintree.fit.tune.held import HeldRows, certainty
 from plaintree.fit.tune.targets import Targets
-from plaintree.model.calibration import Calibration, Future
+from plaintree.model.calibration import Calibration, Widening, spread_over
+from plaintree.model.columns import UNSEEN, inputs_behind
 from plaintree.model.fitted import Predictor
-from plaintree.model.tree import Tree
 from plaintree.table.predictions import predict_encoded
 
-#: A band with fewer held-out rows takes its parent's noise. One with more still counts its parent's as this many.
-_FEWEST, _BORROWED = 20, 10
-#: A scorecard has at most this many bands, each of at least this many held-out rows.
-_MOST_BANDS, _ROWS_A_BAND = 10, 50
-_MOST_SCORES = 2000
-#: A bound on a count is rounded, so it need only come this near to a count to take it in.
-_ROUNDING_SLACK = 0.49
-#: A prediction that rests on this many rows owes little to any one of them.
-_STEADY_ROWS = 100
+#: Bands are tenths of the predictions, where each has enough rows to tell its coverage to within 3 points.
+_MOST_BANDS, _ROWS_A_BAND = 10, 100
+#: The order statistics that a band keeps, which sets coverage in steps of half a percent.
+_MOST_RANKS = 400
 #: Noise and scores keep three digits: enough for a bound, and too few to give a row's target away.
-_PRECISION = 0.01
-#: Without its own error, a row's noise is still at least this share of its band's.
-_LEAST_NOISE = 1e-3
+PRECISION = 0.01
+#: With fewer held-out rows of some kind, such as in a node or with a gap, their errors say little of it.
+FEWEST_ERRORS = 20
+#: The rows on which a column is blanked, and the steps between the quantiles of its shifts.
+_MOST_BLANKED, _SHIFT_STEPS = 1000, 200
+#: Errors are taken to grow faster than the root of the exposure where they show that by this many standard errors.
+_BEYOND_CHANCE = 3.0
 
 
 @dataclass(frozen=True)
 class Errors:
-    """Held-out rows, each predicted by a model that had not seen it, and by the final one, which had.
-
-    Errors are multiplied by the root of the exposure, which makes those of large and small rows alike.
-    """
+    """Held-out rows, each predicted by a fold's model, which had not seen it, and by the final one, which had."""
 
     predictor: Predictor  # the final one
-    unseen: np.ndarray  # the errors of the folds' models
-    sizes: np.ndarray  # their sizes, with extreme targets capped
-    seen: np.ndarray  # the errors of the final model
-    predictions: np.ndarray  # the final model's
+    targets: Targets
+    held: HeldRows
+    unseen: np.ndarray  # the folds' predictions
+    seen: np.ndarray  # the final model's
     leaves: np.ndarray
-    weights: np.ndarray  # without the exposure
-    keys: np.ndarray  # shared by the rows that were held out as one
-    periods: np.ndarray  # under `time`, the start of the stretch that each row was scored in; else 0
-    exposure: np.ndarray
-    are_counts: bool  # whether the targets count events over an exposure
 
     @staticmethod
     def of(predictor: Predictor, folds: Sequence[tuple[HeldRows, np.ndarray]], targets: Targets) -> "Errors":
         """From each fold's rows and its own model's predictions for them."""
-        pieces = []
-        for held, predictions in folds:
-            final, leaves = predict_encoded(predictor, held.table)
-            root = np.sqrt(held.exposure)
-            unseen, seen = (held.y - predictions) * root, (held.y - final) * root
-            if targets.floor == 0 and held.plan.loss.from_sums:
-                unseen *= _rescaling(held.y, predictions, final, _rows_behind(predictor, leaves))
-            sizes = np.abs((held.y.clip(*targets.caps) if targets.caps else held.y) - predictions) * root
-            pieces.append(
-                {
-                    "unseen": unseen,
-                    "sizes": sizes,
-                    "seen": seen,
-                    "predictions": final,
-                    "leaves": leaves,
-                    "weights": held.weights / held.exposure,
-                    "keys": held.keys,
-                    "periods": np.full(len(held.y), held.period),
-                    "exposure": held.exposure,
-                }
-            )
-        arrays = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
-        return Errors(predictor, are_counts=targets.counts_events(folds[0][0].plan.loss), **arrays)
+        helds, predictions = zip(*folds, strict=True)
+        held = reduce(HeldRows.__add__, helds)
+        final = predict_encoded(predictor, held.table)
+        return Errors(predictor, targets, held, np.concatenate(predictions), final.values, final.leaves)
 
-    def calibration(self, targets: Targets) -> Calibration:
-        """Each tail reaches as far as either kind of error asks.
+    @cached_property
+    def credible_exposure(self) -> float:
+        """At most the exposure behind one of the model's numbers, since a rate is known no better than that allows.
 
-        The final model's errors are the smaller, except where many targets are equal, such as zeros: a bound that
-        just took those in for a fold's prediction could just miss them all for the final one.
+        It is less where rates differ in ways that the model does not see, and large rows show it.
         """
-        edges, bands = self._bands()
-        noise, scales = self._noise(bands, edges)
-        unseen = self.unseen * self._drift_allowance() if targets.has_time else self.unseen
-        slack = _ROUNDING_SLACK / np.sqrt(self.exposure) if self.are_counts else 0.0
+        exposure, held = self.held.exposure, self.held
+        if not self.targets.roles.exposure:
+            return math.inf
+        squares = np.square((held.y - self.unseen) / held.plan.units.y * exposure)
 
-        def tail(side: np.ufunc) -> np.ndarray:
-            by_folds = self._ranked((side(unseen) - slack) / scales)
-            scores = np.maximum(by_folds, self._ranked(_over(side(self.seen) - slack, noise[bands])))
-            # Counts over short exposures are skewed, and those over long ones are not: the interval must hold both.
-            return np.maximum(scores, _normal_scores(len(scores), side is np.abs)) if self.are_counts else scores
+        def misfits(credible: float) -> np.ndarray:
+            """Minus twice each error's normal log likelihood."""
+            variances = spread_over(exposure, credible) ** 2
+            variances *= np.mean(squares / variances) or 1.0
+            return np.log(variances) + squares / variances
 
-        # Whether the future will run high or low is not known from how it ran before.
-        symmetric = targets.has_time
-        return Calibration(
-            noise,
-            under=tail(np.abs if symmetric else np.negative),
-            over=tail(np.abs if symmetric else np.positive),
-            n_rows=len(scales),
-            symmetric=symmetric,
-            floor=targets.floor,
-            ceiling=targets.ceiling,
-            whole=targets.whole,
-            edges=edges,
-        )
+        most = float(exposure.mean()) * self.targets.n_rows / max(self.predictor.size, 1)
+        tried = most / 2.0 ** np.arange(math.log2(max(2 * most / np.median(exposure), 2)) + 4)
+        best = min(tried.tolist(), key=lambda credible: misfits(credible).sum())
+        chosen = best if certainty(held.keys, misfits(most) - misfits(best)) >= _BEYOND_CHANCE else most
+        return rounded(np.array([chosen])).item()
 
-    def future(self, calibration: Calibration, column: int, last: float) -> Future:
-        """For these errors on the latest rows."""
-        bands = calibration.bands(self.predictions, self.leaves)
-        scores = _over(np.abs(self.unseen), calibration.noise[bands])
-        return Future(column, last, self._ranked(scores * self._drift_allowance()))
+    @cached_property
+    def per_unit(self) -> np.ndarray:
+        """The factors that make the errors in the rates of large and small rows alike."""
+        return self.held.exposure / spread_over(self.held.exposure, self.credible_exposure)
 
-    def quantile_shift(self, quantile: float) -> np.ndarray:
-        """Small leaves and shrinkage bias a quantile. This is how far to move each node, in step with its noise,
-        until the share of held-out rows below the predictions is within half a standard error of `quantile`."""
-        noise, scales = self._noise(self.leaves, None)
-        slack = 0.5 * np.sqrt(quantile * (1 - quantile) / len(scales))
-        shares = np.clip([quantile - slack, quantile + slack], 0, 1)
-        low, high = np.quantile(self.unseen / scales, shares, method="inverted_cdf", weights=self.weights)
-        return np.clip(0.0, low, high) * noise
+    @property
+    def sizes(self) -> np.ndarray:
+        """Of the folds' errors, with extreme targets capped."""
+        caps = self.targets.caps
+        return np.abs((self.held.y.clip(*caps) if caps else self.held.y) - self.unseen) * self.per_unit
 
-    def moved_to(self, tree: Tree) -> "Errors":
-        """The errors if every prediction moved as its leaf's value does, to that in `tree`."""
-        shifts = tree.value[self.leaves] - self.predictions
-        unseen, seen = self.unseen - shifts, self.seen - shifts
-        return replace(self, predictor=tree, unseen=unseen, seen=seen, predictions=self.predictions + shifts)
+    @property
+    def weights(self) -> np.ndarray:
+        """Without the exposure."""
+        return self.held.weights / self.held.exposure
 
-    def _drift_allowance(self) -> float:
-        """The factor by which errors on later rows are widened: 1 if they are scatter, and up to 2 if they are drift.
+    def evidence(self, counted: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """How many independent errors each node has, given a function that counts some leaves into the nodes.
 
-        The part that all the rows of a period share is one draw, however many they are, so its size is less certain.
-        """
-        errors = self.unseen / (np.abs(self.unseen).max() or 1.0)
-        periods = np.unique(self.periods, return_inverse=True)[1]
-        shared = np.bincount(periods, errors) ** 2 / np.bincount(periods)
-        return 1 + float(shared.sum() / (errors @ errors or 1.0)) / math.sqrt(len(shared))
-
-    def _bands(self) -> tuple[np.ndarray | None, np.ndarray]:
-        """A scorecard's edges, or None for a tree; and each row's band."""
-        if isinstance(self.predictor, Tree):
-            return None, self.leaves
-        n_bands = min(_MOST_BANDS, max(len(self.predictions) // _ROWS_A_BAND, 1))
-        marks = np.quantile(self.predictions, np.linspace(0, 1, n_bands + 1))
-        gaps = np.diff(marks)
-        # Off the predictions themselves, of which many may be equal, and round.
-        edges = np.unique(to_steps(marks[1:-1], _PRECISION * np.maximum(gaps[:-1], gaps[1:]), np.floor))
-        return edges, edges.searchsorted(self.predictions, "right")
-
-    def _noise(self, bands: np.ndarray, edges: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        """Each band's mean absolute error, blended with its parent's; and for each row, its band's without that row."""
-        tree = self.predictor if isinstance(self.predictor, Tree) else None
-        n_bands = len(tree) if tree else 1 + (0 if edges is None else len(edges))
-
-        def summed(at: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
-            sums = np.bincount(at, values, n_bands)
-            return tree.summed_up(sums) if tree else sums
-
-        # The mean size of a rare event's error depends on the exposure, where its mean square does not.
-        power = 2 if self.are_counts else 1
-        sizes = self.sizes**power
-        counts, totals = summed(bands), summed(bands, sizes)
-        evidence = self._evidence(bands, summed)
-        own_share = np.where(evidence >= _FEWEST, evidence / (evidence + _BORROWED), 0.0)
-        share_a_row, borrowed = own_share / np.maximum(counts, 1), 1 - own_share[:, None]
-        # Side by side: the noise, and how much of it one unit of error in one of the band's rows makes.
-        both = np.column_stack([totals * share_a_row, share_a_row])
-        overall = sizes.mean(), 1 / (len(sizes) + 1)
-        if tree:
-            both[0] = overall
-            for layer in tree.layers[1:]:
-                both[layer] += borrowed[layer] * both[tree.parent[layer]]
-        else:
-            both += borrowed * overall
-        means, influence = both[:, 0], both[bands, 1]
-        without = np.maximum((means[bands] - influence * sizes) / (1 - influence), 0.0) ** (1 / power)
-        noise = means ** (1 / power)
-        noise = to_steps(noise, _PRECISION * noise)
-        return noise, np.maximum(without, np.where(noise[bands] > 0, _LEAST_NOISE * noise[bands], np.inf))
-
-    def _evidence(self, bands: np.ndarray, counted: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """How many independent errors each band has.
-
-        The rows of one group err together, and so do those of one period: a band that lies in only one of them
+        The rows of one group err together, and so do those of one period: a node that lies in only one of them
         says nothing of how noisy it will be in the next.
         """
-        periods = np.unique(self.periods)
-        by_period = len(periods) * np.min([counted(bands[self.periods == each]) for each in periods], axis=0)
-        distinct, units = np.unique(self.keys, return_inverse=True)
+        periods = np.unique(self.held.periods)
+        by_period = len(periods) * np.min([counted(self.leaves[self.held.periods == each]) for each in periods], axis=0)
+        distinct, units = np.unique(self.held.keys, return_inverse=True)
         if len(distinct) == len(units):
             return by_period
-        by_unit = counted(np.unique(bands.astype(np.int64) * len(distinct) + units) // len(distinct))
+        by_unit = counted(np.unique(self.leaves.astype(np.int64) * len(distinct) + units) // len(distinct))
         return np.minimum(by_period, np.minimum(by_unit, len(distinct)))
 
-    def _ranked(self, scores: np.ndarray) -> np.ndarray:
-        """Order statistics, evenly spaced by weight, and rounded up."""
-        order, n_kept = scores.argsort(), min(len(scores), _MOST_SCORES)
-        passed = self.weights[order].cumsum()
-        wanted = np.arange(1, n_kept + 1) / n_kept * passed[-1] * (1 - 1e-12)
-        ranked = scores[order[passed.searchsorted(wanted)]]
-        # The nudge keeps a target that is exactly on a bound inside it.
-        return np.maximum.accumulate(to_steps(ranked + 1e-9 * np.abs(ranked), _PRECISION * np.abs(ranked), np.ceil))
 
+def calibrate(errors: Errors, noise: np.ndarray, scales: np.ndarray) -> Calibration:
+    """`noise` is each node's, and `scales` that of each row's node without the row's own error.
 
-def _rescaling(y: np.ndarray, predictions: np.ndarray, final: np.ndarray, n_rows: np.ndarray | float) -> np.ndarray:
-    """Factors that carry a shortfall to the final model as a share of the prediction; 1 for any other error.
-
-    An amount can fall short of a prediction by no more than the prediction, so without this the lower tail would
-    measure how the folds' models differ. It is done only where one row can hardly have moved the final prediction.
+    Each tail reaches as far as either kind of error asks. The final model's are the smaller, except where many
+    targets are equal: a bound that just took in the zeros for a fold's prediction could just miss them all.
     """
-    is_carried = (y > 0) & (y < predictions) & (n_rows >= _STEADY_ROWS)
-    return np.divide(final, predictions, out=np.ones(len(y)), where=is_carried)
+    targets, held = errors.targets, errors.held
+    by_time = targets.roles.time is not None
+    # The errors of one period are one draw, and whether the next will run high or low is not known.
+    edges = np.empty(0) if by_time else _edges(errors.seen, len(np.unique(held.keys)))
+    sizes = np.bincount(edges.searchsorted(errors.seen, "right"))
+    unseen = _carried_over(errors) * errors.per_unit / scales
+    seen = _over((held.y - errors.seen) * errors.per_unit, _noise_of_rows(noise, errors))
+    if by_time:
+        unseen, seen = np.abs(unseen) * _drift_allowance(errors), np.abs(seen)
+    # Rows are banded by the rank of the prediction that made their error, which for a fold's owes them nothing.
+    orders = np.lexsort((errors.seen, errors.unseen)), errors.seen.argsort()
+
+    def tail(sign: int) -> np.ndarray:
+        both = zip((unseen, seen), orders, strict=True)
+        scores = np.maximum(*(_by_band(sign * each[order], errors.weights[order], sizes) for each, order in both))
+        if targets.roles.exposure:  # Totals are skewed over short exposures and normal over long ones. Both must hold.
+            deviations = np.sqrt(np.add.reduceat(unseen[orders[0]] ** 2, sizes.cumsum() - sizes) / sizes)
+            scores = np.maximum(scores, np.outer(deviations, _normal_scores(scores.shape[1], of_sizes=by_time)))
+        return _rounded_up(scores)
+
+    over = tail(1)
+    return Calibration(
+        noise,
+        edges,
+        under=over if by_time else tail(-1),
+        over=over,
+        n_rows=len(held.y),
+        symmetric=by_time,
+        floor=targets.floor,
+        ceiling=targets.ceiling,
+        whole=targets.whole,
+        widenings=_widenings(errors),
+        credible_exposure=errors.credible_exposure,
+    )
 
 
-def _rows_behind(predictor: Predictor, leaves: np.ndarray) -> np.ndarray | float:
-    """About how many training rows each prediction rests on."""
-    return predictor.n_rows[leaves] if isinstance(predictor, Tree) else predictor.n_rows / (len(predictor.lines) + 1)
+def later_scores(errors: Errors, calibration: Calibration) -> np.ndarray:
+    """From the errors on the latest rows."""
+    held = errors.held
+    per_unit = held.exposure / spread_over(held.exposure, calibration.credible_exposure)
+    scores = _over(np.abs(held.y - errors.unseen) * per_unit, _noise_of_rows(calibration.noise, errors))
+    return _rounded_up(_by_band(scores * _drift_allowance(errors), errors.weights, np.array([len(scores)])))
+
+
+def rounded(values: np.ndarray) -> np.ndarray:
+    return to_steps(values, PRECISION * np.abs(values))
+
+
+def _carried_over(errors: Errors) -> np.ndarray:
+    """The folds' errors, with a shortfall in an amount taken as the same share of the final prediction.
+
+    An amount falls short by no more than its prediction, so its lower tail would else measure how the folds differ.
+    """
+    held, misses = errors.held, errors.held.y - errors.unseen
+    is_share = (misses < 0) & (errors.targets.floor == 0 and held.plan.loss.from_sums)
+    return misses * np.divide(errors.seen, errors.unseen, out=np.ones(len(misses)), where=is_share)
+
+
+def _edges(predictions: np.ndarray, n_units: int) -> np.ndarray:
+    """Round numbers between the predictions, near their tenths, but never within a tie."""
+    ordered, n_bands = np.sort(predictions), min(_MOST_BANDS, max(n_units // _ROWS_A_BAND, 1))
+    marks = ordered[np.arange(1, n_bands) * len(ordered) // n_bands]
+    fewest, starts = len(ordered) / n_bands / 2, [0]
+    for start in np.union1d(ordered.searchsorted(marks, "left"), ordered.searchsorted(marks, "right")).tolist():
+        if start - starts[-1] >= fewest and len(ordered) - start >= fewest:
+            starts.append(start)
+    above = np.array(starts[1:], np.intp)
+    gaps = ordered[above] - ordered[above - 1]
+    edges = to_steps(ordered[above] - gaps / 2, gaps / 2)
+    return np.where(edges > ordered[above - 1], edges, ordered[above])
+
+
+def _by_band(scores: np.ndarray, weights: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The (bands, ranks) order statistics, evenly spaced by weight, of consecutive bands of these sizes.
+
+    Past the highest rank that a band's own rows can vouch for, it also takes that of all rows, at its own scale.
+    """
+    n_rows, n_ranks = len(scores), min(len(scores), _MOST_RANKS)
+    shares, stops = np.arange(1, n_ranks + 1) / n_ranks, sizes.cumsum()
+    scales = np.add.reduceat(np.abs(scores), stops - sizes) / sizes
+    pooled = _quantiles(_over(scores, scales.repeat(sizes)), weights, shares)
+    bands = []
+    for (start, stop), scale in zip(pairwise([0, *stops.tolist()]), scales, strict=True):
+        own_shares = shares * (1 + 1 / (stop - start)) / (1 + 1 / n_rows)  # Fewer rows need a higher conformal rank.
+        own = _quantiles(scores[start:stop], weights[start:stop], np.minimum(own_shares, 1.0))
+        bands.append(np.where(own_shares > 1, np.maximum(own, pooled * scale), own))
+    return np.array(bands)
+
+
+def _quantiles(scores: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    order = scores.argsort()
+    passed = weights[order].cumsum()
+    return scores[order[passed.searchsorted(shares * passed[-1] * (1 - 1e-12))]]
+
+
+def _rounded_up(scores: np.ndarray) -> np.ndarray:
+    """The nudge keeps a target that is exactly on a bound inside it."""
+    flat = scores.ravel()
+    ceilings = to_steps(flat + 1e-9 * np.abs(flat), PRECISION * np.abs(flat), np.ceil)
+    return np.maximum.accumulate(ceilings.reshape(scores.shape), axis=1)
+
+
+def _widenings(errors: Errors) -> tuple[Widening, ...]:
+    """Blank each column that the model reads, or give it an unseen level, and see how far the predictions shift."""
+    predictor, table = errors.predictor, errors.held.table
+    rows = np.arange(0, table.n_rows, math.ceil(table.n_rows / _MOST_BLANKED))
+    sample, widenings = table.take(rows), []
+    ranks = np.linspace(0, len(rows) - 1, _SHIFT_STEPS + 1).round().astype(np.intp)
+    for place in inputs_behind(predictor.columns, predictor.used):
+        column = predictor.columns[place]
+        affected = [each for each in predictor.used if inputs_behind(predictor.columns, [each]) == [place]]
+        for unseen in (False, True) if column.splits_by_set else (False,):
+            if column.has_other if unseen else column.has_gaps:
+                values = table.floats(place)  # In training, rare levels stand for unseen ones, under the last code.
+                if np.count_nonzero(values == len(column.levels) if unseen else np.isnan(values)) >= FEWEST_ERRORS:
+                    continue
+            blanked = predict_encoded(predictor, sample.with_value(affected, UNSEEN if unseen else np.nan))
+            shifts = np.sort(errors.seen[rows] - blanked.values)[ranks]
+            if shifts.any():
+                widenings.append(Widening(place, unseen, rounded(shifts)))
+    return tuple(widenings)
+
+
+def _drift_allowance(errors: Errors) -> float:
+    """The factor by which errors on later rows are widened: 1 if they are scatter, and up to 2 if they are drift.
+
+    The part that all the rows of a period share is one draw, however many they are, so its size is less certain.
+    """
+    misses = (errors.held.y - errors.unseen) * errors.per_unit
+    misses /= np.abs(misses).max() or 1.0
+    periods = np.unique(errors.held.periods, return_inverse=True)[1]
+    shared = np.bincount(periods, misses) ** 2 / np.bincount(periods)
+    return 1 + float(shared.sum() / (misses @ misses or 1.0)) / math.sqrt(len(shared))
 
 
 def _normal_scores(count: int, of_sizes: bool) -> np.ndarray:
-    """Evenly spaced order statistics of the standard normal distribution, or of its sizes, rounded up."""
+    """Evenly spaced order statistics of the standard normal distribution, or of its sizes."""
     shares = np.arange(1, count + 1) / (count + 1)
-    scores = np.array(list(map(NormalDist().inv_cdf, ((1 + shares) / 2 if of_sizes else shares).tolist())))
-    return np.ceil(scores / _PRECISION) / (1 / _PRECISION)
+    return np.array(list(map(NormalDist().inv_cdf, ((1 + shares) / 2 if of_sizes else shares).tolist())))
+
+
+def _noise_of_rows(noise: np.ndarray, errors: Errors) -> np.ndarray:
+    return noise[errors.leaves] if len(noise) > 1 else noise
 
 
 def _over(errors: np.ndarray, noise: np.ndarray) -> np.ndarray:

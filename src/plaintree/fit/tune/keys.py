@@ -1,5 +1,7 @@
 """Keys for the units that are held out whole, and the lots that deal them to folds."""
 
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -7,25 +9,27 @@ import numpy as np
 from plaintree.table.encoded import Table
 from plaintree.table.roles import scrambled
 
-#: What is held out whole: a row, all the copies of a record, or one of the user's groups.
-Unit = Literal["row", "record", "group"]
+#: What is held out whole: a row, all the rows with the same inputs, or one of the user's groups.
+Unit = Literal["row", "inputs", "group"]
 
 #: The odd number nearest to 2**64 over the golden ratio, whose multiples spread evenly.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 #: A piece of the table that stays in the processor's cache.
 _ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 16_384, 4
+#: Up to this many distinct keys are counted exactly, and dealt to the folds evenly.
+MOST_KEYS = 4096
 
 
-def record_keys(table: Table, y: np.ndarray) -> np.ndarray:
-    """A hash of each row's inputs and target."""
-    keys, places = np.zeros(len(y), np.uint64), np.flatnonzero([column.part is None for column in table.columns])
-    for start in range(0, len(y), _ROWS_AT_ONCE):
-        rows = np.arange(start, min(start + _ROWS_AT_ONCE, len(y)), dtype=np.int32)
+def input_keys(table: Table) -> np.ndarray:
+    """A hash of each row's inputs."""
+    keys = np.zeros(table.n_rows, np.uint64)
+    places = np.flatnonzero([column.part is None for column in table.columns])
+    for start in range(0, table.n_rows, _ROWS_AT_ONCE):
+        rows = np.arange(start, min(start + _ROWS_AT_ONCE, table.n_rows), dtype=np.int32)
         some = keys[start : start + len(rows)]
         for first in range(0, len(places), _COLUMNS_AT_ONCE):
             _mix_in(some, table.matrix(rows, places[first : first + _COLUMNS_AT_ONCE]))
-        _mix_in(some, y[None, rows])
-    return keys
+    return scrambled(keys)
 
 
 def _mix_in(keys: np.ndarray, columns: np.ndarray) -> None:
@@ -36,14 +40,44 @@ def _mix_in(keys: np.ndarray, columns: np.ndarray) -> None:
         keys *= _GOLDEN
 
 
-def lowest_keys(hashes: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """The lowest distinct hashes, which are a random sample of them, and how often each occurs."""
-    # Hashes are spread evenly, so enough are found below this limit, unless many are equal.
-    limit = 2**64 * 2 * most // len(hashes)
-    distinct, counts = np.unique(hashes[hashes < limit] if limit < 2**64 else hashes, return_counts=True)
-    if len(distinct) < most and counts.sum() < len(hashes):
-        distinct, counts = np.unique(hashes, return_counts=True)
-    return distinct[:most], counts[:most]
+@dataclass(frozen=True)
+class Census:
+    """The lowest distinct keys, which are a random sample of the units, and the rows of each."""
+
+    keys: np.ndarray
+    counts: np.ndarray
+    n_units: int
+
+    @staticmethod
+    def of_rows(n_rows: int) -> "Census":
+        keys = np.arange(min(n_rows, MOST_KEYS), dtype=np.uint64)
+        return Census(keys, np.ones(len(keys)), n_rows)
+
+    @staticmethod
+    def of(hashes: np.ndarray) -> "Census":
+        # Hashes are spread evenly, so enough are found below this limit, unless many are equal.
+        limit = 2**64 * 2 * MOST_KEYS // len(hashes)
+        keys, counts = np.unique(hashes[hashes < limit] if limit < 2**64 else hashes, return_counts=True)
+        if len(keys) < MOST_KEYS and counts.sum() < len(hashes):
+            keys, counts = np.unique(hashes, return_counts=True)
+        return Census._of_lowest(keys, counts)
+
+    def __add__(self, other: "Census") -> "Census":
+        keys, owners = np.unique(np.append(self.keys, other.keys), return_inverse=True)
+        return Census._of_lowest(keys, np.bincount(owners, np.append(self.counts, other.counts)))
+
+    @staticmethod
+    def _of_lowest(keys: np.ndarray, counts: np.ndarray) -> "Census":
+        """How far the lowest few hashes reach tells how many there are."""
+        n_units = len(keys) if len(keys) < MOST_KEYS else MOST_KEYS * 2**64 // (int(keys[MOST_KEYS - 1]) + 1)
+        return Census(keys[:MOST_KEYS], counts[:MOST_KEYS], n_units)
+
+    def ranges(self, seed: int, parts: int) -> list[tuple[float, float]]:
+        """Ranges of lots that hold equal numbers of units."""
+        if self.n_units > len(self.keys):
+            return list(pairwise(np.linspace(0.0, 1.0, parts + 1).tolist()))
+        lots = np.sort(lots_of(self.keys, seed))
+        return list(pairwise([*lots[np.arange(parts) * len(lots) // parts].tolist(), 1.0]))
 
 
 def lots_of(keys: np.ndarray, seed: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.rows import Rows
 from plaintree.fit.scorecard.path import LinePath, grow_lines
 from plaintree.fit.scorecard.refit import with_means_of
-from plaintree.fit.tune.family import plan_for_share
+from plaintree.fit.source import Selection, Source
+from plaintree.fit.tune.family import Family, plan_for_share
 from plaintree.fit.tune.folds import Effort
 from plaintree.fit.tune.held import HeldRows
 from plaintree.model.fitted import Predictor
@@ -23,36 +24,28 @@ MOST_LINES = 64
 
 
 @dataclass(frozen=True)
-class Scorecards:
-    plan: Plan  # its `max_leaves` is the most lines
+class Scorecards(Family):
     settings: Settings
-    unit: ClassVar[Literal["leaf", "line"]] = "line"
+
+    part = "line"
+    constant_size = 0
     # The loss changes little with the number of lines near the best, so fewer rows settle it than for a tree.
-    effort: ClassVar[Effort] = Effort(enough_held=2_000, most_repeats=1)
-    is_serial: ClassVar[bool] = True
-    shrinkages: ClassVar[np.ndarray] = np.zeros(1)  # The ridge is not tuned.
-    finishing_matters: ClassVar[bool] = False
+    effort = Effort(enough_held=2_000, most_repeats=1)
+    is_serial = True
 
     @staticmethod
     def of(plain: Plan, settings: Settings) -> "Scorecards":
         most_lines = MOST_LINES if settings.max_lines is None else settings.max_lines
-        return Scorecards(plain.but(max_leaves=most_lines), settings)
+        return Scorecards(plain.but(max_leaves=most_lines), settings.max_lines is not None, settings)
 
     def grow(self, rows: Rows, share: float, size: int | None, progress: Progress | None) -> "ScorecardPath":
         plan = self.plan if size is None else self.plan.but(max_leaves=min(size, self.plan.max_leaves))
         plan = plan_for_share(plan, share)
         return ScorecardPath(grow_lines(rows, plan, self.settings, progress), plan)
 
-    def thorough(self, best_size: int) -> None:
-        return None
-
-    def size_of(self, predictor: Predictor) -> int:
+    def described_by(self, predictor: Predictor, source: Source) -> Scorecard:
         assert isinstance(predictor, Scorecard)
-        return len(predictor.lines)
-
-    def described_by(self, predictor: Predictor, rows: Rows) -> Scorecard:
-        assert isinstance(predictor, Scorecard)
-        return with_means_of(predictor, rows, self.plan)
+        return with_means_of(predictor, source.rows(Selection()), self.plan)
 
 
 @dataclass(frozen=True)

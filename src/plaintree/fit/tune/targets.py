@@ -2,12 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
+from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.units import Units
 from plaintree.fit.losses import Loss
-from plaintree.fit.source import Caps, Partition
+from plaintree.fit.source import Caps, Partition, Source
+from plaintree.model.fitted import RoleColumns
+from plaintree.model.tuning import Extreme
 
 #: At most this many targets at each end can be extreme.
 _MOST_EXTREME = 25
@@ -23,9 +27,9 @@ class Targets:
     mean: float
     weight: float  # scaled
     whole: bool  # whether all, as the user gave them, are whole numbers
-    has_exposure: bool
-    has_groups: bool
-    has_time: bool
+    has_labels: bool  # whether they are yeses and noes
+    roles: RoleColumns
+    last_time: float
 
     @staticmethod
     def of(units: Units, partition: Partition) -> "Targets":
@@ -43,9 +47,9 @@ class Targets:
             mean=float(np.average(y / units.y, weights=weights)) * units.y,
             weight=len(y) if weights is None else float(weights.sum()),
             whole=bool((np.abs(totals - np.rint(totals)) <= slack).all()),
-            has_exposure=examples.exposure is not None,
-            has_groups=examples.groups is not None,
-            has_time=examples.time is not None,
+            has_labels=bool(examples.target.levels),
+            roles=examples.roles,
+            last_time=0.0 if examples.time is None else float(examples.time.max()),
         )
 
     def __add__(self, other: "Targets") -> "Targets":
@@ -57,14 +61,10 @@ class Targets:
             self.mean + (other.mean - self.mean) * (other.weight / weight),
             weight,
             self.whole and other.whole,
-            self.has_exposure,
-            self.has_groups,
-            self.has_time,
+            self.has_labels,
+            self.roles,
+            max(self.last_time, other.last_time),
         )
-
-    def counts_events(self, loss: Loss) -> bool:
-        """Whether each row's total is a count of events over its exposure."""
-        return self.has_exposure and self.whole and loss.counts_events
 
     @property
     def floor(self) -> float:
@@ -73,9 +73,9 @@ class Targets:
 
     @property
     def ceiling(self) -> float:
-        return 1.0 if self.lowest[0] >= 0 and self.highest[0] <= 1 and not self.has_exposure else math.inf
+        return 1.0 if self.lowest[0] >= 0 and self.highest[0] <= 1 and not self.roles.exposure else math.inf
 
-    @property
+    @cached_property
     def caps(self) -> Caps | None:
         """The range of all but the few highest and lowest, and as much again to each side; None if that holds all."""
         if self.n_rows < _FEWEST_ROWS:
@@ -86,26 +86,30 @@ class Targets:
         return caps if low < high and (self.lowest[0] < caps[0] or self.highest[0] > caps[1]) else None
 
 
-@dataclass(frozen=True)
-class Heaviest:
-    """The row that holds the most of a constant's loss, and what all the extreme rows hold."""
+def heaviest_row(source: Source, plan: Plan, targets: Targets) -> Extreme | None:
+    """An extreme target that holds most of a constant's loss, if there is one."""
+    if not targets.caps:
+        return None
+    heaviest = source.summed(partial(_Heaviest.of, plan.loss, plan.units, targets.mean))
+    return Extreme(heaviest.row, heaviest.loss / heaviest.total) if 2 * heaviest.loss > heaviest.total else None
 
+
+@dataclass(frozen=True)
+class _Heaviest:
     row: int
     loss: float
-    of_extremes: float
     total: float  # over all the rows
 
     @staticmethod
-    def of(loss: Loss, units: Units, constant: float, caps: Caps, partition: Partition) -> "Heaviest":
+    def of(loss: Loss, units: Units, constant: float, partition: Partition) -> "_Heaviest":
         examples = partition.examples
         losses = loss.row_losses(examples.y / units.y, np.full(len(examples.y), constant / units.y))
         if examples.weights is not None:
             losses *= units.scale_weights(examples.weights)
         worst = int(losses.argmax())
         row = worst if examples.positions is None else int(examples.positions[worst])
-        of_extremes = float(losses[(examples.y < caps[0]) | (examples.y > caps[1])].sum())
-        return Heaviest(partition.first_given + row, losses.item(worst), of_extremes, float(losses.sum()))
+        return _Heaviest(partition.first_given + row, losses.item(worst), float(losses.sum()))
 
-    def __add__(self, other: "Heaviest") -> "Heaviest":
+    def __add__(self, other: "_Heaviest") -> "_Heaviest":
         worst = other if other.loss > self.loss else self
-        return Heaviest(worst.row, worst.loss, self.of_extremes + other.of_extremes, self.total + other.total)
+        return _Heaviest(worst.row, worst.loss, self.total + other.total)

@@ -1,10 +1,10 @@
 """Trees, as the tuner sees them."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal
 
 import numpy as np
 
+from plaintree.fit.constraints import made_monotone
 from plaintree.fit.draft import Draft, grow_draft
 from plaintree.fit.grow.grower import Progress
 from plaintree.fit.grow.plan import NO_LIMIT, Plan
@@ -12,11 +12,13 @@ from plaintree.fit.grow.rows import Rows
 from plaintree.fit.grow.search import MOST_SEARCHED
 from plaintree.fit.pruning import first_splits
 from plaintree.fit.restate import restated
-from plaintree.fit.rounding import rounded_values
+from plaintree.fit.rounding import rounded_values, to_steps
 from plaintree.fit.shrinkage import balanced, near_own_means, shrunk_values
-from plaintree.fit.tune.family import plan_for_share
+from plaintree.fit.source import Selection, Source
+from plaintree.fit.tune.family import Family, plan_for_share
 from plaintree.fit.tune.folds import Effort
 from plaintree.fit.tune.held import HeldRows
+from plaintree.fit.tune.intervals import FEWEST_ERRORS, Errors, rounded
 from plaintree.fit.tune.targets import Targets
 from plaintree.model.fitted import Predictor
 from plaintree.model.settings import Settings
@@ -33,15 +35,19 @@ _LEVEL_PENALTY, _SMALL_SIDE_PENALTY, _TERM_PRICE = 1.0, 3.0, 6.0
 _FEWEST_LINEAR_ROWS = 15
 #: Pruning seldom keeps a split that best-first growth reaches only after this many times as many leaves, and 32 more.
 _OVERGROWTH, _LINEAR_OVERGROWTH = 8, 2
+#: A node counts its parent's noise as this many errors of its own.
+_BORROWED_ERRORS = 10
+#: Without its own error, a row's noise is still at least this share of its node's.
+_LEAST_NOISE = 1e-3
 
 
 @dataclass(frozen=True)
-class Trees:
-    plan: Plan
+class Trees(Family):
     can_search: bool
-    unit: ClassVar[Literal["leaf", "line"]] = "leaf"
-    effort: ClassVar[Effort] = Effort(enough_held=4_000, most_repeats=3)
-    is_serial: ClassVar[bool] = False
+
+    part = "split"
+    constant_size = 1
+    effort = Effort(enough_held=4_000, most_repeats=3)
 
     @staticmethod
     def of(plain: Plan, targets: Targets, settings: Settings, in_memory: bool) -> "Trees":
@@ -58,7 +64,8 @@ class Trees:
             min_rows=min_rows,
             max_leaves=most_leaves if plain.max_leaves == NO_LIMIT else plain.max_leaves,
         )
-        return Trees(plan, in_memory and not plan.max_terms and 2 < plan.max_leaves <= MOST_SEARCHED)
+        can_search = in_memory and not plan.max_terms and 2 < plan.max_leaves <= MOST_SEARCHED
+        return Trees(plan, settings.max_leaf_nodes is not None, can_search)
 
     @property
     def shrinkages(self) -> np.ndarray:
@@ -75,19 +82,52 @@ class Trees:
             plan = plan.but(max_leaves=min(plan.max_leaves, overgrown))
         return TreePath(grow_draft(rows, plan, progress), self.plan)
 
-    def thorough(self, best_size: int) -> "Trees | None":
+    def rival(self, best_size: int) -> "Trees | None":
         """Search pays only where the budget binds."""
         if not self.can_search or 2 * best_size <= self.plan.max_leaves:
             return None
-        return Trees(self.plan.but(searched=True), can_search=False)
+        return replace(self, plan=self.plan.but(searched=True), can_search=False)
 
-    def size_of(self, predictor: Predictor) -> int:
-        assert isinstance(predictor, Tree)
-        return len(predictor.leaves)
+    def recentred(self, errors: Errors) -> Errors:
+        """Small leaves and shrinkage bias a quantile. Each node moves in step with its noise, until the share of
+        held-out rows below the predictions is within half a standard error of the quantile."""
+        tree, plan, targets = errors.predictor, self.plan, errors.targets
+        assert isinstance(tree, Tree)
+        if plan.loss.from_sums or len(tree) == 1:
+            return errors
+        (noise, scales), quantile = self.noise(errors), plan.loss.parameter
+        slack = 0.5 * np.sqrt(quantile * (1 - quantile) / len(scales))
+        shares, scores = np.clip([quantile - slack, quantile + slack], 0, 1), (errors.held.y - errors.unseen) / scales
+        low, high = np.quantile(scores, shares, method="inverted_cdf", weights=errors.held.weights)
+        tree = replace(tree, value=(tree.value + np.clip(0.0, low, high) * noise).clip(targets.floor, targets.ceiling))
+        tree = rounded_values(made_monotone(tree, plan.directions) if plan.directions.any() else tree, plan)
+        seen = tree.value[errors.leaves]
+        return replace(errors, predictor=tree, unseen=errors.unseen + (seen - errors.seen), seen=seen)
 
-    def described_by(self, predictor: Predictor, rows: Rows) -> Tree:
+    def noise(self, errors: Errors) -> tuple[np.ndarray, np.ndarray]:
+        """A node's is the mean size of its errors, blended with its parent's."""
+        tree, leaves, sizes = errors.predictor, errors.leaves, errors.sizes
+        assert isinstance(tree, Tree)
+
+        def summed(at: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
+            return tree.summed_up(np.bincount(at, values, len(tree)))
+
+        evidence = errors.evidence(summed)
+        own_share = np.where(evidence >= FEWEST_ERRORS, evidence / (evidence + _BORROWED_ERRORS), 0.0)
+        # How much of a node's noise one unit of error in one of its rows makes.
+        influence = own_share / np.maximum(summed(leaves), 1)
+        means = summed(leaves, sizes) * influence
+        means[0], influence[0] = sizes.mean(), 1 / (len(sizes) + 1)
+        for layer in tree.layers[1:]:
+            for values in (means, influence):
+                values[layer] += (1 - own_share[layer]) * values[tree.parent[layer]]
+        noise = rounded(means)
+        without = (means[leaves] - influence[leaves] * sizes) / (1 - influence[leaves])
+        return noise, np.maximum(without, np.where(noise[leaves] > 0, _LEAST_NOISE * noise[leaves], np.inf))
+
+    def described_by(self, predictor: Predictor, source: Source) -> Tree:
         assert isinstance(predictor, Tree)
-        draft = restated(predictor, rows, self.plan.but(max_terms=0))
+        draft = restated(predictor, source.rows(Selection()), self.plan.but(max_terms=0))
         tree = replace(draft.tree, value=predictor.value, gain=predictor.gain, formulas=predictor.formulas)
         if tree.formulas:
             return tree
@@ -124,7 +164,7 @@ class TreePath:
         draft = self.draft
         splits = first_splits(draft.tree, draft.order, size) & self._large_enough()
         if draft.moments:
-            return draft.constrained(draft.estimated(shrinkage).pruned(splits))
+            return never_certain(draft.constrained(draft.estimated(shrinkage).pruned(splits)), draft.plan)
         return finished(shrunk(draft.tree.pruned(splits), draft.plan, shrinkage), draft)
 
     def restated(self, rows: Rows) -> "TreePath":
@@ -170,12 +210,22 @@ def finished(tree: Tree, draft: Draft) -> Tree:
     return rounded_values(draft.constrained(balanced(tree, draft.plan)), draft.plan)
 
 
+def never_certain(tree: Tree, plan: Plan) -> Tree:
+    """A tree of linear leaves, whose probabilities stay about half a row away from 0 and 1."""
+    if plan.loss.ceiling != 1 or (formulas := tree.formulas) is None:
+        return tree
+    half_a_row = np.array([0.5 / (tree.n_rows[0] + 1)])
+    least = to_steps(half_a_row, half_a_row, np.floor).item()
+    floor, ceiling, value = (each.clip(least, 1 - least) for each in (formulas.floor, formulas.ceiling, tree.value))
+    return replace(tree, value=value, formulas=replace(formulas, floor=floor, ceiling=ceiling))
+
+
 def _evidence_per_weight(targets: Targets, plan: Plan) -> float:
     """Under exposure, a row may stand for one case or for thousands. Evidence is then counted in events if the
     totals are counts, and otherwise in rows of the mean exposure."""
-    if not targets.has_exposure:
+    if not targets.roles.exposure:
         return 0.0
-    if targets.counts_events(plan.loss):
+    if targets.whole and plan.loss.counts_events:
         return targets.mean * plan.units.weight
     return targets.n_rows / targets.weight
 

@@ -1,139 +1,149 @@
-"""Fit the chosen size to all the rows, and see that the reported figures describe the result."""
+"""A tuned fit, in five stages: hold rows out, grow a model for each fold, choose a size, finish, and calibrate."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from plaintree.fit.constraints import made_monotone
-from plaintree.fit.rounding import rounded_values
-from plaintree.fit.source import Selection
-from plaintree.fit.tune.choice import Choice, Chooser
-from plaintree.fit.tune.curve import Trial, is_power_of_two
-from plaintree.fit.tune.family import Path
-from plaintree.fit.tune.figures import Yardstick
-from plaintree.fit.tune.folds import latest_fold
-from plaintree.fit.tune.intervals import Errors
-from plaintree.model.calibration import Calibration
-from plaintree.model.fitted import Fitted, Predictor
-from plaintree.model.tree import Tree
-from plaintree.model.tuning import Later, Tuning
+import numpy as np
 
-#: Extreme targets may shape the model only where that leaves no more than this share of the held-out loss.
-_EXTREMES_FORETOLD = 0.5
+from plaintree.fit.grow.grower import Progress
+from plaintree.fit.source import Source
+from plaintree.fit.tune.choice import Choice, Trainer, Workload, choose
+from plaintree.fit.tune.curve import Trial, is_power_of_two
+from plaintree.fit.tune.family import Family, Path
+from plaintree.fit.tune.folds import Fold, hold_out, latest_fold
+from plaintree.fit.tune.intervals import Errors, calibrate, later_scores
+from plaintree.fit.tune.targets import Targets, heaviest_row
+from plaintree.model.columns import inputs_behind
+from plaintree.model.fitted import Fitted, Horizon, Predictor
+from plaintree.model.tuning import Later, Size, Tuning
+
 #: On rows that it has seen, the final model may lose this much more than the folds' did on them unseen,
 #: as a share of a constant's loss, before it counts as a worse model than theirs.
 _MOST_SHORTFALL = 0.01
-#: The date columns by which the latest rows are tried.
+#: The date columns by which the latest rows are tried, each at the cost of one more growth.
 _MOST_DATES = 3
 
 
-def tuned(chooser: Chooser) -> Fitted:
-    choice, why_constant = chooser.chosen()
-    choice, believed = chooser.with_extremes_judged(choice)
-    if chooser.extremes_dominate and not chooser.extreme():
-        # Capped, they may have been scattered over many leaves, though a column foretells them.
-        uncapped = replace(chooser, capping=False)
-        other, why_other = uncapped.chosen()
-        if other.loss < _EXTREMES_FORETOLD * choice.loss:
-            return _finished(uncapped, other, False, why_other)
-    return _finished(chooser, choice, believed, why_constant)
+def tuned(source: Source, targets: Targets, family: Family, seed: int | None, progress: Progress | None) -> Fitted:
+    """The family's best model; or its smallest, where the rows are too few to hold any out."""
+    trainer = Trainer(source, targets, family, Workload(progress))
+    validation = hold_out(source, family.plan, targets, seed, family.effort)
+    if validation is None:
+        (path,) = trainer.paths([None], 0)
+        return Fitted(path.cut(path.smallest, 0.0))
+    choice = choose(trainer, validation)
+    predictor = _finish(choice)
+    scored = zip(choice.trials, choice.predictions, strict=True)
+    errors = Errors.of(predictor, [(trial.fold.held, own) for trial, own in scored if not trial.fold.repeat], targets)
+    errors = family.recentred(errors)
+    calibration = None if targets.has_labels else calibrate(errors, *family.noise(errors))
+    fitted = Fitted(errors.predictor, _tuning(choice, errors.predictor), calibration)
+    return _with_horizon(fitted, choice)
 
 
-def _finished(chooser: Chooser, choice: Choice, believed: bool, why_constant: str | None) -> Fitted:
-    predictor = _final(chooser, choice, believed)
-    pairs = zip(choice.trials, choice.predictions, strict=True)
-    scored = [(trial.fold.held, own) for trial, own in pairs if not trial.fold.repeat]
-    errors = _recentred(chooser, Errors.of(predictor, scored, chooser.targets))
-    calibration, later = _with_future(chooser, errors.calibration(chooser.targets), errors.predictor, choice, believed)
-    tuning = replace(_tuning(chooser, choice, errors.predictor), later=later, why_constant=why_constant)
-    return Fitted(errors.predictor, tuning, calibration)
-
-
-def _final(chooser: Chooser, choice: Choice, believed: bool) -> Predictor:
-    """The model for all the rows.
+def _finish(choice: Choice) -> Predictor:
+    """The model of the chosen size for all the rows.
 
     Greedy growth can miss on all the rows what it found in the folds. The result then does worse on their
     held-out rows, which it has seen, than they did; so it gives way to the best fold's own splits or lines.
     """
-    every_row = Selection(caps=chooser.caps)
+    trainer, caps = choice.trainer, choice.trainer.targets.caps
+    trials = [trial for trial in choice.trials if not trial.fold.repeat]
+    helds = [trial.fold.held.judged(caps) for trial in trials]
 
     def cut(path: Path) -> Predictor:
-        return (chooser.uncapped(path, None) if believed else path).cut(choice.size, choice.shrinkage)
-
-    helds = [trial.fold.held.within(chooser.targets.caps) for trial in choice.trials if not trial.fold.repeat]
+        return path.cut(choice.size, choice.shrinkage)
 
     def loss(predictor: Predictor) -> float:
         return sum(held.loss(held.predictions(predictor)) for held in helds)
 
-    final = chooser.final_path or chooser.paths(chooser.family, [None], choice.size)[0]
-    predictor = cut(final)
+    final = choice.final_path or trainer.paths([None], choice.size)[0]
+    predictor = cut(trainer.restated(final, None, capped=False) if choice.uncapped else final)
     validated = sum(held.loss(own) for held, own in zip(helds, choice.predictions, strict=False))
     constant = sum(held.loss(held.own_constant) for held in helds)
     if choice.place and loss(predictor) > validated + _MOST_SHORTFALL * constant:
         # A fold may have had too few rows for a split that the user gave.
-        complete = (trial.path for trial in choice.trials[: len(helds)] if trial.path.smallest == final.smallest)
-        paths = (path.restated(chooser.source.rows(every_row)) for path in complete)
-        predictor = min([predictor, *map(cut, paths)], key=loss)
-    if chooser.caps and not believed:
-        return chooser.family.described_by(predictor, chooser.source.rows(Selection()))
-    return predictor
+        complete = (trial.path for trial in trials if trial.path.smallest == final.smallest)
+        others = (cut(trainer.restated(path, None, capped=not choice.uncapped)) for path in complete)
+        predictor = min([predictor, *others], key=loss)
+    return trainer.family.described_by(predictor, trainer.source) if caps and not choice.uncapped else predictor
 
 
-def _recentred(chooser: Chooser, errors: Errors) -> Errors:
-    tree, plan = errors.predictor, chooser.family.plan
-    if plan.loss.from_sums or not isinstance(tree, Tree) or len(tree) == 1:
-        return errors
-    moved = tree.value + errors.quantile_shift(plan.loss.parameter)
-    tree = replace(tree, value=moved.clip(chooser.targets.floor, chooser.targets.ceiling))
-    if plan.directions.any():
-        tree = made_monotone(tree, plan.directions)
-    return errors.moved_to(rounded_values(tree, plan))
-
-
-def _with_future(
-    chooser: Chooser, calibration: Calibration, predictor: Predictor, choice: Choice, believed: bool
-) -> tuple[Calibration, Later | None]:
-    """Where the model reads a date, try the chosen size on the latest rows: by the date on which it does worst."""
-    plan, columns, found = chooser.family.plan, predictor.columns, []
-    sources = (part.source if (part := columns[place].part) else place for place in predictor.used)
-    dates = sorted({place for place in sources if columns[place].kind == "date"})
-    for column in [] if chooser.targets.has_time else dates[:_MOST_DATES]:
-        if not (latest := latest_fold(chooser.source, plan, column)):
-            continue
-        fold, last = latest
-        path = chooser.grown(chooser.family, [fold], choice.size)[0].path
-        trial = Trial(fold, chooser.uncapped(path, fold.hold_out) if believed else path)
-        predictions = trial.predictions(choice.size, choice.shrinkage)
-        figures = Yardstick.of([fold], plan).size(choice.size, fold.held.loss(predictions))
-        future = Errors.of(predictor, [(fold.held, predictions)], chooser.targets).future(calibration, column, last)
-        found.append((Later(columns[column].name, len(predictions), figures.error, figures.score), future))
-    if not found:
-        return calibration, None
-    later, future = max(found, key=lambda pair: pair[0].error)
-    return replace(calibration, future=future), later
-
-
-def _tuning(chooser: Chooser, choice: Choice, predictor: Predictor) -> Tuning:
-    family, plan, curve = chooser.family, chooser.family.plan, choice.curve
+def _tuning(choice: Choice, predictor: Predictor) -> Tuning:
+    trainer, curve, folds = choice.trainer, choice.curve, choice.validation.folds
+    family, plan = trainer.family, trainer.family.plan
     is_listed = is_power_of_two(curve.sizes)
     is_listed[[0, int(curve.losses.argmin()), -1]] = True
     is_listed[choice.place] = False
     listed = curve.at(is_listed)
-    if chooser.targets.caps and len(listed.sizes):
-        listed = listed.rescored(choice.trials, None, chooser.threads, family.finishing_matters)
-    constants = [trial.path.constant for trial in choice.trials]
-    if not predictor.used:  # Its own rounding is not to score for it or against it.
+    if (trainer.targets.caps or trainer.targets.has_labels) and len(listed.sizes):  # They were `judged` otherwise.
+        helds = [fold.held for fold in folds]
+        listed = listed.rescored(choice.trials, helds, trainer.threads(len(folds)), family.finishing_matters)
+    if choice.validation.by_time:
+        constants = [fold.held.own_constant for fold in folds]
+    elif predictor.used:
+        constants = [trial.path.constant for trial in choice.trials]
+    else:  # A constant's own rounding is not to score for it or against it.
         constants = [own.item(0) for own in choice.predictions]
-    yardstick = Yardstick.of(chooser.validation.folds, plan, constants)
-    chosen = yardstick.size(family.size_of(predictor), choice.loss)
-    sizes = {size: yardstick.size(size, loss) for size, loss in zip(listed.sizes.tolist(), listed.losses, strict=True)}
+    losses = dict(zip(listed.sizes.tolist(), listed.losses.tolist(), strict=True)) | {predictor.size: choice.loss}
+    sizes = _figures(losses, folds, constants)
     return Tuning(
-        method=chooser.validation.method,
+        method=choice.validation.method,
         metric=plan.loss.metric,
-        sizes=tuple(size for _, size in sorted({**sizes, chosen.size: chosen}.items())),
-        chosen=chosen,
+        sizes=tuple(sizes.values()),
+        chosen=sizes[predictor.size],
         shrinkage=choice.shrinkage,
         min_samples_leaf=plan.min_rows,
         searched=plan.searched,
         score_name=plan.loss.score_name,
-        unit=family.unit,
-        extreme=chooser.extreme(),
+        unit=predictor.unit,
+        extreme=heaviest_row(trainer.source, plan, trainer.targets),
+        why_constant=choice.why_constant,
     )
+
+
+def _figures(losses: dict[int, float], folds: Sequence[Fold], constants: Sequence[float]) -> dict[int, Size]:
+    """The error and the score of each size's held-out loss, against one constant for each fold.
+
+    Later rows are measured against their own constant, as a user would score them. Under a trend the earlier
+    rows' constant is so poor that any model would look good beside it.
+    """
+    plan = folds[0].held.plan
+    weight = sum(float(fold.held.weights.sum()) for fold in folds)
+    baseline = sum(fold.held.loss(constant) for fold, constant in zip(folds, constants, strict=True))
+    figures = {}
+    for size, loss in sorted(losses.items()):
+        error = float(plan.loss.error(np.array(loss / weight), plan.units.y))
+        figures[size] = Size(size, error, float(1 - loss / baseline) if baseline else float(not loss))
+    return figures
+
+
+def _with_horizon(fitted: Fitted, choice: Choice) -> Fitted:
+    """Note where the rows end in time. Without a `time`, try the latest rows by the date on which they do worst."""
+    trainer, columns = choice.trainer, fitted.predictor.columns
+    if time := trainer.targets.roles.time:
+        for place, column in enumerate(columns):
+            if column.name == time.name and column.kind in ("date", "numeric"):
+                return fitted._replace(horizon=Horizon(place, trainer.targets.last_time))
+        return fitted
+    dates = [place for place in inputs_behind(columns, fitted.predictor.used) if columns[place].kind == "date"]
+    tried = [each for place in dates[:_MOST_DATES] if (each := _tried_on_latest(fitted, choice, place))]
+    return max(tried, key=lambda pair: pair[0], default=(0.0, fitted))[1]
+
+
+def _tried_on_latest(fitted: Fitted, choice: Choice, place: int) -> tuple[float, Fitted] | None:
+    """The error on the latest rows by one date column, and the fit with their figures; None if the dates are one."""
+    trainer, predictor, calibration = choice.trainer, fitted.predictor, fitted.calibration
+    if not (latest := latest_fold(trainer.source, trainer.family.plan, place)):
+        return None
+    fold, last = latest
+    (path,) = trainer.paths([fold], choice.size)
+    trial = Trial(fold, trainer.restated(path, fold, capped=False) if choice.uncapped else path)
+    predictions = trial.predictions(choice.size, choice.shrinkage)
+    (figures,) = _figures({choice.size: fold.held.loss(predictions)}, [fold], [fold.held.own_constant]).values()
+    later = Later(predictor.columns[place].name, len(predictions), figures.error, figures.score)
+    if calibration:
+        errors = Errors.of(predictor, [(fold.held, predictions)], trainer.targets)
+        calibration = replace(calibration, later=later_scores(errors, calibration))
+    assert fitted.tuning
+    return later.error, Fitted(predictor, replace(fitted.tuning, later=later), calibration, Horizon(place, last))

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from plaintree.errors import PlaintreeError
-from plaintree.model.file import format1
+from plaintree.model.file import format1, format2
 from plaintree.model.file.checks import require
 from plaintree.model.file.reading import model_of
 from plaintree.model.file.records import FORMAT, VERSION, Document, Header
@@ -61,4 +61,6 @@ def from_builtins(document: dict[str, Any]) -> Model:
     """The inverse of `to_builtins`, for a document of any version so far."""
     if document["version"] == 1:
         document = format1.upgraded(document)
+    if document["version"] == 2:
+        document = format2.upgraded(document)
     return model_of(msgspec.convert(document, Document))

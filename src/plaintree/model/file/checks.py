@@ -48,6 +48,9 @@ def check_model(model: Model) -> None:
         _check_scorecard(model.predictor)
     if model.calibration:
         _check_calibration(model.calibration, model)
+    if horizon := model.horizon:
+        kind = model.inputs[horizon.column].kind if horizon.column < len(model.inputs) else None
+        require(kind == "numeric" or (kind == "date" and _are_dates(horizon.after)), "its horizon is not a time")
     require(not model.tuning or model.tuning.chosen in model.tuning.sizes, "the chosen size is not in the table")
 
 
@@ -133,16 +136,17 @@ def _check_condition(condition: Condition) -> None:
 
 
 def _check_calibration(calibration: Calibration, model: Model) -> None:
-    edges, future = calibration.edges, calibration.future
-    if isinstance(model.predictor, Tree):
-        require(edges is None and len(calibration.noise) == len(model.predictor), "`noise` has the wrong length")
-    else:
-        require(edges is not None and len(calibration.noise) == len(edges) + 1, "`noise` has the wrong length")
-        require(edges is None or np.diff(edges) >= 0, "`edges` is not ascending")
-    for scores in (calibration.under, calibration.over, *([future.scores] if future else [])):
-        require(len(scores) > 0 and calibration.n_rows > 0, "the calibration has no scores")
-        require(np.diff(scores) >= 0, "the calibration's scores are not ascending")
+    n_nodes, n_bands = len(model.predictor) if isinstance(model.predictor, Tree) else 1, len(calibration.edges) + 1
+    require(len(calibration.noise) == n_nodes, "`noise` has the wrong length")
+    require(np.diff(calibration.edges) >= 0, "`edges` is not ascending")
+    require(len(calibration.under) == len(calibration.over) == n_bands, "the scores are not those of the bands")
+    for scores in (calibration.under, calibration.over, calibration.later):
+        if scores is not None:
+            require(len(scores) in (1, n_bands) and scores.size and calibration.n_rows > 0, "a band has no scores")
+            require(np.diff(scores) >= 0, "the calibration's scores are not ascending")
     require(calibration.floor <= calibration.ceiling, "a range is reversed")
-    if future:
-        is_date = future.column < len(model.columns) and model.columns[future.column].kind == "date"
-        require(is_date and _are_dates(future.after), "the calibration's date column is not one")
+    read = model.used_inputs
+    require(calibration.later is None or (model.horizon and model.horizon.column in read), "`later` has no date")
+    for widening in calibration.widenings:
+        require(widening.column in read and len(widening.shifts), "a widening is of no column that the model reads")
+        require(not widening.unseen or model.columns[widening.column].splits_by_set, "a column has no unseen levels")

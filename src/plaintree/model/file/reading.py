@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from msgspec.structs import asdict
 
-from plaintree.model.calibration import Calibration, Future
+from plaintree.model.calibration import Calibration, Widening
 from plaintree.model.columns import MOST_LEVELS, Column, Part
 from plaintree.model.conditions import Condition, Levels, Range
 from plaintree.model.file import records
 from plaintree.model.file.checks import check_columns, check_model, require
-from plaintree.model.fitted import Model, Predictor
+from plaintree.model.fitted import Horizon, Model, Predictor, RoleColumns
 from plaintree.model.scorecard import Line, Link, Ramp, Scorecard
 from plaintree.model.settings import MOST_TERMS, Settings
 from plaintree.model.spelling import Spelling
@@ -29,8 +29,8 @@ def model_of(document: records.Document) -> Model:
         named=document.named,
         tuning=_tuning(document.tuning) if document.tuning else None,
         calibration=_calibration(document.calibration) if document.calibration else None,
-        exposure=_column(document.exposure) if document.exposure else None,
-        weights=_column(document.weights) if document.weights else None,
+        horizon=_built(Horizon, document.horizon),
+        roles=RoleColumns(**{role: each and _column(each) for role, each in asdict(document.roles).items()}),
         kept=document.kept,
     )
     check_model(model)
@@ -132,9 +132,10 @@ def _calibration(record: records.CalibrationRecord) -> Calibration:
     return _built(
         Calibration,
         record,
-        **{name: np.array(getattr(record, name), np.float64) for name in ("noise", "under", "over")},
+        **{name: np.array(getattr(record, name), np.float64) for name in ("noise", "edges", "under", "over")},
         floor=_or(record.floor, -math.inf),
         ceiling=_or(record.ceiling, math.inf),
-        edges=None if record.edges is None else np.array(record.edges, np.float64),
-        future=record.future and _built(Future, record.future, scores=np.array(record.future.scores, np.float64)),
+        later=None if record.later is None else np.array(record.later, np.float64),
+        widenings=tuple(_built(Widening, each, shifts=np.array(each.shifts, np.float64)) for each in record.widenings),
+        credible_exposure=_or(record.credible_exposure, math.inf),
     )

@@ -4,11 +4,14 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-FORMAT, VERSION = "plaintree", 2
+FORMAT, VERSION = "plaintree", 3
 
 Whole = Annotated[int, Meta(ge=-1, le=2**62)]
 Place = Annotated[int, Meta(ge=0, le=2**31)]
 Amount = Annotated[float, Meta(ge=0)]
+#: No target is above 1e300, so no fit gives a number near this; and the sum of all a model's is still finite.
+_LARGEST = 1e304
+Number = Annotated[float, Meta(ge=-_LARGEST, le=_LARGEST)]
 Label = str | bool | int | float
 
 
@@ -85,7 +88,7 @@ class FormulasRecord(Struct):
     high: list[float]
     fill: list[float]
     deviation: list[Amount]
-    intercept: list[float]
+    intercept: list[Number]
     floor: list[float]
     ceiling: list[float]
 
@@ -97,8 +100,8 @@ class TreeRecord(Struct):
     missing_right: list[bool]
     set_size: list[Whole]
     set_codes: list[Whole]
-    value: list[float]
-    plain: list[float]
+    value: list[Number]
+    plain: list[Number]
     spread: list[Amount]
     n_rows: list[Whole]
     weight: list[float]
@@ -126,15 +129,15 @@ class LevelsRecord(Struct, tag_field="test", tag="levels"):
 
 class RampRecord(Struct):
     column: Place
-    low: float
-    high: float
-    pivot: float
+    low: Number
+    high: Number
+    pivot: Number
     per: Annotated[float, Meta(gt=0)]
 
 
 class LineRecord(Struct):
     conditions: list[RangeRecord | LevelsRecord]
-    number: float
+    number: Number
     ramp: RampRecord | None
     n_rows: Whole
     weight: Amount
@@ -146,7 +149,7 @@ class LineRecord(Struct):
 
 class ScorecardRecord(Struct):
     link: Literal["identity", "log", "logit"]
-    base: float
+    base: Number
     lines: list[LineRecord]
     floor: float
     ceiling: float
@@ -190,23 +193,37 @@ class TuningRecord(Struct):
     why_constant: str | None = None
 
 
-class FutureRecord(Struct):
+class WideningRecord(Struct):
     column: Place
-    after: float
-    scores: list[Amount]
+    unseen: bool
+    shifts: list[Number]
 
 
 class CalibrationRecord(Struct):
-    noise: list[Amount]
-    under: list[float]
-    over: list[float]
+    noise: list[Annotated[float, Meta(ge=0, le=_LARGEST)]]
+    edges: list[Number]
+    under: list[list[Number]]
+    over: list[list[Number]]
     n_rows: Whole
     symmetric: bool
     floor: float | None
     ceiling: float | None = None
     whole: bool = False
-    edges: list[float] | None = None
-    future: FutureRecord | None = None
+    later: list[list[Number]] | None = None
+    widenings: tuple[WideningRecord, ...] = ()
+    credible_exposure: Annotated[float, Meta(gt=0)] | None = None
+
+
+class HorizonRecord(Struct):
+    column: Place
+    after: float
+
+
+class RolesRecord(Struct):
+    sample_weight: ColumnRecord | None
+    exposure: ColumnRecord | None
+    groups: ColumnRecord | None
+    time: ColumnRecord | None
 
 
 class Document(Header):
@@ -217,7 +234,7 @@ class Document(Header):
     tree: TreeRecord | None
     tuning: TuningRecord | None
     calibration: CalibrationRecord | None
+    horizon: HorizonRecord | None
+    roles: RolesRecord
     scorecard: ScorecardRecord | None = None
-    exposure: ColumnRecord | None = None
-    weights: ColumnRecord | None = None
     kept: tuple[Whole, ...] = ()

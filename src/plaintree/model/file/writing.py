@@ -35,8 +35,8 @@ def document_of(model: Model) -> records.Document:
         scorecard=_scorecard(predictor) if isinstance(predictor, Scorecard) else None,
         tuning=msgspec.convert(model.tuning, records.TuningRecord, from_attributes=True) if model.tuning else None,
         calibration=_calibration(model.calibration) if model.calibration else None,
-        exposure=_column(model.exposure) if model.exposure else None,
-        weights=_column(model.weights) if model.weights else None,
+        horizon=_record(records.HorizonRecord, model.horizon) if model.horizon else None,
+        roles=records.RolesRecord(**{role: each and _column(each) for role, each in vars(model.roles).items()}),
         kept=tuple(map(int, model.kept)),
     )
 
@@ -137,5 +137,9 @@ def _calibration(calibration: Calibration) -> records.CalibrationRecord:
         calibration,
         floor=_finite(calibration.floor),
         ceiling=_finite(calibration.ceiling),
-        future=calibration.future and _record(records.FutureRecord, calibration.future),
+        under=calibration.under.tolist(),
+        over=calibration.over.tolist(),
+        later=None if calibration.later is None else calibration.later.tolist(),
+        widenings=tuple(_record(records.WideningRecord, each) for each in calibration.widenings),
+        credible_exposure=_finite(calibration.credible_exposure),
     )

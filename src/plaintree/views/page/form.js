@@ -63,7 +63,7 @@
       if (unseen[slot]) notes.push(`${column.name} has a level that was rare or unseen in training${column.ordered ? ", which counts as missing" : ""}.`);
       setValue(row, slot, unseen[slot] && column.ordered ? NaN : x);
     }
-    if (isFuture(row)) notes.push("The row is dated after training, where errors may be larger.");
+    if (isLater(row)) notes.push("The row is dated after training, where errors may be larger.");
     const unusual = row.map((x, slot) => (unseen[slot] ? "other" : Number.isNaN(x) ? "missing" : null));
     const exposure = exposureField ? valueOf(exposureField, faults) : NaN;
     return { row, unusual, exposure: Number.isNaN(exposure) ? null : exposure, faults, notes };
@@ -88,7 +88,7 @@
   }
 
   function intervalLine({ row, exposure }, prediction) {
-    const ends = intervalOf(row, prediction, predictor.bandOf(row), byId("coverage").value, exposure);
+    const ends = intervalOf(row, prediction, predictor.nodeOf(row), byId("coverage").value, exposure);
     const share = byId("coverage").selectedOptions[0].text;
     const line = html("p", { id: "interval", "data-value": ends }, `${share} interval${model.exposure ? " of the total" : ""}: ${amounts.span(...ends)}`);
     return [line, html("p", { class: "muted" }, `About ${share} of actual values fall within their interval.`)];

@@ -26,7 +26,7 @@ const partsOf = (line) => (line.ramp ? [...line.conditions, line.ramp] : line.co
 
 /** What the form asks of a model. nodes.js has the same for a tree. */
 const predictor = {
-  bandOf: () => null,
+  nodeOf: () => 0,
   predict: (row) => clip(resultOf(card.lines.reduce((total, line) => taking(total, line, countOf(line, row)), card.base)), card.floor, card.ceiling),
 
   moves(row, unusual) {

@@ -72,7 +72,7 @@ const swatchOf = (node) => html("i", { class: "swatch", style: `background:${col
 
 /** What the form asks of a model. lines.js has the same for a scorecard. */
 const predictor = {
-  bandOf: leafOf,
+  nodeOf: leafOf,
 
   predict(row) {
     const leaf = leafOf(row), formula = tree.formulas[leaf];

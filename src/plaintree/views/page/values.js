@@ -96,16 +96,19 @@ function setValue(row, slot, x) {
   return row;
 }
 
-/** The steps of `Calibration.bounds`. `band` is a tree's leaf; `exposure` is null for one unit. */
-function intervalOf(row, prediction, band, coverage, exposure) {
-  const { reach, noise, edges, floor, ceiling, whole } = model.intervals;
-  if (edges) band = edges.filter((edge) => edge <= prediction).length;
+/** The steps of `Calibration.bounds`. `node` is a tree's leaf, or 0; `exposure` is null for one unit. */
+function intervalOf(row, prediction, node, coverage, exposure) {
+  const { reach, widenings, noise, edges, floor, ceiling, whole, credible_exposure } = model.intervals;
+  const band = edges.filter((edge) => edge <= prediction).length;
+  const applying = widenings.filter(({ slot, unseen }) => (unseen ? row[slot] === UNSEEN : Number.isNaN(row[slot])));
+  const spread = exposure === null ? 1 : Math.sqrt(exposure * (1 + exposure / (credible_exposure ?? Infinity)));
   const centre = prediction * (exposure ?? 1);
-  const [low, high] = reach[coverage][isFuture(row) ? 1 : 0].map((side) => {
-    const bound = centre + side * noise[band] * Math.sqrt(exposure ?? 1);
+  const [low, high] = reach[coverage][isLater(row) ? 1 : 0][band].map((multiple, side) => {
+    const start = applying.reduce((moved, widening) => moved + widening.reach[coverage][side], prediction);
+    const bound = start * (exposure ?? 1) + multiple * noise[node] * spread;
     return whole ? Math.floor(bound + 0.5) : bound;
   });
   return [Math.min(low, centre), Math.max(high, centre)].map((bound) => clip(bound, floor, ceiling));
 }
 
-const isFuture = (row) => row[model.intervals?.future?.slot] > model.intervals?.future?.after;
+const isLater = (row) => row[model.horizon?.slot] > model.horizon?.after;
