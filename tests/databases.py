@@ -11,11 +11,31 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import sqlglot
+from hypothesis import reject
 from sqlglot import exp
+from zetasql import api as zetasql
+from zetasql import types as zetatypes
 
 REAL = ("sqlite", "duckdb", "postgres")
 #: These cannot run here. Their queries are parsed by sqlglot, and run on DuckDB.
-TRANSPILED = ("bigquery", "snowflake", "tsql")
+TRANSPILED = ("snowflake", "tsql")
+EVERY = (*REAL, "bigquery", *TRANSPILED)
+#: How they print timestamps by default, as their manuals give it, in the codes of `strftime`.
+PRINTED = {
+    "snowflake": {"TIMESTAMP": "%Y-%m-%d %H:%M:%S.%g", "TIMESTAMP WITH TIME ZONE": "%Y-%m-%d %H:%M:%S.%g %z00"},
+    "tsql": {"TIMESTAMP": "%b %d %Y %I:%M%p", "TIMESTAMP WITH TIME ZONE": "%Y-%m-%d %H:%M:%S.%f0 %z:00"},
+    "tsql style 121": {"TIMESTAMP": "%Y-%m-%d %H:%M:%S.%g", "TIMESTAMP WITH TIME ZONE": "%Y-%m-%d %H:%M:%S.%f0 %z:00"},
+}
+GOOGLE_TYPES = {
+    "TEXT": "STRING",
+    "INTEGER": "INT64",
+    "BIGINT": "INT64",
+    "REAL": "FLOAT64",
+    "DOUBLE PRECISION": "FLOAT64",
+    "DECIMAL(9, 2)": "NUMERIC",
+    "TIMESTAMP": "DATETIME",
+    "TIMESTAMPTZ": "TIMESTAMP",
+}
 
 
 def absent(what):
@@ -25,6 +45,10 @@ def absent(what):
 
 def quoted(name):
     return '"' + name.replace('"', '""') + '"'
+
+
+def connect(dialect):
+    return GoogleSQL() if dialect == "bigquery" else Database(dialect)
 
 
 class Database:
@@ -49,6 +73,9 @@ class Database:
 
     def run(self, query):
         return self.connection.execute(query)
+
+    def close(self):
+        self.connection.close()
 
     def type_of(self, column):
         if column.kind == "date":
@@ -95,9 +122,77 @@ def for_duckdb(query, dialect):
     for collate in parsed.find_all(exp.Collate):
         if collate.expression.name == "Latin1_General_BIN2":
             collate.set("expression", exp.to_identifier("C", quoted=True))
-    for column in [each for each in parsed.find_all(exp.Column) if each.db]:  # It splits BigQuery's `a.b` in two.
-        column.replace(exp.column(f"{column.table}.{column.name}", column.db, quoted=True))
+    for call in parsed.find_all(exp.Anonymous):
+        if call.name == "NCHAR":
+            call.set("this", "CHR")
+    if applied := parsed.find(exp.Lateral):
+        uncorrelate(parsed, applied.this.this)
+    for cast in list(parsed.find_all(exp.Cast, exp.Convert)):
+        is_cast = isinstance(cast, exp.Cast)
+        value, kind = (cast.this, cast.to) if is_cast else (cast.expression, cast.this)
+        if isinstance(value, exp.Column) and kind.is_type(*exp.DataType.TEXT_TYPES):
+            cast.replace(printed(value, PRINTED[dialect if is_cast else f"{dialect} style {cast.args['style']}"]))
     return parsed.sql("duckdb", unsupported_level=sqlglot.ErrorLevel.RAISE)
+
+
+def uncorrelate(query, results):
+    """Make CROSS APPLY a join on `place`. DuckDB runs out of memory planning deep steps that read an outer row."""
+    innermost = next(each for each in results.find_all(exp.Select) if not each.find(exp.From))
+    innermost.select("t.place", copy=False).from_(query.args["from_"].this.copy(), copy=False)
+    query.expressions[-1].replace(sqlglot.parse_one("results.* EXCLUDE (place)", read="duckdb"))
+    query.join(results.select("place").subquery("results"), using="place", append=False, copy=False)
+
+
+def printed(column, formats):
+    x = column.sql("duckdb")
+    arms = " ".join(
+        f"WHEN '{kind}' THEN STRFTIME(TRY_CAST(CAST({x} AS TEXT) AS {kind}), '{form}')"
+        for kind, form in formats.items()
+    )
+    return sqlglot.parse_one(f"CASE TYPEOF({x}) {arms} ELSE CAST({x} AS TEXT) END", read="duckdb")
+
+
+class GoogleSQL(Database):
+    """ZetaSQL, the open analyser and reference evaluator of BigQuery's language. This build has no collations."""
+
+    dialect, loose_text = "bigquery", "TEXT"
+
+    def __init__(self):
+        self.language = zetatypes.LanguageOptions.maximum_features()
+        self.language.product_mode = zetatypes.ProductMode.PRODUCT_EXTERNAL
+        self.language.enabled_language_features.append(zetatypes.LanguageFeature.FEATURE_COLLATION_SUPPORT)
+
+    def close(self):
+        pass
+
+    def load(self, types, rows):
+        """The cells go in as text, and a WITH clause casts them to make the table `data`."""
+        types = {"place": "INTEGER", **types}
+        table, casts = zetasql.TableBuilder("cells"), []
+        for place, (name, kind) in enumerate(types.items()):
+            if name.startswith("$"):  # ZetaSQL keeps such names for its own use.
+                reject()
+            table.add_column(f"c{place}", zetatypes.TypeKind.TYPE_STRING)
+            escaped = "".join(f"\\U{ord(letter):08x}" for letter in name)
+            casts.append(f"CAST(c{place} AS {GOOGLE_TYPES.get(kind, kind)}) AS `{escaped}`")
+        self.clause = f"WITH data AS (SELECT {', '.join(casts)} FROM cells)"
+        functions = zetatypes.ZetaSQLBuiltinFunctionOptions(language_options=self.language)
+        self.catalog = zetasql.CatalogBuilder("test").add_table(table.build()).with_builtin_functions(functions).build()
+        cells = [[{"place": place, **row}[name] for name in types] for place, row in enumerate(rows)]
+        self.cells = [[None if cell is None else str(cell) for cell in row] for row in cells]
+
+    def results(self, query, *names):
+        options = zetatypes.AnalyzerOptions(language_options=self.language, default_timezone="Pacific/Auckland")
+        builder = zetasql.PreparedQuery.builder().set_analyzer_options(options).set_catalog(self.catalog)
+        builder.set_table_content({"cells": zetasql.create_table_content(self.cells)})
+        with builder.set_sql(f"{self.clause} SELECT * FROM ({query}) ORDER BY place").prepare() as prepared:
+            self.names, rows = [column.name for column in prepared.columns], prepared.execute().content.table_data.row
+        return [[plain(row.cell[self.names.index(name)]) for name in names] for row in rows]
+
+
+def plain(cell):
+    """A ZetaSQL value has one field set, or none if it is NULL."""
+    return next((value for _, value in cell.to_proto().ListFields()), None)
 
 
 class Spark:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from databases import REAL, TRANSPILED, Database
+from databases import EVERY, Database, connect
 from random_trees import predictions, probes
 from runtimes import check_sql, compiled, expected, onnx_predictions
 
@@ -111,7 +111,7 @@ def test_tuned_models(run, tuned):
         assert run(estimator, rows) == expected(estimator.model_, rows)
 
 
-@pytest.mark.parametrize("dialect", REAL + TRANSPILED)
+@pytest.mark.parametrize("dialect", EVERY)
 def test_tuned_bounds(dialect, tuned):
     for estimator, rows in tuned:
-        check_sql(Database(dialect), estimator.model_, rows, coverage=0.9)
+        check_sql(connect(dialect), estimator.model_, rows, coverage=0.9)

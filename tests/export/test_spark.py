@@ -1,6 +1,7 @@
 """The Spark dialect on a local Spark. A query takes a second or more there, so each covers many cases."""
 
 import math
+from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
@@ -46,6 +47,13 @@ def test_single_precision_nan_infinity_and_an_old_prediction(spark):
     query = to_sql(stump(Column("x", "numeric"), 0.7, missing_right=True), "data", "spark")
     assert spark.results(query, "prediction") == [[1], [0], [1], [None]]
     assert sorted(spark.names) == ["place", "prediction", "x"]
+
+
+def test_days_and_times_as_levels_match_a_timestamp(spark):
+    stamps = [datetime(2024, 1, 31), datetime(2024, 1, 31, 9, 30), datetime(2024, 1, 31, 0, 0, 0, 500)]
+    spark.load({"x": pa.array(stamps)})
+    model = stump(Column("x", "categorical", ("2024-01-30", "2024-01-31", "2024-01-31 09:30")), codes=[1, 2])
+    assert spark.results(to_sql(model, "data", "spark"), "prediction") == [[1], [1], [0]]
 
 
 def test_text_is_never_taken_for_a_setting_or_an_escape(spark):

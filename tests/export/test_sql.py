@@ -1,12 +1,13 @@
 import math
 import sqlite3
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from unittest import mock
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
-from databases import REAL, TRANSPILED, Database, quoted
+from databases import EVERY, REAL, TRANSPILED, Database, connect, quoted
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from random_trees import (
@@ -29,7 +30,7 @@ from plaintree.errors import PlaintreeError
 from plaintree.export.sql import DIALECTS, to_sql
 from plaintree.export.sql.sqlite import SQLite
 from plaintree.model import dates
-from plaintree.model.columns import Column
+from plaintree.model.columns import Column, text_level
 from plaintree.model.lines import lines_of
 
 NUMBER = Column("x", "numeric")
@@ -39,14 +40,14 @@ NUMBER = Column("x", "numeric")
 def database(request):
     database = Database(request.param)
     yield database
-    database.connection.close()
+    database.close()
 
 
-@pytest.fixture(scope="module", params=REAL + TRANSPILED)
+@pytest.fixture(scope="module", params=EVERY)
 def any_database(request):
-    database = Database(request.param)
+    database = connect(request.param)
     yield database
-    database.connection.close()
+    database.close()
 
 
 def sides(database, model, values, kind=None):
@@ -79,7 +80,7 @@ def test_two_thousand_leaves(any_database):
 
 
 def test_date_parts(any_database):
-    for zone in ZONES if any_database.dialect in REAL else ("Pacific/Apia", "-03:30"):
+    for zone in ("Pacific/Apia", "-03:30") if any_database.dialect in TRANSPILED else ZONES:
         for model in dated_models(zone):
             check_sql(any_database, model, probes(model, 100))
 
@@ -140,7 +141,7 @@ def test_size_grows_with_the_leaves(dialect):
         len(
             to_sql(calibrated(random_model(0, leaves, ["number", "ordered"], shape="full"), 0), "t", dialect, True, 0.9)
         )
-        for leaves in (2**9, 2**12)
+        for leaves in (2**8, 2**11)
     )
     assert large < 8 * 1.5 * small
 
@@ -148,7 +149,7 @@ def test_size_grows_with_the_leaves(dialect):
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "bigquery", "snowflake"])
 @pytest.mark.parametrize("kind", ["TEXT", "INTEGER"])
 def test_results_replace_the_tables_columns_of_their_names(dialect, kind):
-    database = Database(dialect)
+    database = connect(dialect)
     database.load(
         {"prediction": kind, "x": "REAL", "node": kind}, [{"prediction": 7, "x": x, "node": 7} for x in (1, 9)]
     )
@@ -222,20 +223,110 @@ def test_levels_match_across_types(database):
     )
 
 
-def test_days_are_their_midnight(database):
+def test_days_are_their_midnight(any_database):
     model = stump(Column("x", "date"), dates.from_value(date(2024, 1, 31))[0])
-    assert sides(database, model, [date(2024, 1, 30), date(2024, 1, 31)], "DATE") == [0, 1]
+    assert sides(any_database, model, [date(2024, 1, 30), date(2024, 1, 31)], "DATE") == [0, 1]
 
 
-def test_dates_as_levels(database):
+@pytest.mark.parametrize("kind", ["TIMESTAMP", "TIMESTAMPTZ"])
+def test_a_day_as_a_level_matches_its_midnight_alone(any_database, kind):
     days = stump(Column("x", "categorical", ("2024-01-30", "2024-01-31")), codes=[1])
-    stamps = [datetime(2024, 1, 30), datetime(2024, 1, 31), datetime(2024, 1, 31, 9, 30)]
-    assert sides(database, days, stamps, "TIMESTAMP") == [0, 1, 0]
-    assert sides(database, days, [stamp.date() for stamp in stamps], "DATE") == [0, 1, 1]
-    times = stump(Column("x", "categorical", ("2024-01-30", "2024-01-31 09:30")), codes=[1])
-    assert sides(database, times, ["2024-01-31 09:30"], "TEXT") == [1]
-    if database.dialect != "sqlite":
-        assert sides(database, times, stamps, "TIMESTAMP") == [None] * 3
+    midnight = datetime(2024, 1, 31, tzinfo=ZoneInfo("Pacific/Auckland") if kind == "TIMESTAMPTZ" else None)
+    later = [midnight + timedelta(seconds=seconds) for seconds in (0.001, 0.5, 10, 600, 36_000, 86_400)]
+    assert sides(any_database, days, [midnight, *later, None], kind) == [1] + [0] * 7
+
+
+def test_a_day_as_a_level_matches_a_date_and_its_text(any_database):
+    days = stump(Column("x", "categorical", ("2024-01-30", "2024-01-31")), codes=[1])
+    assert sides(any_database, days, [date(2024, 1, 30), date(2024, 1, 31)], "DATE") == [0, 1]
+    assert sides(any_database, days, ["2024-01-30", "2024-01-31", "2024-01-311", "soon"]) == [0, 1, 0, 0]
+
+
+def test_times_of_day_as_levels_match_a_timestamp_and_their_text(any_database):
+    stamps = [datetime(2024, 1, 31), datetime(2024, 1, 31, 9, 30), datetime(2024, 1, 31, 9, 30, 5)]
+    column = Column("x", "categorical", tuple(map(text_level, stamps)))
+    for code in range(3):
+        model, wanted = stump(column, codes=[code]), [place == code for place in range(3)]
+        assert sides(any_database, model, stamps, "TIMESTAMP") == sides(any_database, model, column.levels) == wanted
+
+
+def test_two_spellings_of_a_day_stay_two_levels(any_database):
+    levels = ("2024-01-31", "2024-01-31 00:00:00")
+    assert sides(any_database, stump(Column("x", "categorical", levels), codes=[0]), levels) == [1, 0]
+
+
+def test_days_as_levels_whatever_the_date_style_or_padding():
+    database, days = Database("postgres"), stump(Column("x", "categorical", ("2024-01-30", "2024-01-31")), codes=[1])
+    database.run("SET DateStyle = 'German'")
+    for kind in ("DATE", "TIMESTAMP", "CHAR(12)"):
+        assert sides(database, days, ["2024-01-30", "2024-01-31"], kind) == [0, 1]
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres"])
+@pytest.mark.parametrize("level", ["2024-01-31 09:30+00:00", "2024-01-31 09:30:00.500000"])
+def test_a_level_with_a_zone_or_a_fraction_matches_only_its_text(dialect, level):
+    database, model = Database(dialect), stump(Column("x", "categorical", ("2024-01-30", level)), codes=[1])
+    assert sides(database, model, [level]) == [1]
+    assert sides(database, model, [level], "TIMESTAMPTZ") == [None]
+
+
+def test_sql_server_converts_no_constant_to_a_columns_type_of_money():
+    """A whole number that meets SMALLMONEY becomes one, and overflows past 214,748. A decimal stays a decimal."""
+    model = stump(NUMBER, 16_777_217)
+    parsed = parse_one(to_sql(model, "data", "tsql"), read="tsql")
+    beside = [column.parent for column in parsed.find_all(exp.Column) if column.table == "t" and column.name == "x"]
+    constants = [each for parent in beside for each in parent.iter_expressions() if isinstance(each, exp.Literal)]
+    assert constants and not any(constant.is_int for constant in constants)
+    amounts = [214_748.3646, 214_748.3647]
+    assert sides(Database("tsql"), stump(NUMBER, amounts[1]), amounts, "DECIMAL(10, 4)") == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "leaves", "message"),
+    [("tsql", 800, "SQL Server takes at most 65,535"), ("bigquery", 3000, "BigQuery takes at most 1,048,576")],
+)
+def test_a_query_that_the_database_would_refuse_is_an_error(dialect, leaves, message):
+    small, large = (random_model(0, size, ["number"] * 3, linear=True) for size in (leaves // 2, 2 * leaves))
+    assert to_sql(small, "data", dialect).startswith("SELECT")
+    with pytest.raises(PlaintreeError, match=message):
+        to_sql(large, "data", dialect)
+
+
+def test_sql_servers_terms_are_counted_as_a_parser_counts_them():
+    model = random_model(0, 200, ["number", "text", "date"], ["it's -- 1", "a]b", "面积"], linear=True)
+    query = to_sql(model, "data", "tsql")
+    n_terms = len(list(parse_one(query, read="tsql").find_all(exp.Column, exp.Literal, exp.National)))
+    with mock.patch("plaintree.export.sql.engines._MOST_TERMS", round(1.02 * n_terms)):
+        assert to_sql(model, "data", "tsql") == query
+    with mock.patch("plaintree.export.sql.engines._MOST_TERMS", n_terms - 1), pytest.raises(PlaintreeError):
+        to_sql(model, "data", "tsql")
+
+
+def test_sql_server_states_the_tree_once_for_the_prediction_and_its_bounds():
+    query = to_sql(calibrated(stump(NUMBER, 5), 0), "data", "tsql", coverage=0.9)
+    assert query.count("-- node 1:") == 1
+
+
+@pytest.mark.parametrize("name", ["true", "FALSE"])
+@pytest.mark.parametrize("role", ["input", "target"])
+def test_sqlite_keeps_a_column_named_as_a_boolean(name, role):
+    database, model = Database("sqlite"), stump(Column(name if role == "input" else "x", "numeric"), 5)
+    model = replace(model, target=Column(name if role == "target" else "y", "numeric"))
+    database.load({name: "REAL", "x": "REAL"}, [{name: 9, "x": 8}, {name: 1, "x": 2}])
+    cursor = database.run(to_sql(model, "data", "sqlite", node=True))
+    assert [column[0] for column in cursor.description] == ["place", name, "x", "prediction", "node"]
+    assert cursor.fetchall() == [(0, 9, 8, 1, 2), (1, 1, 2, 0, 1)]
+
+    database.load({name: "REAL", "x": "REAL", "prediction": "REAL"}, [{name: 9, "x": 8, "prediction": 7}])
+    with pytest.raises(sqlite3.OperationalError, match="ambiguous column name: prediction"):
+        database.run(to_sql(model, "data", "sqlite"))
+    assert database.run(to_sql(model, "data", "sqlite", columns=[name, "prediction"])).fetchall() == [(9, 1)]
+
+
+def test_sqlite_keeps_the_values_of_such_a_column_that_the_model_never_saw():
+    database = Database("sqlite")
+    database.load({"true": "TEXT", "x": "REAL"}, [{"true": "kept", "x": 9}])
+    assert database.run(to_sql(stump(NUMBER, 5), "data", "sqlite")).fetchall() == [(0, "kept", 9, 1)]
 
 
 @pytest.mark.parametrize(("dialect", "kind"), [("sqlite", "TEXT"), ("duckdb", "TIMESTAMP_NS")])
@@ -249,6 +340,12 @@ def test_what_predict_refuses_gives_null(database):
     naive, zoned = Column("x", "date"), Column("x", "date", zoned=True)
     assert sides(database, stump(naive, 0), [datetime(2024, 1, 1, tzinfo=UTC)], database.type_of(zoned)) == [None]
     assert sides(database, stump(zoned, 0), [datetime(2024, 1, 1)], database.type_of(naive)) == [None]
+
+
+def test_bigquery_reads_nan_infinity_and_other_number_types():
+    database, model = connect("bigquery"), stump(NUMBER, 0.43, missing_right=True)
+    assert sides(database, model, [math.nan, math.inf, -math.inf, 0.0]) == [1, None, None, 0]
+    assert sides(database, model, [0.42, 0.43], "DECIMAL(9, 2)") == sides(database, model, [0, 1], "INTEGER") == [0, 1]
 
 
 def test_sqlite_gives_null_for_text_that_it_cannot_read():

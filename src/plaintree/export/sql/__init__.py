@@ -6,7 +6,7 @@ from plaintree.errors import PlaintreeError, suggestion
 from plaintree.export.build import Results, title_of
 from plaintree.export.sql.dialect import Dialect
 from plaintree.export.sql.engines import BigQuery, DuckDB, Postgres, Snowflake, Spark, SQLServer
-from plaintree.export.sql.query import Query
+from plaintree.export.sql.query import Select
 from plaintree.export.sql.sqlite import SQLite
 from plaintree.model.fitted import Model
 
@@ -46,6 +46,7 @@ def to_sql(
         outputs += results.bounds(coverage)
     if node:
         outputs.append(results.node)
-    query = Query(database, table, outputs)
-    query.check_names(model.inputs)
-    return query.text(columns).replace("SELECT", f"SELECT  {database.comment(title_of(model))}", 1) + "\n"
+    query = Select(database, table, outputs, model).text(columns)
+    query = query.replace("SELECT", f"SELECT  {database.comment(title_of(model))}", 1) + "\n"
+    database.check_size(query)
+    return query

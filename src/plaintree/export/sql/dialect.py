@@ -10,7 +10,11 @@ from plaintree.model.columns import Column, Level
 from plaintree.text import exact_text, printable
 
 _BOOLEANS = {False: ("false", "0", "0.0"), True: ("true", "1", "1.0")}
-_DAY = r"\d{4}-\d\d-\d\d"
+#: A level that spells a day, or a moment to the minute or the second.
+_DATE_LEVEL = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d(:\d\d)?)?")
+#: One with a fraction of a second or a zone, which no two databases print alike.
+_PRECISE_LEVEL = re.compile(r"\d{4}-\d\d-\d\d \d\d:[\d:]+[.+-][\d:+-]+")
+_MIDNIGHT = "0001-01-01 00:00:00"
 #: A decimal of this many digits becomes the nearest double by one division, which is how databases convert it.
 SHORT_DIGITS = 15
 #: What Spark and SQL Server's sqlcmd take for a variable, even inside a string or a comment.
@@ -18,11 +22,14 @@ _VARIABLE = re.compile(r"\$(?=[{(])")
 
 
 class Dialect:
-    """Standard SQL, near enough. A moment is read as a timestamp without a zone, in UTC where it had one."""
+    """Standard SQL, near enough. The attributes are templates, in which `{x}` stands for a value."""
 
     title: str
     double, string = "DOUBLE", "TEXT"
     functions: ClassVar[dict[str, str]] = {}  # where a name differs from the expression's own
+    #: A date column as a timestamp without a zone, in UTC where it had one. The other templates take this form.
+    naive_date: str
+    zoned_date: str
     #: The code of each part of the moment `{x}`, and its microseconds since 1970.
     parts: ClassVar[dict[str, str]] = {
         "weekday": "EXTRACT(ISODOW FROM {x}) - 1",
@@ -36,6 +43,12 @@ class Dialect:
     in_zone: str | None = "{x} AT TIME ZONE 'UTC' AT TIME ZONE {zone}"
     #: Overrides a collation that ignores case, accents or trailing spaces.
     exact_text = '{x} COLLATE "C"'
+    #: A string as it is, and a date or a timestamp in ISO 8601. None where a cast gives that.
+    iso_text: str | None = None
+    character = "CHR({code})"
+    joined = "({left} || {right})"
+    escaped_quote = "''"
+    without_nan = "NULLIF({x}, 'NaN')"
     #: Whether `{x}` is of single precision; None where there is no such type.
     is_single: str | None = None
     #: The name of the type of `{x}`, where that shows whether a timestamp has a zone.
@@ -43,12 +56,12 @@ class Dialect:
     holds_nul = True
     #: How many `CASE`s of a tree may nest.
     deepest = 50
-    #: The word that leaves columns out of `*`. Without one, a subquery hides the steps from the result.
+    #: The word that leaves columns out of `*`.
     exclude: str | None = None
-    #: Whether one such subquery gives every result. Otherwise each result has its own.
-    lateral = False
-    #: Whether, of two columns of one name, the first keeps it.
-    renames = False
+    #: The table with each of the columns `nulls` that it lacks, so that `exclude` may name them all.
+    padded = "SELECT * FROM {table} UNION ALL BY NAME SELECT {nulls} WHERE FALSE"
+    #: Without `exclude`: the join to a subquery that reads the table's row.
+    lateral: str | None = None
     #: Ends a step, to keep the planner from copying it into every place that mentions it.
     fence = ""
 
@@ -67,9 +80,14 @@ class Dialect:
         """What the database keeps of a name to tell it from others."""
         return name.encode(errors="surrogatepass").lower()
 
-    def padded(self, table: str, nulls: str) -> str:
-        """The table with each of the columns `nulls` that it lacks, so that `exclude` may name them all."""
-        return f"SELECT * FROM {table} UNION ALL BY NAME SELECT {nulls} WHERE FALSE"
+    def check_size(self, query: str) -> None:
+        """Refuse a query that is over the database's limit, if it has one."""
+
+    def too_large(self, size: int, limit: int, unit: str) -> PlaintreeError:
+        return PlaintreeError(
+            f"The query has {size:,} {unit}, and {self.title} takes at most {limit:,}. "
+            "Fit a smaller model, leave out the node and the bounds, or export to Python or ONNX."
+        )
 
     def comment(self, text: str) -> str:
         text = _VARIABLE.sub("$ ", printable(text))
@@ -80,20 +98,14 @@ class Dialect:
         if printable(text) == text and "\\" not in text and not _VARIABLE.search(text):
             return self.quoted_text(text)
         if len(text) == 1:
-            return self.character(ord(text))
+            return self.character.format(code=ord(text))
         # Halving keeps the expression shallow; a long text of line breaks would pass SQLite's depth limit.
-        odd = [place for place, letter in enumerate(text) if letter in "\\{(" or printable(letter) != letter]
-        middle = odd[len(odd) // 2] or 1
-        return self.joined(self.text(text[:middle]), self.text(text[middle:]))
+        coded = [place for place, letter in enumerate(text) if letter in "\\{(" or printable(letter) != letter]
+        middle = coded[len(coded) // 2] or 1
+        return self.joined.format(left=self.text(text[:middle]), right=self.text(text[middle:]))
 
     def quoted_text(self, text: str) -> str:
-        return "'" + text.replace("'", "''") + "'"
-
-    def character(self, code: int) -> str:
-        return f"CHR({code})"
-
-    def joined(self, left: str, right: str) -> str:
-        return f"({left} || {right})"
+        return "'" + text.replace("'", self.escaped_quote) + "'"
 
     def number(self, number: float) -> str:
         """A number that becomes exactly this double when it meets one."""
@@ -123,12 +135,15 @@ class Dialect:
             raise PlaintreeError(
                 f"{self.title} cannot hold the level {level!r} of column {column.name!r}. Rename that level."
             )
+        to_the_second = level + _MIDNIGHT[len(level) :]  # A timestamp prints the zeros that a level leaves off.
+        if _DATE_LEVEL.fullmatch(level) and to_the_second not in column.codes:
+            return [self.text(level), self.text(to_the_second)]
         return [self.text(level)]
 
     def reading(self, column: Column, x: str) -> str:
         """The column `x` in the form that is compared, NULL where it is missing."""
         if column.kind == "date":
-            return self.read_date(x, column.zoned)
+            return (self.zoned_date if column.zoned else self.naive_date).format(x=x)
         if column.kind == "numeric":
             return self.read_number(x)
         if column.level_type == "number":
@@ -136,9 +151,16 @@ class Dialect:
         text = f"CAST({x} AS {self.string})"
         if column.level_type == "boolean":
             return f"NULLIF(LOWER({text}), 'nan')"
-        if _all_match(column, _DAY):  # Days used as levels, which a database may keep as timestamps.
-            text = f"REPLACE(REPLACE({text}, ' 00:00:00', ''), 'T00:00:00', '')"
+        if all(_DATE_LEVEL.fullmatch(str(level)) for level in column.levels):
+            return self.read_date_level(self.iso_text.format(x=x) if self.iso_text else text)
         return self.exact_text.format(x=text)
+
+    def read_date_level(self, text: str) -> str:
+        """ISO text, cut after its seconds where only a fraction of zero or a zone follows them."""
+        text = self.exact_text.format(x=text)
+        rest = f"REPLACE(REPLACE(SUBSTRING({text}, 20, 10), '.', ''), '0', '')"
+        cut = f"REPLACE(SUBSTRING({text}, 1, 19), 'T', ' ')"
+        return f"CASE WHEN SUBSTRING({rest}, 1, 1) IN ('', ' ', '+', '-', 'Z') THEN {cut} ELSE {text} END"
 
     def read_number(self, x: str) -> str:
         """A number of single precision counts as it prints, so that 0.7 goes where 0.7 goes."""
@@ -146,10 +168,7 @@ class Dialect:
         if self.is_single:
             printed = f"CAST(CAST({x} AS {self.string}) AS {self.double})"
             number = f"CASE WHEN {self.is_single.format(x=x)} THEN {printed} ELSE {number} END"
-        return self.without_nan(number)
-
-    def without_nan(self, number: str) -> str:
-        return f"NULLIF({number}, 'NaN')"
+        return self.without_nan.format(x=number)
 
     def read_code(self, column: Column, x: str) -> str:
         if all(abs(level) < 2**53 for level in column.levels if isinstance(level, int)):
@@ -158,30 +177,21 @@ class Dialect:
             raise self.too_long(column)
         return f"CASE WHEN {self.read_number(x)} IS NOT NULL THEN {x} END"  # A double would merge levels.
 
-    def read_date(self, x: str, zoned: bool) -> str:
-        raise NotImplementedError
-
     def refused(self, column: Column, x: str) -> str | None:
         """A test for the values that `predict` would refuse, or that cannot be matched as it would."""
         if column.kind == "numeric":
-            return self.is_infinite(x)
+            return f"ABS(CAST({x} AS {self.double})) = CAST('inf' AS {self.double})"
         if self.type_name is None:
             return None
-        kind = f"{x} IS NOT NULL AND {self.type_name.format(x=x)}"
+        has_type = f"{x} IS NOT NULL AND {self.type_name.format(x=x)}"
         if column.kind == "date":
-            return f"{kind} {'<>' if column.zoned else '='} 'timestamp with time zone'"
-        timed = _all_match(column, _DAY + r"( \d\d:.*)?") and not _all_match(column, _DAY)
-        return f"{kind} LIKE 'timestamp%'" if timed else None
-
-    def is_infinite(self, x: str) -> str | None:
-        return f"ABS(CAST({x} AS {self.double})) = CAST('inf' AS {self.double})"
+            return f"{has_type} {'<>' if column.zoned else '='} 'timestamp with time zone'"
+        if any(_PRECISE_LEVEL.fullmatch(str(level)) for level in column.levels):
+            return f"{has_type} LIKE 'timestamp%'"
+        return None
 
     def too_long(self, column: Column) -> PlaintreeError:
         return PlaintreeError(
             f"No number type of {self.title} holds every level of column {column.name!r} exactly. "
             "Convert the column to text, and fit again."
         )
-
-
-def _all_match(column: Column, pattern: str) -> bool:
-    return bool(column.levels) and all(re.fullmatch(pattern, str(level)) for level in column.levels)

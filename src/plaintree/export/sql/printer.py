@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 
 import numpy as np
 
@@ -56,7 +55,6 @@ class Printer:
             variable: f"__{word}" if word.isascii() else dialect.identifier(f"__{word}")
             for variable, word in identifiers(variables).items()
         }
-        self._number = cache(dialect.number)
         self._spellings: dict[tuple[str, int], list[str]] = {}
 
     def text(self, expression: Expression) -> str:
@@ -65,7 +63,7 @@ class Printer:
             case int():
                 return str(expression)
             case float():
-                return self._number(expression)
+                return dialect.number(expression)
             case Variable():
                 return self.names[expression]
             case Read(column):
@@ -93,7 +91,8 @@ class Printer:
             case Chain(start, operator, terms):
                 lines = [self.typed(start)]
                 for term in terms:
-                    lines += [dialect.comment(term.note)] * bool(term.note)
+                    if term.note:
+                        lines.append(dialect.comment(term.note))
                     lines.append(f"{operator} {self.text(term.value)}")
                 return indented("\n".join(lines))
             case Staircase(x, edges, values):
@@ -135,7 +134,7 @@ class Printer:
     def _cut(self, x: Variable, cut: float) -> str:
         if x.column and x.column.kind == "date":
             return self.dialect.moment(cut)
-        return str(int(cut)) if cut == int(cut) and abs(cut) < 2**53 else self._number(float(cut))
+        return str(int(cut)) if cut == int(cut) and abs(cut) < 2**53 else self.dialect.number(float(cut))
 
     def _level(self, column: Column, code: int) -> list[str]:
         if (key := (column.name, code)) not in self._spellings:
@@ -178,21 +177,18 @@ class Printer:
 class _Cases:
     """A tree as nested `CASE`s.
 
-    Of a split's two sides, one continues the `CASE` and the other opens a new one. Continuing with the side that
-    needs more nesting keeps the depth under the logarithm of the leaves. Where even that is too deep for the
-    database, each `CASE` does the work of several, by joining their tests with `AND`.
+    Of a split's two sides, one opens a new `CASE` in a `WHEN` arm, and the other supplies the remaining arms.
+    Opening the side that nests less keeps the depth under the logarithm of the leaves. Where even that is too deep
+    for the database, each `CASE` does the work of `stride` levels, by joining their tests with `AND`.
     """
 
     def __init__(self, printer: Printer, walk: Walk) -> None:
         self.printer, self.walk, self.tree = printer, walk, walk.tree
         self.nesting = _nesting(walk.tree)
-        self.stride = math.ceil(self.nesting[0] / printer.dialect.deepest)  # the levels that one CASE stands for
+        self.stride = math.ceil(self.nesting[0] / printer.dialect.deepest)
 
-    def lines(self) -> Iterator[str]:
-        return self._result("", 0, "", [])
-
-    def _result(self, lead: str, index: int, indent: str, notes: list[str]) -> Iterator[str]:
-        """The subtree at `index`, after the start of an arm."""
+    def lines(self, index: int = 0, lead: str = "", indent: str = "", notes: Sequence[str] = ()) -> Iterator[str]:
+        """The subtree at `index`, after the `lead` of its arm: `WHEN ... THEN` or `ELSE`."""
         printer = self.printer
         if self.nesting[index]:
             yield f"{indent}{lead}CASE{self._comment(notes)}"
@@ -208,19 +204,21 @@ class _Cases:
     def _arms(self, index: int, given: list[Meets], deepest: int, indent: str) -> Iterator[str]:
         """The arms for the rows that meet the `given` tests. Each one's result may nest `deepest` levels."""
         tree, nesting = self.tree, self.nesting
+        # The ELSE arm must end at a leaf. A WHEN arm may stop at a subtree that is shallow enough.
         while nesting[index] > (max(deepest, 0) if given else 0):
-            left = tree.left.item(index)
-            x = self.walk.inputs[tree.column.item(index)]
-            right = nesting[left + 1] < nesting[left]
+            left, place = tree.left.item(index), tree.column.item(index)
+            opens_right = nesting[left + 1] < nesting[left]
             if nesting[left + 1] == nesting[left]:  # Name a set's levels, rather than excluding them.
-                right = tree.columns[tree.column.item(index)].splits_by_set
-            yield from self._arms(left + right, [*given, Meets(x, branch(tree, index, right))], deepest, indent)
-            index = left + (not right)
+                opens_right = tree.columns[place].splits_by_set
+            opened, other = (left + 1, left) if opens_right else (left, left + 1)
+            test = Meets(self.walk.inputs[place], branch(tree, index, opens_right))
+            yield from self._arms(opened, [*given, test], deepest, indent)
+            index = other
         lead = f"WHEN {self.printer.all_of(given)} THEN " if given else "ELSE "
         notes = [condition_text(test.condition) for test in given if test.condition.column.ordered]
-        yield from self._result(lead, index, indent, notes)
+        yield from self.lines(index, lead, indent, notes)
 
-    def _comment(self, notes: list[str]) -> str:
+    def _comment(self, notes: Sequence[str]) -> str:
         text = "; ".join(filter(None, notes))
         return f"  {self.printer.dialect.comment(text)}" if text else ""
 

@@ -10,29 +10,29 @@ from plaintree.export import clocks
 from plaintree.export.expression import Read, Variable, WallClock, columns_read, variables_of
 from plaintree.export.sql.dialect import Dialect
 from plaintree.export.sql.printer import Printer, indented, source, spells_out
-from plaintree.model.columns import Column
+from plaintree.model.fitted import Model
 
 _NAME_PART = r'"(?:[^"]|"")+"|[^."]+'
 
 
-class Query:
+class Select:
     """The table's columns, then the `outputs`, each of which takes the place of any column of its name."""
 
-    def __init__(self, dialect: Dialect, table: str, outputs: Sequence[Variable]) -> None:
-        self.dialect, self.outputs = dialect, outputs
+    def __init__(self, dialect: Dialect, table: str, outputs: Sequence[Variable], model: Model) -> None:
+        self.dialect, self.outputs, self.model = dialect, outputs, model
         self.table = ".".join(map(dialect.identifier, _name_parts(table)))
         self.variables = variables_of(outputs)
         self.columns = columns_read(self.variables)
         self.unreadable = Variable("unreadable", 0)
         self.printer = Printer(dialect, [*self.variables, self.unreadable])
         self.refusals = self._refusals()
-        self.definitions = {variable: self._definition(variable) for variable in self.variables}
+        self._check_names()
 
-    def check_names(self, columns: Sequence[Column]) -> None:
-        """Refuse a column that is read, if the database would take another of the table's `columns` for it."""
+    def _check_names(self) -> None:
+        """Refuse a column that is read, if the database would take another of the model's columns for it."""
         folded = self.dialect.folded
         read = {folded(column.name): column.name for column in self.columns}
-        for column in columns:
+        for column in self.model.inputs:
             if (other := read.get(folded(column.name), column.name)) != column.name:
                 raise PlaintreeError(
                     f"{self.dialect.title} cannot tell the column {column.name!r} from {other!r}. "
@@ -50,36 +50,40 @@ class Query:
         own = ["t.*"] if kept is None else [f"t.{name}" for name in kept]
         if dialect.lateral:
             steps = self._steps([self._result(output) for output in self.outputs], self.variables)
-            joined = f"{self.table} AS t CROSS JOIN LATERAL (\n{steps}\n) AS results"
-            return _select([*own, "results.*"], joined)
+            return _select([*own, "results.*"], f"{self.table} AS t {dialect.lateral} (\n{steps}\n) AS results")
+        # SQLite has neither, so each result is a subquery of its own.
         results = [
             f"(\n{self._steps([self._result(output)], variables_of([output]))}\n) AS {output.name}"
             for output in self.outputs
         ]
-        if kept is not None or not dialect.renames:
-            return _select([*own, *results], f"{self.table} AS t")
-        return self._renaming(_select([*results, *own], f"{self.table} AS t"))
+        return self._renaming(results) if kept is None else _select([*own, *results], f"{self.table} AS t")
 
     def _excluding(self, kept: list[str] | None) -> str:
         """The steps add their variables to the table, and the result leaves them out again."""
         dialect, table = self.dialect, self.table
         if kept is None:
             hidden = [output.name for output in self.outputs] + [self.printer.names[each] for each in self.variables]
-            hidden += [self.printer.names[self.unreadable]] * bool(self.refusals)
+            if self.refusals:
+                hidden.append(self.printer.names[self.unreadable])
             kept = [f"* {dialect.exclude} ({', '.join(hidden)})"]
             present = {dialect.folded(column.name) for column in self.columns}
             # Unquoted names fold to upper case where case counts.
             absent = [output for output in self.outputs if dialect.folded(output.name.upper()) not in present]
             if absent:
-                table = f"({dialect.padded(table, _nulls(absent))})"
+                table = f"({dialect.padded.format(table=table, nulls=_nulls(absent))})"
         return self._steps([*kept, *map(self._result, self.outputs)], self.variables, table)
 
-    def _renaming(self, scored: str) -> str:
-        """SQLite renames the later of two columns of one name, so the results come first in `scored`.
-
-        Joining that by name to an empty table puts the columns back in order.
-        """
-        empty = f"SELECT * FROM {self.table} NATURAL LEFT JOIN (SELECT {_nulls(self.outputs)}) LIMIT 0"
+    def _renaming(self, results: list[str]) -> str:
+        """All of a SQLite table's columns, of which none keeps the name of a result."""
+        table, nulls = self.table, _nulls(self.outputs)
+        if any(column.name.lower() in ("true", "false") for column in (*self.model.inputs, self.model.target)):
+            # These two names survive no subquery. The join makes a clash with a result an "ambiguous column" error.
+            no_clash = " AND ".join(f"{output.name} IS NULL" for output in self.outputs)
+            return _select(["t.*", *results], f"{table} AS t JOIN (SELECT {nulls}) ON {no_clash}")
+        # A subquery renames the later of two columns of one name, so the results come first. Joining by name to an
+        # empty table restores the order. Both sides start from `SELECT *`, so they give `true` the same new name.
+        scored = _select([*results, "t.*"], f"(SELECT * FROM {table}) AS t")
+        empty = f"SELECT * FROM {table} NATURAL LEFT JOIN (SELECT {nulls}) LIMIT 0"
         note = self.dialect.comment("The empty table only orders the columns.")
         return _select(["*"], f"({empty})  {note}\nNATURAL RIGHT JOIN (\n{scored}\n)")
 
@@ -87,7 +91,7 @@ class Query:
         """A query for `results`. Without a `table`, it reads the row `t` of the query around it."""
         query = ""
         for stage, group in groupby(variables, lambda variable: variable.stage):
-            items = [self.definitions[variable] for variable in group]
+            items = [self._definition(variable) for variable in group]
             if query:
                 query = _select(["*", *items], query)
             else:

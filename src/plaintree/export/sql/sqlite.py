@@ -12,11 +12,15 @@ _PARSING_ERROR = 1 / 64
 #: Powers of ten up to this are exact on every platform.
 _MOST_DECIMALS = 18
 _TO_THE_SECOND = "SUBSTR({x}, 1, 19)"  # Date functions would round a fraction up.
+#: ISO text in UTC, without its fraction of a second; and that fraction, in six digits.
+_WHOLE_SECONDS = f"DATETIME({_TO_THE_SECOND} || LTRIM(SUBSTR({{x}}, 20), '.0123456789'))"
+_FRACTION = "PRINTF('.%06d', ROUND(1e6 * CAST('0' || SUBSTR({x}, 20, 7) AS REAL)))"
 
 
 class SQLite(Dialect):
     title, double = "SQLite", "REAL"
     functions: ClassVar = {"least": "MIN", "greatest": "MAX"}
+    naive_date = zoned_date = f"{_WHOLE_SECONDS} || {_FRACTION}"
     parts: ClassVar = {
         "weekday": f"(STRFTIME('%w', {_TO_THE_SECOND}) + 6) % 7",
         "month": "SUBSTR({x}, 6, 2) - 1",
@@ -27,42 +31,23 @@ class SQLite(Dialect):
     shifted = f"DATETIME({_TO_THE_SECOND}, {{seconds}} || ' seconds')"
     in_zone = None
     exact_text = "{x} COLLATE BINARY"
+    character = "CHAR({code})"
+    without_nan = "{x}"  # It stores NaN as NULL.
     #: Before 3.46 the parser has 100 places. This leaves room for the steps, a formula and a query around it all.
     deepest = 4
-    renames, fence = True, "\nLIMIT 1 OFFSET 0"
-
-    def character(self, code: int) -> str:
-        return f"CHAR({code})"
+    fence = "\nLIMIT 1 OFFSET 0"
 
     def number(self, number: float) -> str:
         """As it prints, where every version reads that exactly; otherwise as exact arithmetic."""
-        if exact := _short(number):
-            return exact
-        decimals = min(SHORT_DIGITS - 1 - Decimal(number).adjusted(), _MOST_DECIMALS)
-        near = round(number, max(decimals, 0))
-        rest = f"{abs(number - near):.4g}"  # Its own error is far too small to show in the sum.
-        if near and (start := _short(near)) and near + math.copysign(float(rest), number - near) == number:
-            return f"({start} {'+' if number > near else '-'} {rest})"
-        fraction, exponent = math.frexp(number)
-        text, exponent = f"{int(fraction * 2**53)}.0", exponent - 53
-        for done in range(0, abs(exponent), 62):
-            text += f" {'*' if exponent > 0 else '/'} (1 << {min(62, abs(exponent) - done)})"
-        return f"({text})"
+        return _short(number) or _corrected(number) or _binary(number)
 
     def typed(self, number: float) -> str:
         return self.number(number)
-
-    def read_number(self, x: str) -> str:
-        return f"CAST({x} AS REAL)"
 
     def read_code(self, column: Column, x: str) -> str:
         if any(abs(level) >= 2**63 for level in column.levels if isinstance(level, int)):
             raise self.too_long(column)
         return f"IIF({x} = CAST({x} AS NUMERIC), CAST({x} AS NUMERIC), {x})"
-
-    def read_date(self, x: str, zoned: bool) -> str:
-        """ISO text to the microsecond."""
-        return f"{_seconds(x)} || PRINTF('.%06d', ROUND(1e6 * CAST('0' || SUBSTR({x}, 20, 7) AS REAL)))"
 
     def refused(self, column: Column, x: str) -> str | None:
         if column.kind == "categorical":
@@ -70,26 +55,39 @@ class SQLite(Dialect):
         if column.kind == "numeric":
             return f"{x} <> CAST({x} AS NUMERIC) OR ABS({self.read_number(x)}) = 9e999"
         zone = f"SUBSTR({x}, 11) {'' if column.zoned else 'NOT '}GLOB '*[Z+-]*'"
-        return f"NOT ({x} GLOB '????-??-??*' AND {zone} AND ({x} IS NULL OR {_seconds(x)} NOTNULL))"
-
-
-def _seconds(x: str) -> str:
-    """ISO text, in UTC, without its fraction of a second."""
-    return f"DATETIME({_TO_THE_SECOND.format(x=x)} || LTRIM(SUBSTR({x}, 20), '.0123456789'))"
+        is_date = f"{x} IS NULL OR {_WHOLE_SECONDS.format(x=x)} NOTNULL"
+        return f"NOT ({x} GLOB '????-??-??*' AND {zone} AND ({is_date}))"
 
 
 def _short(number: float) -> str | None:
-    """An exact spelling of a number of few digits."""
+    """A number of few digits: as a decimal, or as a division if it lies nearly halfway between two doubles."""
     text = repr(float(number))
     if number == int(number):
         return text if abs(number) < 2**53 else None
-    if float(f"{number:.{SHORT_DIGITS}g}") != number:
-        return None
     decimals = -int(Decimal(text).as_tuple().exponent)
-    if decimals > _MOST_DECIMALS:
+    if float(f"{number:.{SHORT_DIGITS}g}") != number or decimals > _MOST_DECIMALS:
         return None
-    digits = int(Decimal(text.lstrip("-")).scaleb(decimals))
-    numerator, denominator = abs(number).as_integer_ratio()
-    distance = abs(digits * denominator - numerator * 10**decimals) / (denominator * 10**decimals)
-    is_safe = distance < (0.5 - _PARSING_ERROR) * math.ulp(math.nextafter(number, 0))
-    return text if is_safe else f"({'-' * (number < 0)}{digits} / 1e{decimals})"
+    distance = abs(Decimal(text) - Decimal(number))
+    step = math.ulp(math.nextafter(number, 0))
+    if distance < (0.5 - _PARSING_ERROR) * step:
+        return text
+    return f"({int(Decimal(text).scaleb(decimals))} / 1e{decimals})"
+
+
+def _corrected(number: float) -> str | None:
+    """A short number plus a small correction, whose own error is far too small to show in the sum."""
+    decimals = min(SHORT_DIGITS - 1 - Decimal(number).adjusted(), _MOST_DECIMALS)
+    near = round(number, max(decimals, 0))
+    start, correction = _short(near), float(f"{number - near:.4g}")
+    if not (near and start) or near + correction != number:
+        return None
+    return f"({start} {'+' if correction > 0 else '-'} {abs(correction):.4g})"
+
+
+def _binary(number: float) -> str:
+    """The 53-bit significand, scaled by powers of two that each fit a 64-bit integer."""
+    fraction, exponent = math.frexp(number)
+    text, exponent = f"{int(fraction * 2**53)}.0", exponent - 53
+    for done in range(0, abs(exponent), 62):
+        text += f" {'*' if exponent > 0 else '/'} (1 << {min(62, abs(exponent) - done)})"
+    return f"({text})"
