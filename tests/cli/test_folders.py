@@ -34,7 +34,7 @@ FIT = ("--target", "PRICE", "--no-tune", "--max-depth", "4", "--json", "--out", 
 def in_parts(monkeypatch):
     """Makes every folder count as too large for memory."""
     monkeypatch.setattr("plaintree.cli.sources.MOST_IN_MEMORY", 0)
-    monkeypatch.setattr("plaintree.files.formats.folder.PART_CELLS", 10_000)
+    monkeypatch.setattr("plaintree.files.formats.parquet.PART_CELLS", 10_000)
 
 
 @pytest.mark.parametrize("source", ["parts", "parts/*.parquet"])

@@ -51,6 +51,11 @@ def test_day_and_month_are_settled_by_the_column_the_file_or_an_option(read, col
     assert read("a,b\n01/02/2024,25/02/2024\n")["a"][0] == date(2024, 2, 1)
 
 
+def test_the_place_of_a_short_year_is_announced(column, caplog):
+    assert column("24/01/31", "25/02/28")[0] == date(2031, 1, 24)
+    assert "as standing last. --date-order" in caplog.text
+
+
 def test_a_short_year_in_front_is_not_taken_for_a_day(column):
     cells = [f"24-01-{day}" for day in range(20, 30)]
     with pytest.raises(PlaintreeError, match="--date-order"):

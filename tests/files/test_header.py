@@ -112,3 +112,31 @@ def test_options_overrule_the_guess(read):
 def test_refusals(read, text, message):
     with pytest.raises(PlaintreeError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "under",
+    [
+        ",2021,2021\n,m2,count\n",
+        ",m2,$\n,2020,2021\n",
+        ",2021,2021\n",
+        "Year,2020,2021\n,size,count\n",
+        "at,2021,\n,m2,$\n",
+    ],
+)
+@pytest.mark.parametrize("copies", [3, 500])
+def test_rows_of_years_and_units_are_skipped(read, caplog, under, copies):
+    assert read(HEADER + under + ROWS * copies).equals(read(HEADER + ROWS * copies))
+    assert "units or years under the header" in caplog.text
+
+
+def test_years_tell_repeated_names_apart(read):
+    table = read("town,rate,rate\n,2020,2021\n,%,%\n" + ROWS * 3)
+    assert (table.columns, table.height) == (["town", "rate 2020", "rate 2021"], 9)
+
+
+@pytest.mark.parametrize(
+    "text", [f"{HEADER}Ely,1950,2000\n{ROWS * 3}", "k,born,died\n" + ",1901,1980\na,1920,2001\n" * 5]
+)
+def test_a_first_row_with_years_may_be_data(read, text):
+    assert read(text).height == 10

@@ -1,3 +1,5 @@
+import re
+
 import polars as pl
 import pytest
 from hypothesis import given
@@ -69,7 +71,10 @@ def test_an_ambiguous_comma_is_settled_by_another_column_or_an_option(read):
         ("950;7\n29.500;1\n", {"decimal": ","}, 29_500),
         ("950;7,5\n29.500;1\n", {}, 29_500),  # then the other columns.
         ("950;7.5\n29.500;1\n", {}, 29.5),
-        ("950\t7\n29.500\t1\n", {}, 29.5),
+        ("9\t7\n29.500\t1\n", {}, 29.5),
+        ("950\t7\n29.500\t1\n", {}, None),
+        ("$1.250\t7\n$29.500\t1\n", {}, None),
+        ("$1.259\t7\n$3.459\t1\n", {}, 3.459),
         ("1.250,7\n29.500,1\n", {}, 29.5),
         ("1.250,7.5\n29.500,1\n", {}, 29.5),
         ("950;7\n29.500;1\n", {}, None),
@@ -104,3 +109,60 @@ def test_round_trip(cents, marks, unit, negative):
     table = typed_table(delimited_cells("f", Content(text.encode()), Options(), Needs()), {"x": None}, Options())[0]
     assert table["x"].dtype == pl.Float64
     assert table["x"].to_list() == [None if amount is None else amount / 100 for amount in cents]
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["296 K", "301 K", "0"], [296, 301, 0]),
+        (["296 K", "301 K", "280K"], [296, 301, 280]),
+        (["1.75 M", "1.62 M"], [1.75, 1.62]),
+        (["1,250.00 CR", "80.00 CR"], [1250, 80]),
+        (["$1,250.00CR", "$80.00CR"], [1250, 80]),
+        (["60 W", "100 W"], [60, 100]),
+        (["5 mn", "12 mn"], [5, 12]),
+        (["1.5x", "2x", "100x"], [1.5, 2, 100]),
+    ],
+)
+def test_a_letter_that_is_no_magnitude_is_a_unit(column, caplog, cells, numbers):
+    assert column(*cells) == numbers
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("usual", "stray"),
+    [
+        ("{}", "221B"),
+        ("{}", "3k"),
+        ("{}.50", "1,250.00 CR"),
+        ("${}.50", "$1,250.00CR"),
+        ("${}", "$2 M"),
+        ("{}.5K", "296 K"),
+        ("{}.50 CR", "80.25"),
+        ("{}.5 K", "950"),
+    ],
+)
+def test_or_else_it_is_a_stray(column, usual, stray):
+    with pytest.raises(PlaintreeError, match=f"line 32: column 'x' has '{re.escape(stray)}'"):
+        column(*map(usual.format, range(10, 40)), stray)
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers", "notice"),
+    [
+        (["1.5K", "2M", "950"], [1500, 2e6, 950], "in 'x', K multiplies by 1,000, M multiplies by 1,000,000."),
+        (["$900", "$950", "$1.2k"], [900, 950, 1200], "k multiplies by 1,000."),
+        (["900", "950", "2 million"], [900, 950, 2e6], "million multiplies by 1,000,000."),
+        (["85 Lac", "1.2 Cr"], [8.5e6, 1.2e7], "Cr multiplies by 10,000,000."),
+        (["1.234", "12,5"], [1234, 12.5], "a dot marks thousands"),
+        (["1.250", "29.500"], [1.25, 29.5], "'1.250' is read with a decimal point"),
+    ],
+)
+def test_a_reading_that_decides_a_size_is_announced(column, caplog, cells, numbers, notice):
+    assert column(*cells) == numbers
+    assert notice in caplog.text
+
+
+def test_a_mark_that_other_columns_settle_is_announced(read, caplog):
+    assert read("a;b\n1.234;5,5\n")["a"][0] == 1234
+    assert "in 'a', '1.234' is read with the decimal ','" in caplog.text

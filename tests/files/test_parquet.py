@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from plaintree import PlaintreeError, read_table
-from plaintree.files.formats import folder
+from plaintree.files.formats import parquet
 
 
 @pytest.fixture(params=["file", "folder", "parts"])
@@ -20,7 +20,7 @@ def read_back(request, tmp_path, monkeypatch):
     def read_back(table, **options):
         pq.write_table(table, tmp_path / "0.parquet", **options)
         if request.param == "parts":
-            monkeypatch.setattr(folder, "PART_CELLS", max(1, len(table) // 3))
+            monkeypatch.setattr(parquet, "PART_CELLS", max(1, len(table) // 3))
         return read_table(tmp_path / "0.parquet" if request.param == "file" else tmp_path)
 
     return read_back

@@ -66,14 +66,16 @@ def test_a_typo_in_a_sheet_is_named_by_its_row(read):
     ("code", "values"),
     [("0%", [12, 7, 1.234]), ("0.0%;[Red]-0.0%", [12, 7, 1.234]), ('0.00"%"', [0.12, 0.07, 0.01234])],
 )
-def test_a_percentage_is_read_as_it_is_shown(read, code, values):
+def test_a_percentage_is_read_as_it_is_shown(read, caplog, code, values):
     rows = [[None, "rate", "k"], [None, 0.12, "a"], [None, 0.07, "b"], [None, 0.01234, "c"], [None, "n/a", "d"]]
     assert read(styled(rows, {"B": code}), decimal=",")["rate"].to_list() == [*values, None]
+    assert ("is read as 12, not as the 0.12" in caplog.text) == (values[0] == 12)
 
 
-def test_elapsed_time_is_in_hours(read):
+def test_elapsed_time_is_in_hours(read, caplog):
     rows = [["spent", "k"], [timedelta(hours=36), 1], [timedelta(minutes=90), 2]]
     assert read(styled(rows, {"A": "[h]:mm"}))["spent"].to_list() == [36, 1.5]
+    assert "'spent' are read as hours" in caplog.text
 
 
 def test_merged_cells_hold_their_value_in_every_row(read):
@@ -119,3 +121,13 @@ def test_a_calculated_formula_is_its_result(read):
             sheet.write(row, 0, row)
             sheet.write_formula(row, 1, f"=(A{row + 1}-1)/4", book.add_format({"num_format": 9}), (row - 1) / 4)
     assert read(buffer.getvalue()).rows() == [(1, 0), (2, 25)]
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#SPILL!", "#ERROR!", "#CALC!"])
+def test_an_error_cell_is_a_gap(read, error):
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    for row in (["a", "b"], [1, 0.5], [2, error], [3, 1.5]):
+        book.active.append(row)
+    book.active["B3"].data_type = "e"
+    book.save(buffer)
+    assert read(buffer.getvalue()).rows() == [(1, 0.5), (2, None), (3, 1.5)]

@@ -9,7 +9,7 @@ import click
 from plaintree.cli import flags
 from plaintree.cli.flags import Flag
 from plaintree.cli.outputs import print_json
-from plaintree.cli.terminal import prepare_kernels
+from plaintree.cli.terminal import notify, prepare_kernels
 from plaintree.errors import PlaintreeError
 
 if TYPE_CHECKING:
@@ -57,6 +57,7 @@ def explain(
     exposure = model.exposure.name if model.exposure and frame[model.exposure.name].count() else None
     reader = ModelReader(model, options, exposure="required" if exposure else "unused")
     rows = reader.rows(Cells("The row", "arguments", frame, pl.Series([1])))
+    notify(*rows.cells.notices)
     row = rows.X.with_columns(rows.given.exposure.alias(exposure)) if exposure else rows.X
     prepare_kernels()
     explanation = explain_row(model, row, interval or 0.9)

@@ -50,7 +50,7 @@ _FORMATS = ("sql", "python", "onnx", "xlsx", "html", "svg", "png")
     flags.MODEL_FILE,
     Flag("--to", type=click.Choice(_FORMATS), required=True, help="The format."),
     flags.output("--out", "Write it here.", show_default="stdout"),
-    Flag("--data", metavar="FILE", help="FileRows to put in the workbook, or to compare in the report."),
+    Flag("--data", metavar="FILE", help="Rows to put in the workbook, or to compare in the report."),
     query=_QUERY,
     options=flags.READING,
 )

@@ -75,7 +75,7 @@ def role(names: Sequence[str], help: str) -> Flag:
 MODEL_FILE = click.Argument(["model_file"], type=Path, metavar="MODEL", help="A model saved by `fit --out`.")
 DATA_FILE = click.Argument(
     ["file"],
-    help="A local path: CSV or other text, gzip, xlsx, Parquet, or a folder or glob of it; - is standard input.",
+    help="A local path: text, gzip, xlsx, SPSS, Stata, SAS, Parquet, or a folder or glob of it; - is standard input.",
 )
 JSON = Flag("--json", is_flag=True, help="Print one JSON object.")
 WITHIN = Flag(
@@ -86,7 +86,7 @@ JOBS = Flag("--n-jobs", type=int, show_default="every core", help="Threads.")
 TARGET = role(["--target"], "The target, if not named as in training.")
 WEIGHTS = role(["--weights", "--sample-weight"], "How much each row counts.")
 EXPOSURE = role(["--exposure"], "The exposure, if not named as in training.")
-GROUPS = role(["--groups"], "FileRows that share this are held out together.")
+GROUPS = role(["--groups"], "Rows that share this are held out together.")
 TIME = role(["--time"], "Validate on rows that are later by this.")
 
 

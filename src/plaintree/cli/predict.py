@@ -65,5 +65,5 @@ def predict(
         tables = source.each("Predicting", results.table)
         if out is None:
             return write_bytes(csv_pieces(tables))
-        n_rows = write_tables(tables, out, from_text=not source.folder and source.cells.format != "parquet")
+        n_rows = write_tables(tables, out, from_text=not source.folder and source.cells.format != "typed")
     notify(f"Wrote {counted(n_rows, 'row')} to {out}.")

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 from plaintree.cli import flags
 from plaintree.cli.cluster import on_cluster
 from plaintree.cli.terminal import notify, progress_bar, report
+from plaintree.files import read_cells
 from plaintree.files.cells import Cells
 from plaintree.files.formats.content import check_local
-from plaintree.files.formats.folder import Folder, FolderPart, is_folder, open_folder
+from plaintree.files.formats.parquet import Folder, FolderPart, is_folder, open_folder
 from plaintree.files.matching import known_names
 from plaintree.files.options import Needs, Options
 from plaintree.files.rows import FileRows
-from plaintree.files.source import read_cells
 from plaintree.model.fitted import Model
 
 Result = TypeVar("Result")

@@ -7,9 +7,13 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from plaintree.errors import PlaintreeError
+from plaintree.files.cells import Cells, typed_cells
+from plaintree.files.formats.content import open_content, refuse_foreign
+from plaintree.files.formats.delimited import delimited_cells
+from plaintree.files.formats.parquet import ParquetFile, is_folder, is_parquet, open_folder
+from plaintree.files.formats.statistical import program_of, statistical_cells
 from plaintree.files.names import find_name
 from plaintree.files.options import Needs, Options
-from plaintree.files.source import read_cells
 from plaintree.files.values.conventions import typed_table
 from plaintree.files.values.labels import clean
 from plaintree.model.settings import Settings
@@ -32,10 +36,10 @@ def read_table(
     encoding: str | None = None,
     on_stray: str = "error",
 ) -> pl.DataFrame:
-    """Read delimited text, gzip, xlsx, Parquet or a folder of it, or standard input for `"-"`, as a Polars frame.
+    """Read delimited text, gzip, xlsx, SPSS, Stata, SAS, Parquet or a folder of it as a Polars frame.
 
-    No keyword is needed unless the file is ambiguous, and then the error names the one that settles it.
-    Skipped lines are reported as warnings of the `plaintree` logger.
+    `"-"` is standard input. No keyword is needed unless the file is ambiguous, and then the error names the one that
+    settles it. Skipped lines, and readings that change a number's size, are warnings of the `plaintree` logger.
 
     Parameters
     ----------
@@ -69,3 +73,22 @@ def read_table(
         if kind == "categorical" and frame.dtypes[place].is_numeric():  # As text, a fit sees labels.
             frame.replace_column(place, clean(cells.frame[names[place]].cast(pl.String)))
     return frame
+
+
+def read_cells(path: str | os.PathLike[str], options: Options, needs: Needs) -> Cells:
+    """The table in a file or a folder, or in standard input for `-`. Its first bytes tell the format."""
+    name = "standard input" if path == "-" else os.fspath(path)
+    if is_folder(name):
+        return open_folder(name).cells()
+    content = open_content(path, name)
+    if content.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from plaintree.files.formats.workbook import workbook_cells  # It takes 20 ms.
+
+        return workbook_cells(name, content.whole, options, needs)
+    if is_parquet(content.head):
+        file = ParquetFile(name, content.path or content.whole)
+        return typed_cells(name, file.read(), file.notices)
+    if program := program_of(content.head):
+        return statistical_cells(name, program, content, options.encoding)
+    refuse_foreign(name, content.head)
+    return delimited_cells(name, content, options, needs)

@@ -10,10 +10,9 @@ import polars as pl
 from plaintree.errors import PlaintreeError
 from plaintree.runtime.threads import WORTH_A_THREAD, thread_count
 
-#: "arguments" is a row typed on the command line.
-Format = Literal["text", "xlsx", "parquet", "arguments"]
+#: "typed" is a file whose columns have their types, such as Parquet; "arguments" is a row on the command line.
+Format = Literal["text", "xlsx", "typed", "arguments"]
 _MOST_LISTED_LINES = 6
-_FIRST_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +29,8 @@ class Cells:
     files: Sequence[tuple[int, str]] = ()
     #: For a sheet's columns that show percentages, what they hold: 0.12 where `frame` has "12%".
     fractions: Mapping[str, pl.Series] = field(default_factory=dict)
-
+    #: For a column with value labels, its codes under "numeric" and its labels under "categorical".
+    by_kind: Mapping[tuple[str, str], pl.Series] = field(default_factory=dict)
     #: By column, the texts that `distinct` has found in these rows.
     found: dict[str, pl.Series] = field(default_factory=dict)
 
@@ -59,14 +59,14 @@ class Cells:
     def with_columns(self, columns: Sequence[pl.Series]) -> "Cells":
         return replace(self, frame=self.frame.with_columns(columns), found={})
 
+    def as_kinds(self, kinds: Mapping[str, str | None]) -> "Cells":
+        chosen = [column for (name, kind), column in self.by_kind.items() if kinds.get(name) == kind]
+        return replace(self.with_columns(chosen), by_kind={}) if chosen else self
+
     def distinct(self, name: str) -> pl.Series:
         """A column's texts, once each. Finding them is much of the cost of a long file, so they are kept."""
         if name not in self.found:
-            texts = self.frame[name].cast(pl.String)
-            first = texts.head(_FIRST_ROWS).unique()
-            # Where the first rows show few texts, checking that there are no more is quicker than collecting them.
-            complete = 10 * len(first) <= _FIRST_ROWS < len(texts) and texts.is_in(first.implode()).all()
-            self.found[name] = (first if complete else texts.unique()).drop_nulls()
+            self.found[name] = self.frame[name].cast(pl.String).unique().drop_nulls()
         return self.found[name]
 
     @property
@@ -105,3 +105,12 @@ class Cells:
         cell = self.frame[column][row]
         shown = "no value" if cell is None or cell == "" else f"{cell!r:.80}"
         return PlaintreeError(f"{self.where(self.lines[row])}: column {column!r} has {shown}, {fault}")
+
+
+def typed_cells(name: str, frame: pl.DataFrame, notices: Sequence[str] = ()) -> Cells:
+    blank = {"": f"unnamed {frame.get_column_index('')}"} if "" in frame.columns else {}
+    rows = pl.int_range(1, frame.height + 1, eager=True)
+    cells = Cells(name, "typed", frame.rename(blank), rows, unnamed=tuple(blank.values()))
+    for notice in notices:
+        cells.note(notice)
+    return cells

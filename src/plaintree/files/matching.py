@@ -171,6 +171,9 @@ def _find_sources(cells: Cells, model: Model, target: str | None) -> tuple[dict[
 
 def _levels(cells: Cells, name: str, column: Column) -> tuple[pl.Series, pl.Series]:
     """The cells, spelt as the column's levels are, and their distinct values that are none of them."""
+    if (labels := cells.by_kind.get((name, "categorical"))) is not None:  # Training may have had the codes.
+        known = column.level_type == "text" and labels.cast(pl.String).is_in(column.levels).any()
+        cells = cells.as_kinds({name: "categorical" if known else "numeric"})
     given = cells.frame[name]
     if given.dtype in (pl.String, pl.Categorical, pl.Enum):
         given = given.cast(pl.String)
@@ -178,11 +181,8 @@ def _levels(cells: Cells, name: str, column: Column) -> tuple[pl.Series, pl.Seri
         if column.level_type == "text":
             labels = pl.Series(nearest_levels(distinct, column.levels), dtype=pl.String)  # type: ignore[arg-type]
             # Parquet tells empty text from a gap, as the library does. Other formats cannot.
-            labels = (
-                distinct.zip_with(distinct == "", labels)
-                if cells.format == "parquet"
-                else labels.set(distinct == "", None)
-            )
+            empty = distinct == ""
+            labels = distinct.zip_with(empty, labels) if cells.format == "typed" else labels.set(empty, None)
         else:
             labels = clean(distinct)
             labels = labels.set(is_gap(labels), None)

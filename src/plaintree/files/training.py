@@ -19,10 +19,10 @@ from plaintree.model.columns import Kind
 from plaintree.model.settings import Settings
 from plaintree.model.spelling import Spelling
 
-#: A spreadsheet's number for a day in 1927. Smaller numbers are not taken for dates.
-_LEAST_DAY_NUMBER = 10_000
-_SAMPLE = 1000
-LEAST_ROWS = 50
+_SAMPLE = 1000  # cells that show what a column is like
+_LEAST_ROWS = 50  # In fewer, a column may differ in every row by chance.
+_LEAST_DAY_NUMBER = 10_000  # A spreadsheet's number for a day in 1927. Smaller ones are not taken for dates.
+_NAMED_DATE = re.compile(r"(?i:\b|_)[Dd]ate|Date|DATE")
 _INDEX = re.compile(
     r"(?i:#|№|id|idx|index|key|nr|no|obs|instant|rec(ord)?|serial|seq|row|rownames|(row|s|sl|sr|serial|record|obs)"
     r"[ ._]*(id|no|nr|num|number|index|name)|unnamed: ?\d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__|level_0|_c0"
@@ -46,7 +46,7 @@ class TrainingReader:
             typed = typed_table(cells, self.kinds, self.options, self.spellings)[0]
         target = self.roles.columns["y"]
         if self.kinds[target] == "categorical":
-            typed = pl.DataFrame([two_labels(cells, each) if each.name == target else each for each in typed])
+            typed = pl.DataFrame([_two_labels(cells, each) if each.name == target else each for each in typed])
         X = pl.DataFrame([column for column in typed if column.name != target])
         return FileRows.of(cells, X, typed, self.roles, self.spellings).with_targets()
 
@@ -69,15 +69,15 @@ def learn_training(
     read_as = kinds | {
         name: kind for name, kind in roles.kinds.items() if kind or kinds[name] not in ("date", "numeric")
     }
-    read_as[target] = kinds.pop(target) or target_kind(cells.frame[target])
+    read_as[target] = kinds.pop(target) or _target_kind(cells, cells.frame[target])
     typed, spellings = typed_table(cells, read_as, options)
     spellings[target] = replace(spellings[target], place=names.index(target))
 
     kinds |= dict.fromkeys(roles.no_inputs, "ignore")
     guessed = [name for name in inputs if kinds[name] is None and name != roles.time]
     kinds |= dict.fromkeys(_identifiers(cells, typed, guessed, kinds), "ignore")
-    for name in guessed:
-        if re.search(r"(?i:\b|_)[Dd]ate|Date|DATE", name) and _may_count_days(typed[name]):
+    for name in filter(_NAMED_DATE.search, guessed):
+        if typed[name].dtype.is_numeric() and (typed[name].cast(pl.Float64) >= _LEAST_DAY_NUMBER).mean() == 1:
             cells.note(f"{name!r} is read as numbers. If they are dates, give --kinds {name + '=date'!r}.")
 
     settings = replace(
@@ -111,7 +111,7 @@ def _by_file_name(entries: Any, names: list[str], inputs: list[str], free: list[
 
 def _identifiers(cells: Cells, typed: pl.DataFrame, guessed: list[str], kinds: dict[str, Kind | None]) -> list[str]:
     """The `guessed` columns that only tell rows apart. A row number stays where there is nothing else."""
-    reasons = {name: reason for name in guessed if (reason := identifier_reason(cells, typed[name]))}
+    reasons = {name: reason for name in guessed if (reason := _identifier_reason(cells, typed[name]))}
     if all(kind == "ignore" or name in reasons for name, kind in kinds.items()):
         reasons = {name: reason for name, reason in reasons.items() if not typed[name].dtype.is_numeric()}
     for name, reason in reasons.items():
@@ -119,19 +119,15 @@ def _identifiers(cells: Cells, typed: pl.DataFrame, guessed: list[str], kinds: d
     return list(reasons)
 
 
-def _may_count_days(column: pl.Series) -> bool:
-    return column.dtype.is_numeric() and column.count() > 0 and (column.cast(pl.Float64) >= _LEAST_DAY_NUMBER).all()
-
-
 def _kind_of(column: pl.Series) -> Kind | None:
     """The kind to read text as, so that it comes out as this typed column did."""
     return "date" if column.dtype in (pl.Date, pl.Datetime) else "categorical" if column.dtype == pl.String else None
 
 
-def target_kind(column: pl.Series) -> Kind:
+def _target_kind(cells: Cells, column: pl.Series) -> Kind:
     """Text is labels only where none of it is a number, so that a word among numbers is refused as a stray."""
-    if column.dtype != pl.String:
-        return "categorical" if column.dtype in (pl.Boolean, pl.Categorical, pl.Enum) else "numeric"
+    if column.dtype != pl.String or (column.name, "categorical") in cells.by_kind:
+        return "categorical" if column.dtype in (pl.Boolean, pl.Categorical, pl.Enum, pl.String) else "numeric"
     if column.head(_SAMPLE).cast(pl.Float64, strict=False).is_finite().any():
         return "numeric"
     texts = clean(column.unique(maintain_order=True).head(_SAMPLE))
@@ -139,23 +135,27 @@ def target_kind(column: pl.Series) -> Kind:
     return "numeric" if parsed["."].count() or parsed[","].count() or is_gap(texts).all() else "categorical"
 
 
-def two_labels(cells: Cells, column: pl.Series) -> pl.Series:
+def _two_labels(cells: Cells, column: pl.Series) -> pl.Series:
     """A typed column of labels as a yes/no target. Typed text may differ in case, and say `n/a` for a gap."""
     if column.dtype == pl.Boolean:
         return column
     column = column.cast(pl.String)
-    if cells.format != "parquet":
-        column = _commonest_spellings(column)
+    if cells.format != "typed":
+        written = _by_frequency(column)
+        commonest = written.to_frame().select(pl.first("label").over(pl.col("label").str.to_lowercase()))
+        column = spread(column, written, commonest.to_series())
         distinct = column.unique().drop_nulls()
         if len(distinct) > 2:  # Of two labels, one may well be `None`.
             column = spread(column, distinct, distinct.set(is_gap(distinct), None))
     labels = _by_frequency(column)
     if len(labels) > 2:
+        coded = (column.name, "numeric") in cells.by_kind
+        remedy = f"For its codes, give --kinds {column.name + '=numeric'!r}." if coded else ""
         raise cells.refusal(
             column.name,
             ~column.is_in(labels[:2].implode()),
             f"a third label after {labels[0]!r:.40} and {labels[1]!r:.40}. A target is numbers or two labels: "
-            "choosing among more is classification, which plaintree does not do.",
+            f"choosing among more is classification, which plaintree does not do. {remedy}".strip(),
         )
     return column
 
@@ -165,18 +165,13 @@ def _by_frequency(column: pl.Series) -> pl.Series:
     return counts.sort("count", "label", descending=[True, False])["label"]
 
 
-def _commonest_spellings(column: pl.Series) -> pl.Series:
-    labels = _by_frequency(column)
-    spellings = labels.to_frame().select(pl.col("label").first().over(pl.col("label").str.to_lowercase()))
-    return spread(column, labels, spellings.to_series())
-
-
-def identifier_reason(cells: Cells, column: pl.Series) -> str | None:
+def _identifier_reason(cells: Cells, column: pl.Series) -> str | None:
     """Why a typed column is an identifier, if it is one."""
-    if column.count() < LEAST_ROWS:
+    if column.count() < _LEAST_ROWS:
         return None
     if column.dtype == pl.String:
-        return "its text differs in every row" if _all_differ(column.drop_nulls()) else None
+        starts = (column.head(_SAMPLE).drop_nulls(), column.drop_nulls())  # The first cells usually show a repeat.
+        return "its text differs in every row" if all(each.n_unique() == len(each) for each in starts) else None
     named_so = column.name in cells.unnamed or _INDEX.fullmatch(column.name)
     first = not cells.named and column.name == "0"
     if not (column.dtype.is_numeric() and (named_so or first)) or column.has_nulls():
@@ -184,11 +179,7 @@ def identifier_reason(cells: Cells, column: pl.Series) -> str | None:
     steps = column.cast(pl.Float64).sort().diff().drop_nulls()
     if first:
         running = (steps == 1).all() and column.is_sorted() and column[0] in (0, 1)
-    else:  # FileRows may have been shuffled, or filtered, since they were numbered.
+    else:  # Rows may have been shuffled, or filtered, since they were numbered.
         kept_order = column.is_sorted() or column.name in cells.unnamed or "index" in column.name
         running = ((steps >= 1) & (steps % 1 == 0)).all() and (kept_order or (steps == 1).all())
     return "it is a running row number" if running else None
-
-
-def _all_differ(column: pl.Series) -> bool:
-    return all(part.n_unique() == len(part) for part in (column.head(2000), column))

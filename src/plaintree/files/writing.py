@@ -1,6 +1,7 @@
 """Write a table as CSV, Parquet or xlsx, so that no text runs as a formula."""
 
 import codecs
+import gzip
 import io
 import mmap
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,6 +21,10 @@ _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx", ".tsv": "t
 _FORMULA = r"^\s*[-+=@]"
 _HARMLESS = rf"^\s*(?:[-+=]+|[-+] ?(?:{CURRENCY})? ?[\d.,'’\s]+(?:[eE][-+]?\d+)? ?(?:%|{CURRENCY})?)\s*$"
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767
+_TOO_LARGE = (
+    f"A sheet holds at most {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} characters a cell. "
+    "Write CSV or Parquet instead."
+)
 _BATCH_ROWS = 50_000
 
 
@@ -58,7 +63,7 @@ def write_tables(frames: Iterable[pl.DataFrame], path: Path, from_text: bool = F
         for frame in frames:
             n_rows += frame.height
             if format == "xlsx" and n_rows > _SHEET_ROWS:
-                raise _too_large()
+                raise PlaintreeError(_TOO_LARGE)
             typed = from_text and format in ("parquet", "xlsx")
             yield pl.DataFrame({column.name: _typed(column) for column in frame}) if typed else frame
 
@@ -75,8 +80,6 @@ def write_tables(frames: Iterable[pl.DataFrame], path: Path, from_text: bool = F
 def _write_text(pieces: Iterable[bytes], stream: BinaryIO, packed: bool) -> None:
     """Excel garbles the accents of UTF-8 that lacks a byte-order mark, so a file that has any gets one."""
     if packed:
-        import gzip
-
         return stream.writelines(map(gzip.compress, pieces))
     marked = False
     for piece in pieces:
@@ -148,21 +151,14 @@ def _typed(column: pl.Series) -> pl.Series:
     return texts if (dates := plain_dates(texts)) is None else dates
 
 
-def _too_large() -> PlaintreeError:
-    return PlaintreeError(
-        f"A sheet holds at most {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} "
-        "characters a cell. Write CSV or Parquet instead."
-    )
-
-
 def _workbook(frame: pl.DataFrame) -> bytes:
-    import xlsxwriter
+    import xlsxwriter  # It takes 50 ms.
 
     columns = [_for_sheet(_flat(column)) for column in frame]
     texts = [pl.Series(frame.columns), *(column for column in columns if column.dtype == pl.String)]
     too_long = any((text.str.len_chars() > _SHEET_CELL).any() for text in texts)
     if frame.width > _SHEET_COLUMNS or too_long:
-        raise _too_large()
+        raise PlaintreeError(_TOO_LARGE)
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True, "nan_inf_to_errors": True}) as book:
         sheet = book.add_worksheet()

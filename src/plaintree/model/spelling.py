@@ -13,3 +13,4 @@ class Spelling:
     place: int | None = None  # of the target among the file's columns, for a later file without a header
     unit_first: bool = False  # whether the unit stood before the number
     headless: bool = False  # whether the file had no header, so that the column's name is only its place
+    magnitudes: bool | None = None  # whether a word multiplied numbers, as in `1.2M`; None if no file has shown

@@ -1,10 +1,12 @@
 """A file's bytes: unpacked, decoded, or refused where they are of a format that is not read."""
 
 import codecs
+import gzip
 import io
 import os
 import re
 import sys
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -26,9 +28,7 @@ _SIGNATURES = {
     "an HDF5 file": rb"\x89HDF",
     "a NumPy file": rb"\x93NUMPY",
     "a Python pickle": rb"\x80[\x02-\x05]",
-    "a Stata file": rb"<stata_dta>",
-    "an SPSS file": rb"\$FL[23]@",
-    "a SAS file": rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}",
+    "a SAS transport file": rb"HEADER RECORD\*{7}",
     "an R data file": rb"RD[AX][23]\n|X\n\0\0\0",
     "packed with bzip2": rb"BZh\d1AY",
     "packed with xz": rb"\xfd7zXZ",
@@ -86,9 +86,6 @@ def _of_file(path: Path) -> Content:
 
 
 def _unpacked(name: str, packed: bytes) -> bytes:
-    import gzip
-    import zlib
-
     try:
         with gzip.open(io.BytesIO(packed)) as stream:
             size = 0

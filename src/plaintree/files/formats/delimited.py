@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,7 +11,7 @@ from plaintree.errors import PlaintreeError
 from plaintree.files.cells import Cells
 from plaintree.files.formats.content import Content, as_utf8, refuse_foreign
 from plaintree.files.formats.dialect import UNSPLIT, find_layout, records
-from plaintree.files.layout.body import Body, tidy_cells
+from plaintree.files.layout.body import tidy_cells
 from plaintree.files.layout.header import Record, Start, ragged
 from plaintree.files.limits import LONGEST_CELL
 from plaintree.files.options import Needs, Options
@@ -71,22 +70,14 @@ def cells_by_record(name: str, text: bytes, separator: str, start: Start, needs:
             frames.append(pl.DataFrame(rows, schema, orient="row"))
             rows = []
     frame = pl.concat([*frames, pl.DataFrame(rows, schema, orient="row")])
-    body = Body(name, "text", frame, pl.Series(lines, dtype=pl.Int64), remarks, misfits)
-    return replace(tidy_cells(body, start, needs), separator=separator)
-
-
-class _Hazards(NamedTuple):
-    """What the bytes of a file may hold. Most files hold none of it, and need no check of their cells."""
-
-    quotes: bool
-    leading_zeros: bool
-    long_lines: bool
+    body = Cells(name, "text", frame, pl.Series(lines, dtype=pl.Int64), separator=separator)
+    return tidy_cells(body, start, needs, remarks, misfits)
 
 
 def bulk_cells(name: str, content: Content, options: Options, needs: Needs) -> Cells | None:
     """The table of a long and regular UTF-8 file, or None."""
     head = _first_lines(content)
-    if head is None or head.count(b"\r") != head.count(b"\r\n") or b"\0" in head:
+    if head is None or head.count(b"\r") != head.count(b"\r\n") or b"\0" in head or head.startswith(_LIKE_ZLIB):
         return None
     try:
         separator, start = find_layout(name, head, options, needs.known)
@@ -97,12 +88,14 @@ def bulk_cells(name: str, content: Content, options: Options, needs: Needs) -> C
 
     texts: Dtypes = [pl.String] * start.width
     dtypes = texts if needs.as_written else _plain_dtypes(separator, start)
-    hazards = _hazards(content, separator if pl.Int64 in dtypes else None)
-    if hazards.leading_zeros:
+    integers = pl.Int64 in dtypes
+    found = _by_piece(content, lambda piece: (b'"' in piece, integers and _has_leading_zero(piece, separator)))
+    quoted, leading_zeros = map(any, zip(*found, strict=True))  # Most files have neither, and need no check of cells.
+    if leading_zeros:
         dtypes = [pl.String if dtype == pl.Int64 else dtype for dtype in dtypes]
-    frame = _parsed(content, separator, hazards.quotes, start, dtypes)
+    frame = _parsed(content, separator, quoted, start, dtypes)
     if frame is None and dtypes != texts:
-        frame = _parsed(content, separator, hazards.quotes, start, texts)
+        frame = _parsed(content, separator, quoted, start, texts)
     if frame is None:
         return None
     ending = content.piece(max(0, content.size - 200), 200)
@@ -113,20 +106,20 @@ def bulk_cells(name: str, content: Content, options: Options, needs: Needs) -> C
     text = pl.col(pl.String)
     if frame[:, -1].has_nulls():  # Polars pads a short row, so count the separators.
         above = b"".join(head.split(b"\n")[: start.line - 1]).count(separator.encode())
-        inside = _total(frame, text.str.count_matches(separator, literal=True)) if hazards.quotes else 0
+        inside = _total(frame, text.str.count_matches(separator, literal=True)) if quoted else 0
         in_all = sum(_by_piece(content, lambda piece: piece[:_PIECE].count(separator.encode())))
         if in_all - above - inside != frame.height * (start.width - 1):
             return None
-    if (hazards.quotes or hazards.long_lines) and _total(frame, text.str.len_bytes() > LONGEST_CELL):
+    if _total(frame, text.str.len_bytes() > LONGEST_CELL):
         return None
     lines = pl.int_range(start.line, start.line + frame.height, eager=True)
-    if hazards.quotes and _total(frame, text.str.contains('^ +"|[\r\n]')):
+    if quoted and _total(frame, text.str.contains('^ +"|[\r\n]')):
         if _total(frame, text.str.contains('^ +"|\r[^\n]|\r$')):
             return None
         frame = frame.with_columns(text.str.replace_all("\r\n", "\n", literal=True))
         breaks = frame.select(pl.sum_horizontal(text.str.count_matches("\n", literal=True))).to_series()
         lines += breaks.cum_sum() - breaks
-    return replace(tidy_cells(Body(name, "text", frame, lines), start, needs), separator=separator)
+    return tidy_cells(Cells(name, "text", frame, lines, separator=separator), start, needs)
 
 
 def _first_lines(content: Content) -> bytes | None:
@@ -140,15 +133,14 @@ def _first_lines(content: Content) -> bytes | None:
 
 
 def _parsed(content: Content, separator: str, quoted: bool, start: Start, dtypes: Dtypes) -> pl.DataFrame | None:
-    disguise = b"\n" if content.head.startswith(_LIKE_ZLIB) else b""
     try:
         return pl.read_csv(
-            disguise + content.whole if disguise or not content.path else content.path,
+            content.path or content.whole,
             glob=False,
             has_header=False,
             separator=separator,
             quote_char='"' if quoted else None,
-            skip_lines=len(disguise) + start.line - 1,
+            skip_lines=start.line - 1,
             schema={str(place): dtype for place, dtype in enumerate(dtypes)},
         )
     except pl.exceptions.PolarsError:
@@ -174,17 +166,6 @@ def _plain_dtypes(separator: str, start: Start) -> Dtypes:
     return dtypes
 
 
-def _hazards(content: Content, separator: str | None) -> _Hazards:
-    """Leading zeros are looked for only if a `separator` is given."""
-    half = LONGEST_CELL // 2
-
-    def found(piece: bytes) -> _Hazards:
-        long_lines = any(piece.find(b"\n", first, first + half) < 0 for first in range(0, len(piece) - half + 1, half))
-        return _Hazards(b'"' in piece, bool(separator and _has_leading_zero(piece, separator)), long_lines)
-
-    return _Hazards(*map(any, zip(*_by_piece(content, found), strict=True)))
-
-
 def _by_piece(content: Content, job: Callable[[bytes], Result]) -> list[Result]:
     """`job` of each piece, which runs on two bytes into the next."""
     starts = range(0, content.size, _PIECE)
@@ -195,10 +176,5 @@ def _has_leading_zero(piece: bytes, separator: str) -> bool:
     """Whether any cell may start with a zero and another digit."""
     codes = np.frombuffer(piece, np.uint8)
     before, first, second = codes[:-2], codes[1:-1], codes[2:]
-    opens, test = np.empty((2, len(second)), bool)
-    np.less_equal(before, ord(","), out=opens)  # A line end, a space, a quotation mark or a comma.
-    if separator > ",":
-        opens |= np.equal(before, ord(separator), out=test)
-    opens &= np.equal(first, ord("0"), out=test)
-    opens &= np.greater_equal(second, ord("0"), out=test)
-    return bool(opens.any() and (second[opens] <= ord("9")).any())
+    opens = (before <= ord(",")) | (before == ord(separator))  # A line end, a space or a quotation mark too.
+    return bool((opens & (first == ord("0")) & (second >= ord("0")) & (second <= ord("9"))).any())

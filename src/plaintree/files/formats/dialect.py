@@ -10,8 +10,7 @@ from itertools import chain, islice
 
 from plaintree.errors import PlaintreeError
 from plaintree.files.formats.content import refuse_controls
-from plaintree.files.layout.header import Record, Start, find_start, head_of
-from plaintree.files.layout.shape import is_value
+from plaintree.files.layout.header import Record, Start, find_start, head_of, is_value
 from plaintree.files.limits import LONGEST_CELL, LONGEST_LINE
 from plaintree.files.names import match_names
 from plaintree.files.options import Options
@@ -68,13 +67,20 @@ class _Trial:
 
     @property
     def rank(self) -> tuple[float, ...]:
+        """How much the result looks like a table. An earlier entry outweighs all later ones."""
         start, spaces = self.start, self.separator == " "
-        valued, titled = bool(start and start.valued), start is None or start.titled
-        regular = start is not None and len(start.sample) == sum(line >= start.line for line, _ in self.head)
-        headed = valued and start is not None and start.header is not None
-        order = -SEPARATORS.index(self.separator)
-        shifted = spaces and start is not None and start.header is not None and not start.header[0]
-        return not shifted, headed, not (spaces and titled), regular, not titled, valued, self.share, order
+        header, titled = start and start.header, start is None or start.titled
+        has_values = bool(start and start.valued)
+        return (
+            not (spaces and header and not header[0]),  # Spaces inside cells would leave the header short.
+            has_values and bool(header),
+            not (spaces and titled),  # Or they would make the real header pass for a title.
+            start is not None and len(start.sample) == sum(line >= start.line for line, _ in self.head),  # None ragged.
+            not titled,
+            has_values,
+            self.share,
+            -SEPARATORS.index(self.separator),
+        )
 
 
 def find_layout(name: str, text: bytes, options: Options, known: Collection[str]) -> tuple[str, Start]:

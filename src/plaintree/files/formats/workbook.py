@@ -6,8 +6,8 @@ import re
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 from xml.etree import ElementTree
@@ -17,7 +17,7 @@ import polars as pl
 
 from plaintree.errors import PlaintreeError
 from plaintree.files.cells import Cells
-from plaintree.files.layout.body import Body, table_places, tidy_cells
+from plaintree.files.layout.body import table_places, tidy_cells
 from plaintree.files.layout.header import find_start, head_of
 from plaintree.files.limits import MOST_SHEET_CELLS, check_unpacked
 from plaintree.files.names import match_names
@@ -32,47 +32,35 @@ Numbers = dict[int, dict[int, float]]
 #: The built-in formats that matter here, from ECMA-376, part 1, 18.8.30.
 _BUILT_IN = {"9": "0%", "10": "0.00%", "46": "[h]:mm:ss"}
 _LITERALS = re.compile(r'"[^"]*"|[\\_*].')
-_ELAPSED = re.compile(r"\[(?:h+|m+|s+)\]", re.IGNORECASE)
+_ELAPSED = r"(?i)\[(?:h+|m+|s+)\]"
 _PREFIX = rb"(?:\w+:)?"
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 _FORMULA = rb"<%bf\b[^>]*?(?:/>|>[^<]*</%bf>)\s*" % (_PREFIX, _PREFIX)
 _PLACED = rb'<%bc\s(?=[^>]*?\br="([A-Z]+)(\d+)")' % _PREFIX
-
-
-@dataclass(frozen=True)
-class _Markup:
-    """What fastexcel leaves out of an xlsx sheet."""
-
-    merged: dict[int, list[range]] = field(default_factory=dict)  # by column, the rows that share their first cell
-    percentages: Numbers = field(default_factory=dict)
-    durations: Numbers = field(default_factory=dict)  # in days
-    uncalculated: str | None = None  # the first such cell, such as C2
+_ERROR_CELL = re.compile(rb'(\bt="e"[^>]*>\s*(?:%b)?<%bv>)[^<]*<' % (_FORMULA, _PREFIX))
 
 
 def workbook_cells(name: str, data: bytes, options: Options, needs: Needs) -> Cells:
     sheet = _open_sheet(name, data, options.sheet)
-    if cell := sheet.markup.uncalculated:
-        raise PlaintreeError(
-            f"{name}, cell {cell} has a formula that was never calculated. "
-            "Open the workbook in a spreadsheet, and save it again."
-        )
     frame = pl.DataFrame([sheet.shown(place) for place in range(sheet.texts.width)]).slice(options.skip)
     rows = ([cell or "" for cell in row] for row in frame.iter_rows())
     start = find_start(name, head_of(enumerate(rows, options.skip + 1)), options.header, needs.known)
-    body = frame.slice(start.line - options.skip - 1)
-    grid = Body(name, "xlsx", body, pl.int_range(body.height, eager=True) + start.line)
-    cells = tidy_cells(grid, start, needs)
+    frame = frame.slice(start.line - options.skip - 1)
+    body = Cells(name, "xlsx", frame, pl.int_range(frame.height, eager=True) + start.line)
+    cells = tidy_cells(body, start, needs)
     if options.sheet is None and len(titles := sheet.book.sheet_names) > 1:
         cells.note(f"read sheet {sheet.title!r} of {titles}. Choose another with --sheet.")
 
     columns, fractions, kept = [], {}, cells.lines - 1
-    for column, place in zip(cells.frame, table_places(grid, start), strict=True):
+    for column, place in zip(cells.frame, table_places(body, start), strict=True):
         if may_be_thousands(column):
             column = _with_clear_points(column, sheet.holds_numbers(place).gather(kept))
-        if sheet.positions[place] in sheet.markup.percentages:
+        if sheet.positions[place] in sheet.percentages:
             held = sheet.stored(place).gather(kept).alias(column.name)
             if not held.equals(column):
                 fractions[column.name] = _with_clear_points(held, sheet.holds_numbers(place).gather(kept))
+        if sheet.positions[place] in sheet.durations:
+            cells.note(f"elapsed times in {column.name!r} are read as hours.")
         columns.append(column)
     return replace(cells.with_columns(columns), fractions=fractions)
 
@@ -80,8 +68,13 @@ def workbook_cells(name: str, data: bytes, options: Options, needs: Needs) -> Ce
 class _Sheet:
     """Its columns have an entry for every row from the first. A `place` counts from the first column in use."""
 
-    def __init__(self, book: Any, title: str, markup: _Markup) -> None:
-        self.book, self.title, self.markup = book, title, markup
+    def __init__(self, book: Any, title: str, xml: bytes = b"", formats: Sequence[str] = ()) -> None:
+        """fastexcel leaves out merged cells and number formats, so these come from the sheet's `xml`, if it is xlsx."""
+        self.book, self.title = book, title
+        self.percentages, self.durations = _formatted(xml, formats, "%"), _formatted(xml, formats, _ELAPSED)
+        self.merged = defaultdict(list)  # by column, the rows that share their first cell
+        for at, top, bottom in _MERGED.findall(xml, xml.rfind(b"sheetData")):
+            self.merged[_column_number(at)].append(range(int(top) - 1, int(bottom)))
         loaded = self._load("string")
         self.positions = [column.absolute_index for column in loaded.selected_columns]
         self.texts, self.numbers = loaded.to_polars(), self._load("float").to_polars()
@@ -91,11 +84,11 @@ class _Sheet:
         texts, numbers = self.texts[:, place], self.numbers[:, place]
         rounded = texts.cast(pl.Float64, strict=False) != numbers
         texts = numbers.cast(pl.String).zip_with(rounded.fill_null(False), texts)
-        texts = self._rewritten(texts, self.markup.durations.get(self.positions[place]), 24, "")
+        texts = self._rewritten(texts, self.durations.get(self.positions[place]), 24, "")
         return self._merged_down(_unpadded_times(texts), place)
 
     def shown(self, place: int) -> pl.Series:
-        percentages = self.markup.percentages.get(self.positions[place])
+        percentages = self.percentages.get(self.positions[place])
         return self._merged_down(self._rewritten(self.stored(place), percentages, 100, "%"), place)
 
     def holds_numbers(self, place: int) -> pl.Series:
@@ -110,7 +103,7 @@ class _Sheet:
         return self.book.load_sheet(self.title, header_row=None, skip_rows=0, dtypes=dtype)
 
     def _merged_down(self, column: pl.Series, place: int) -> pl.Series:
-        spans = self.markup.merged.get(self.positions[place])
+        spans = self.merged.get(self.positions[place])
         if not spans:
             return column
         sources = list(range(len(column)))
@@ -133,12 +126,27 @@ def _open_sheet(name: str, data: bytes, wanted: str | None) -> _Sheet:
             _check_size(name, archive)
         book = fastexcel.read_excel(data)
         title = _chosen_sheet(name, book, wanted)
-        return _Sheet(book, title, _read_markup(archive, title) if archive else _Markup())
+        if not archive or "xl/workbook.xml" not in archive.namelist():
+            return _Sheet(book, title)
+        index = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        xml = archive.read(_sheet_path(archive, index, title))
+        _check_calculated(name, xml, index)
+        return _Sheet(book, title, xml, _cell_formats(archive))
     except _DAMAGE as error:
+        if "Unsupported cell error value" in str(error) and (plainer := _with_common_errors(data)) != data:
+            return _open_sheet(name, plainer, wanted)
         raise PlaintreeError(
             f"{name} is not a readable workbook. Unpack it if it is a zip archive, "
             "or save it again as xlsx, without a password."
         ) from error
+
+
+def _with_common_errors(data: bytes) -> bytes:
+    """The workbook with `#N/A` in each error cell, since fastexcel stops at `#SPILL!` and others."""
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(buffer := io.BytesIO(), "w") as new:
+        for part in old.namelist():
+            new.writestr(zipfile.ZipInfo(part), _ERROR_CELL.sub(rb"\1#N/A<", old.read(part)))
+    return buffer.getvalue()
 
 
 def _check_size(name: str, archive: zipfile.ZipFile) -> None:
@@ -187,24 +195,6 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters))) - 1
 
 
-def _read_markup(archive: zipfile.ZipFile, sheet: str) -> _Markup:
-    """Nothing, for a workbook that is not xlsx."""
-    if "xl/workbook.xml" not in archive.namelist():
-        return _Markup()
-    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-    xml = archive.read(_sheet_path(archive, book, sheet))
-    formats = _cell_formats(archive)
-    merged = defaultdict(list)
-    for at, top, bottom in _MERGED.findall(xml, xml.rfind(b"sheetData")):
-        merged[_column_number(at)].append(range(int(top) - 1, int(bottom)))
-    return _Markup(
-        dict(merged),
-        _formatted(xml, formats, lambda code: "%" in code),
-        _formatted(xml, formats, lambda code: bool(_ELAPSED.search(code))),
-        _uncalculated(xml, any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr"))),
-    )
-
-
 def _sheet_path(archive: zipfile.ZipFile, book: ElementTree.Element, sheet: str) -> str:
     entry = next(each for each in book.iterfind("{*}sheets/{*}sheet") if each.get("name") == sheet)
     link = next(value for key, value in entry.items() if key.endswith("}id"))
@@ -223,9 +213,9 @@ def _cell_formats(archive: zipfile.ZipFile) -> list[str]:
     return [_LITERALS.sub("", codes.get(each.get("numFmtId", ""), "")) for each in styles.iterfind("{*}cellXfs/{*}xf")]
 
 
-def _formatted(xml: bytes, formats: list[str], is_wanted: Callable[[str], bool]) -> Numbers:
-    """The number cells whose format is wanted."""
-    styles = "|".join(str(style) for style, code in enumerate(formats) if is_wanted(code)).encode()
+def _formatted(xml: bytes, formats: Sequence[str], wanted: str) -> Numbers:
+    """The number cells whose format matches `wanted`."""
+    styles = "|".join(str(style) for style, code in enumerate(formats) if re.search(wanted, code)).encode()
     numbers: Numbers = defaultdict(dict)
     if styles:
         cell = _PLACED + rb'(?=[^>]*?\bs="(?:%b)")(?![^>]*?\bt="[^n])[^>]*+(?<!/)>\s*' % styles
@@ -234,13 +224,16 @@ def _formatted(xml: bytes, formats: list[str], is_wanted: Callable[[str], bool])
     return dict(numbers)
 
 
-def _uncalculated(xml: bytes, awaits_calculation: bool) -> str | None:
+def _check_calculated(name: str, xml: bytes, index: ElementTree.Element) -> None:
     """A program that writes a formula stores no result, or stores 0 for all and asks for them on opening."""
     if b"f>" not in xml:
-        return None
+        return
     formulas = re.findall(_PLACED + rb"([^>]*+)(?<!/)>\s*%b(?:<%bv>([^<]*))?" % (_FORMULA, _PREFIX), xml)
-    placeholders = awaits_calculation and all(result in (b"", b"0") for *_, result in formulas)
+    awaited = any(each.get("fullCalcOnLoad") in ("1", "true") for each in index.iterfind("{*}calcPr"))
+    placeholders = awaited and all(result in (b"", b"0") for *_, result in formulas)
     for at, row, attributes, result in formulas:
         if placeholders or not (result or b't="str"' in attributes):
-            return (at + row).decode()
-    return None
+            raise PlaintreeError(
+                f"{name}, cell {(at + row).decode()} has a formula that was never calculated. "
+                "Open the workbook in a spreadsheet, and save it again."
+            )

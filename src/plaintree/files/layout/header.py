@@ -1,22 +1,165 @@
-"""Find where a table starts and what its columns are called, among titles, comments and rows of units."""
+"""Find where a table starts and what its columns are called, by the look of the cells in its first rows."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise, zip_longest
 
 from plaintree.errors import PlaintreeError
-from plaintree.files.layout.shape import Shape, filled, is_remark
 from plaintree.files.limits import check_width
 from plaintree.files.names import match_names
+from plaintree.files.values.dates import MONTH
+from plaintree.files.values.labels import GAP
+from plaintree.files.values.numbers import ACCOUNTING_ZERO, CURRENCY
 from plaintree.text import counted
 
+_MEASURE = (
+    r"[kcm]?m[²³23]?|[km]?g|ml|lbs?|oz|ft|sq ?ft|mph|kwh?|hp|cc|min|sec|hrs?|yrs?|(?:°|deg ?)[cf]?|years?|days?|hours?"
+)
+_NUMBER = (
+    rf"[-+−–(]*(?:{CURRENCY})?\s?[-−(]?[.,]?\d(?:[\d.,'’]|\s\d{{3}}\b)*"
+    rf"(?:e[-+]?\d+)?\s?(?:%|{CURRENCY})?[-)]?"
+    rf"|\d[\d.,]* (?:{_MEASURE}|[a-z]+/[a-z]+)|\d+[.,]\d+(?-i:[KMB])|{ACCOUNTING_ZERO}"
+)
+_DATE = (
+    rf"(?:\d{{1,4}}[-/.](?:\d\d?|{MONTH})[-/.]|\d\d?\.? {MONTH},? |{MONTH} \d\d?,? )\d{{1,4}}"
+    r"(?:[t ][\d:. +apmzutc-]+)?"
+)
+_VALUE = re.compile(f"{_NUMBER}|{_DATE}", re.IGNORECASE)
+_GAP = re.compile(GAP, re.IGNORECASE)
+_UNIT = re.compile(rf"[(\[].+[)\]]|(?:in )?(?:{_MEASURE}|{CURRENCY}|%)|\w+/\w+", re.IGNORECASE)
+_YEAR = r"(1[89]|20)\d\d"
+_REMARK = re.compile(r"#+(\s|$)|```")
 #: A line's number, from 1, and its cells.
 Record = tuple[int, list[str]]
 
 _SAMPLE = 200
+_MOST_SUBHEADINGS = 3  # rows of years, units or rules
 #: Where a header of two or three rows may start and stop, counted from the row that names most columns.
 _HEADING_SPANS = ((-1, 1), (0, 2), (-1, 2), (-2, 1), (0, 3))
+
+
+@lru_cache(maxsize=4096)  # Each of the first cells is judged several times.
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number or a date, in any spelling."""
+    return bool(_VALUE.fullmatch(cell))
+
+
+def is_text(cell: str) -> bool:
+    return not _GAP.fullmatch(cell) and not is_value(cell)
+
+
+class Shape:
+    """What the rows of a table look like, judged from the later of its first rows."""
+
+    def __init__(self, rows: list[list[str]], row_names: bool) -> None:
+        self.row_names = row_names
+        self.rows = rows[len(rows) // 2 :][:40]
+        self.columns = list(zip(*self.rows, strict=True))
+        self.width = len(self.columns)
+        self.used = sum(map(any, self.columns))
+        self.valued = [
+            place for place, column in enumerate(self.columns) if sum(map(is_value, column)) > sum(map(is_text, column))
+        ]
+
+    def counts(self, cells: list[str]) -> tuple[int, int]:
+        """How many values, and how many texts, a row has in the columns of values."""
+        found = [cells[place] for place in self.valued if place < len(cells)]
+        return sum(map(is_value, found)), sum(map(is_text, found))
+
+    def is_data(self, cells: list[str]) -> bool:
+        values, texts = self.counts(cells)
+        full = 2 * filled(cells) > min(map(filled, self.rows))
+        return len(cells) == self.width and values >= max(1, texts) and full and not is_remark(cells)
+
+    def is_title(self, cells: list[str]) -> bool:
+        alone = filled(cells) == 1 and self.used > 1 and not self.counts(cells)[0]
+        return alone and (self.used > 2 or bool(cells[0]))
+
+    def opens_table(self, cells: list[str]) -> bool:
+        remark = is_remark(cells) and not self.counts(cells)[0]
+        return len(cells) == self.width and not remark and not self.is_title(cells)
+
+    def is_subheading(self, cells: list[str]) -> bool:
+        """Whether a row under the header holds units, descriptions or a ruled line."""
+        values, texts = self.counts(cells)
+        if len(cells) > self.width or values or self.recurring(cells):
+            return False
+        if len(cells) < self.width:  # Between runs of spaces, a column without a unit has no cell.
+            return any(map(_UNIT.fullmatch, cells))
+        named = any(_UNIT.fullmatch(cells[place]) and is_text(cells[place]) for place in self.valued)
+        ruled = all(re.fullmatch("(:?-+:?)?", cell) for cell in cells) and self.used > len(self.valued)
+        described = texts > 2 or (texts == len(self.valued) == 2 and not cells[0])
+        return described or named or ruled or all(re.fullmatch("(:?---+:?)?", cell) for cell in cells)
+
+    def has_years(self, cells: list[str], below: list[str]) -> bool:
+        """Whether a row under the header dates the columns: years above other values, with no label or with units."""
+        places = [place for place in self.valued if place < len(cells) and is_value(cells[place])]
+        if not places or not self._stand_out(_YEAR, cells, places):
+            return False
+        return self.is_subheading(below) or (len(places) > 1 and cells[0].lower() in ("", "year"))
+
+    def _stand_out(self, pattern: str, cells: list[str], places: list[int]) -> bool:
+        """Whether the `cells` at these `places` all match, and few of those below them do."""
+        matches = re.compile(pattern, re.IGNORECASE).fullmatch
+        below = [row[place] for row in self.rows for place in places]
+        return all(matches(cells[place]) for place in places) and 4 * sum(map(bool, map(matches, below))) < len(below)
+
+    def recurring(self, cells: list[str]) -> int:
+        """How many of a row's texts occur again below it."""
+        if any(cells is row for row in self.rows):
+            return 0
+        return sum(is_text(cell) and cell in column for cell, column in zip(cells, self.columns, strict=False))
+
+    def could_name(self, cells: list[str]) -> bool:
+        """Whether a row is as wide as a header, and neither a title nor only a comment."""
+        if self.is_title(cells) or any(cells[self.width :]) or (is_remark(cells) and filled(cells) == 1):
+            return False
+        if not any(map(any, self.columns[len(cells) :])):
+            return True
+        labels = self.columns[0]
+        counting = all(map(str.isdecimal, labels)) and all(int(a) < int(b) for a, b in pairwise(labels))
+        distinct = len(set(labels)) == len(labels) > 2 and (counting or all(map(is_text, labels)))
+        return len(cells) == self.width - 1 and self.row_names and distinct and not is_remark(cells)
+
+    def could_share_names(self, cells: list[str]) -> bool:
+        """Whether a row may be one of several that name the columns. A title or a ruled line is not."""
+        return not is_remark(cells) and any(cell.strip(":-") for cell in cells[1:]) and not any(cells[self.width :])
+
+    def naming_faults(self, names: list[str]) -> int:
+        """How many of the columns that hold anything `names` leave out, or name as they do another."""
+        return self.used - len(
+            {name for name, column in zip(names, self.columns, strict=False) if name and any(column)}
+        )
+
+    def is_series(self, cells: list[str]) -> bool:
+        """Whether the values in a row are names: years, dates or even steps above values of another sort."""
+        places = [place for place in self.valued if is_value(cells[place])]
+        names, under = [cells[place] for place in places], [self.rows[-1][place] for place in places]
+        if len(set(names)) < max(2, len(names)) or cells is self.rows[-1]:
+            return False
+        if any(self._stand_out(pattern, cells, places) for pattern in (_DATE, _YEAR)):
+            return True
+        if not _evenly_spaced(names) or _evenly_spaced(under):
+            return False
+        from_zero = names[:3] == ["0", "1", "2"] and not all(map(str.isdecimal, under[:3]))
+        return len(names) > 5 or from_zero or bool(self.counts(cells)[1])
+
+
+def _evenly_spaced(cells: list[str]) -> bool:
+    if not all(re.fullmatch(r"-?\d{1,15}(\.\d+)?", cell) for cell in cells):
+        return False
+    return len({round(float(b) - float(a), 6) for a, b in pairwise(cells)}) == 1
+
+
+def filled(cells: list[str]) -> int:
+    return len(cells) - cells.count("")
+
+
+def is_remark(cells: list[str]) -> bool:
+    return bool(_REMARK.match(cells[0]))
 
 
 @dataclass(frozen=True)
@@ -88,11 +231,15 @@ def find_start(
         has_header = bool(has_header)
     header = None if has_header is False else rows[at]
     span = range(at, at + bool(header))
-    if header and first is not None:
-        span, header = _heading(head[:first], at, shape, known) or (span, header)
     below = span.stop
-    while header and first is not None and below < min(first, span.stop + 2) and shape.is_subheading(rows[below]):
-        below += 1
+    if header and first is not None:
+        years = None
+        if at < first < len(rows) - 1 and shape.has_years(rows[first], rows[first + 1]):
+            years, first = first, first + 1 + (_first_data_place(head[first + 1 :], shape) or 0)
+        span, header = _heading(head[:first], at, shape, known) or (span, header)
+        below, last = span.stop, min(first, span.stop + _MOST_SUBHEADINGS)
+        while below < last and (below == years or shape.is_subheading(rows[below])):
+            below += 1
     if header and len(header) < width and any(any(cells[len(header) :]) for cells in shape.rows):
         header = ["", *header]  # R leaves its row names without a heading.
     return Start(
@@ -131,8 +278,8 @@ def _first_data_place(head: list[Record], shape: Shape) -> int | None:
     begin = fullest = 0
     for place, ((before, above), (line, cells)) in enumerate(pairwise(head[:50]), 1):
         fullest = max(fullest, filled(above))
-        names = shape.counts(cells)[1] == len(shape.valued) and (len(shape.valued) > 2 or line > before + 1)
-        if names and filled(cells) > fullest:
+        all_text, after_blank = shape.counts(cells)[1] == len(shape.valued), line > before + 1
+        if all_text and filled(cells) > fullest and (len(shape.valued) > 2 or after_blank):
             begin = place
     return next((place for place in range(begin, len(head)) if shape.is_data(head[place][1])), None)
 
@@ -155,10 +302,15 @@ def _header_place(head: list[Record], first: int | None, shape: Shape, known: Co
             values, texts = shape.counts(cells)
             names = (texts > 0 or (shape.valued == [0] and not cells[0])) and not (remark and values)
         if names or matches:
-            unbroken = first is None or head[first][0] - line == first - place
-            units = bool(ranks) and shape.has_units(cells)
-            distinct = len(set(cells) - {""})
-            ranks[place] = (matches, not units, distinct, not remark, unbroken, place if remark else -place)
+            mostly_units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) > filled(cells)
+            ranks[place] = (  # An earlier entry outweighs all later ones.
+                matches,  # It has the names that the user or the model gave.
+                not (ranks and mostly_units),  # It is no row of units under another candidate.
+                len(set(cells) - {""}),  # It names the most columns.
+                not remark,
+                first is None or head[first][0] - line == first - place,  # No empty line parts it from the rows.
+                place if remark else -place,  # It is the first such row, or the last such comment.
+            )
     return max(ranks, key=ranks.__getitem__, default=None)
 
 

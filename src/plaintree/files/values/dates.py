@@ -43,17 +43,17 @@ _UNIX_DAY = 25_569  # A spreadsheet's number for 1970-01-01.
 
 def read_moments(distinct: Distinct, expected: Spelling) -> Reading | None:
     """None where the column holds labels."""
-    if not distinct.may_be(_LIKE_A_DATE):
-        return None
     texts, guessing = distinct.texts, distinct.kind is None
+    if not distinct.may_be(_LIKE_A_DATE) or (guessing and _are_seasons(texts.filter(distinct.present))):
+        return None
     parsed = parse_dates(texts if guessing else spelt_out(texts))
     readings = {order: parsed[order] for order in ORDERS}
     if not (fitting := distinct.fitting(readings, "a date like the rest" if guessing else "a date such as 2024-01-31")):
         return None
     if len(fitting) > 1 and "ymd" in fitting and expected.date_order != "ymd":
         # 24-01-31 also reads as a day in 2031. That is in doubt only if the "years" vary like days.
-        years = [each.dt.year().n_unique() for each in fitting.values()]
-        if years[0] <= 2 * years[-1]:
+        n_years = [each.dt.year().n_unique() for each in fitting.values()]
+        if n_years[0] <= 2 * n_years[-1]:
             del fitting["ymd"]
     zoned, read = parsed["zoned"], next(iter(fitting.values())).is_not_null()
     if (zoned & read).any():
@@ -63,10 +63,17 @@ def read_moments(distinct: Distinct, expected: Spelling) -> Reading | None:
     elif all((each.dt.truncate("1d") == each).all() for each in fitting.values()):
         fitting = {order: each.dt.date() for order, each in fitting.items()}
     if guessing and not texts.filter(read).str.contains(r"\d{4}").all():
-        name = distinct.column.name
-        distinct.notices.append(f"two-digit years in {name!r} are read as {1900 + PIVOT} to {1999 + PIVOT}.")
+        place = "first" if list(fitting) == ["ymd"] else "last"
+        years = f"two-digit years in {distinct.column.name!r} are read as {1900 + PIVOT} to {1999 + PIVOT}"
+        distinct.notices.append(f"{years}, and as standing {place}. --date-order overrides that.")
     unfit = {order: values for order, values in readings.items() if order not in fitting}
     return Reading({**fitting}, distinct, "date_order", unfit=unfit)  # type: ignore[dict-item]
+
+
+def _are_seasons(texts: pl.Series) -> bool:
+    """Whether several texts are each a year and the next, as in `2009-10`, which is not October."""
+    years = texts.str.extract_groups(r"^(\d{4})[-/](\d\d)$").struct.unnest().cast(pl.Int64)
+    return len(texts) > 1 and ((years[:, 0] + 1) % 100 == years[:, 1]).fill_null(False).all()
 
 
 def plain_dates(texts: pl.Series) -> pl.Series | None:

@@ -9,11 +9,13 @@ from plaintree.errors import PlaintreeError
 from plaintree.files.cells import Cells
 from plaintree.files.values.labels import clean, is_gap
 from plaintree.model.columns import Kind
+from plaintree.model.spelling import Spelling
 
 #: This many distinct numbers may be the levels of a category, as in 1, 2, 3+.
 FEW_LEVELS = 12
 #: A class that is open at one end, such as `3+` or `<1`.
 _OPEN_CLASS = r"(?i)^(?:[<>≤≥]=? ?[\d.,]+|[\d.,]+ ?(?:\+|(?:or |and )?(?:more|over|less|plus)))"
+_BARE = Spelling(magnitudes=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +25,7 @@ class Reading:
     values: dict[str | None, pl.Series]  # of each of `distinct`, or else of each row
     distinct: "Distinct | None" = None
     topic: str | None = None  # the field of `Spelling` that names the convention
-    unit: str | None = None
-    unit_first: bool = False
+    spelling: Spelling = _BARE  # but for that convention
     unfit: dict[str, pl.Series] = field(default_factory=dict)  # under the conventions that fail on more cells
 
 
@@ -75,6 +76,8 @@ class Distinct:
         self.notices.append(f"{name!r} is read as labels, since it has {example!r:.40}. --kinds overrides that.")
 
     def _remedies(self) -> str:
+        if self.cells.format == "arguments":
+            return "Correct it, or leave it empty."
         if self.kind is not None:
             return "Correct it, or give --on-stray gap to read such cells as gaps."
         as_labels = f"{self.column.name}=categorical"

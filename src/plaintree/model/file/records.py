@@ -59,6 +59,7 @@ class SpellingRecord(Struct):
     place: Place | None
     unit_first: bool = False
     headless: bool = False
+    magnitudes: bool | None = True  # The releases that did not record it applied every magnitude.
 
 
 class PartRecord(Struct):
