@@ -173,3 +173,13 @@ def test_bad_outputs_are_refused(command, fitted, out):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert "Cannot write" in command("predict", "model.json", "train.csv", "--out", out, status=1).err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("trend", [0, 1])
+def test_later_dates_are_counted_after_a_fit_by_time(command, trend):
+    rows = "".join(f"2024-{1 + i // 28:02}-{1 + i % 28:02},{i % 2},{trend * i + 90 * (i % 2)}\n" for i in range(200))
+    command("fit", "a.csv", "--target", "y", "--time", "day", "--out", "m.json", files={"a.csv": "day,x,y\n" + rows})
+    later = {"b.csv": "day,x\n2024-02-01,1\n2025-01-01,0\n2025-01-02,\n"}
+    notices = command("predict", "m.json", "b.csv", files=later).err
+    assert "2 rows had a 'day' after the training rows" in notices
+    assert "missing here: 'x' in 1 row" in notices

@@ -74,3 +74,14 @@ def test_what_if_and_other_splits(command, fitted):
     changes = json.loads(command("explain", "model.json", town, "--what-if", "--json").out)["what_if"]
     assert [each["value"] for each in changes] == [each.value for each in model.what_if({"town": "York"})]
     assert "%  Age " in command("show", "model.json", "--node", 0, "--data", "train.csv").out
+
+
+def test_refit_takes_the_roles_of_the_fit_from_the_file(command):
+    rows = "".join(f"{i % 2},{1 + 19 * (i % 3 == 0)},s{i // 6},{10 * (i % 2) + 30 * (i % 3 == 0)}\n" for i in range(240))
+    roles, files = ("--weights", "w", "--groups", "shop"), {"a.csv": "x,w,shop,y\n" + rows}
+    command("fit", "a.csv", "--target", "y", *roles, "--out", "old.json", files=files)
+    assert command("refit", "old.json", "a.csv", "--out", "one.json").out == (
+        command("refit", "old.json", "a.csv", *roles, "--out", "two.json").out
+    )
+    files = {"b.csv": "x,kg,shop,y\n" + rows}
+    assert "with --weights" in command("refit", "old.json", "b.csv", "--out", "new.json", files=files, status=1).err

@@ -137,3 +137,25 @@ def test_refusals():
     frame.loc[70, "area"] = np.inf
     with pytest.raises(PlaintreeError, match=r"partition 5: Row 5 .*'area'"):
         fit(partitioned(frame))
+
+
+@pytest.mark.parametrize("persisted", [False, True])
+def test_rows_are_paired_by_position_where_partitions_repeat_the_index(tmp_path, persisted):
+    frame = pd.DataFrame({"a": np.arange(300.0), "y": np.arange(300.0) // 50, "w": 1 + np.arange(300) % 7})
+    for part in range(3):
+        frame[100 * part : 100 * (part + 1)].to_csv(tmp_path / f"{part}.csv", index=False)
+    parts = dd.read_csv(tmp_path / "*.csv")
+    given = dask.persist(parts[["a"]], parts.y, parts.w) if persisted else (parts[["a"]], parts.y, parts.w)
+    model = TreeRegressor(tune=False).fit(*given)
+    assert splits(model) == splits(TreeRegressor(tune=False).fit(frame[["a"]], frame.y, frame.w))
+    assert model.score(*given) == 1
+    with pytest.raises(PlaintreeError, match="100 rows, but that of y has"):
+        model.fit(given[0], parts.y[parts.y > 0])
+
+
+def test_a_table_of_counts_is_fitted_as_in_memory():
+    frame = pd.DataFrame({"dose": [1, 2, 3] * 2, "cured": [True] * 3 + [False] * 3, "n": [20, 50, 90, 80, 50, 10]})
+    parts = dd.from_pandas(frame, npartitions=2)
+    found = TreeRegressor().fit(parts[["dose", "n"]], parts.cured, "n")
+    assert found.to_text() == TreeRegressor().fit(frame[["dose", "n"]], frame.cured, "n").to_text()
+    assert found.get_n_leaves() == 3

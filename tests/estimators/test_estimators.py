@@ -2,9 +2,11 @@ import doctest
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -56,6 +58,29 @@ def test_fits_from_several_threads():
 def test_accuracy_is_strict_but_counts_exact_hits():
     model = TreeRegressor(tune=False).fit([[0], [1]], [0, 75])
     assert model.accuracy([[0], [1], [1]], [0, 100, 99], within=0.25) == 2 / 3
+
+
+def test_a_search_finds_the_exposure_by_its_name():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.random(2000), "years": rng.uniform(1, 9, 2000)})
+    search = GridSearchCV(TreeRegressor(criterion="poisson"), {"max_depth": [0, 1]})
+    search.fit(X, rng.poisson(X.years * (1 + 4 * (X.x > 0.5))), exposure="years")
+    assert search.best_params_ == {"max_depth": 1}
+
+
+def test_anything_with_an_arrow_stream_is_a_table():
+    frame = pd.DataFrame({"x": np.arange(40.0), "town": ["a", "b"] * 20})
+    y, relation = frame.x + 50 * (frame.town == "a"), duckdb.from_df(frame)
+    assert np.array_equal(
+        TreeRegressor().fit(relation, y).predict(relation), TreeRegressor().fit(frame, y).predict(frame)
+    )
+
+
+def test_a_notebook_shows_text_where_scikit_learn_is_set_to():
+    model = TreeRegressor(tune=False).fit([[0], [1]], [0, 75])
+    assert "text/html" in model._repr_mimebundle_()
+    with config_context(display="text"):
+        assert list(model._repr_mimebundle_()) == ["text/plain"]
 
 
 def test_unfitted():

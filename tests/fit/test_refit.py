@@ -152,3 +152,32 @@ def test_data_that_cannot_refit_a_model_is_refused():
         with pytest.raises(PlaintreeError, match=message):
             model.refit(*arguments)
     assert model.refit(X[:1], y[:1]).predict(X) == pytest.approx(model.predict(X))
+
+
+@pytest.mark.parametrize("kind", [TreeRegressor, ScorecardRegressor])
+@pytest.mark.parametrize("role", ["sample_weight", "groups", "time"])
+def test_the_roles_of_the_fit_are_kept_or_asked_for(kind, role, tmp_path):
+    (X, y), (new_X, new_y) = sales(0), sales(1, noise=9)
+    X["own"] = new_X["own"] = 1 + np.arange(len(X)) // 30
+    kind().fit(X, y, **{role: "own"}).save(tmp_path / "model.json")
+    named = kind.load(tmp_path / "model.json")
+    assert named.refit(new_X, new_y).tuning_ == named.refit(new_X, new_y, **{role: "own"}).tuning_
+    assert named.refit(new_X, new_y).model_.roles.names == {role: "own"}
+    with pytest.raises(PlaintreeError, match=f"fitted with {role}"):
+        kind().fit(X, y, **{role: X["own"].to_numpy()}).refit(new_X, new_y)
+
+
+def test_a_refit_on_the_rows_that_chose_the_splits_claims_no_more_than_the_fit():
+    rng = np.random.default_rng(0)
+    X = rng.random((9000, 4))
+    y = np.sin(6 * X).sum(axis=1) + rng.normal(0, 0.3, 9000)
+    old = TreeRegressor().fit(X[:2000], y[:2000])
+    new = old.refit(X[:2000], y[:2000])
+    assert new.tuning_.chosen.score <= old.tuning_.chosen.score < new.score(X[2000:], y[2000:]) + 0.02
+    low, high = new.predict_interval(X[2000:]).T
+    assert np.mean((low <= y[2000:]) & (y[2000:] <= high)) > 0.88
+
+
+def test_a_refit_in_another_unit_has_errors_in_that_unit():
+    X, y = sales(1)
+    assert TreeRegressor().fit(*sales(0)).refit(X, y / 100).tuning_.chosen.error == pytest.approx(0.05, rel=0.1)

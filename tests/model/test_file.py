@@ -38,6 +38,25 @@ def test_format_2_still_opens(kind):
     assert model.predict_interval(rows) == pytest.approx(np.array(known["intervals"]), rel=1e-14)
 
 
+@pytest.mark.parametrize("kind", ["tree", "scorecard"])
+def test_format_2_keeps_its_bounds_on_later_dates_and_any_exposure(kind):
+    known = json.loads((DATA / "format_2_rates_expected.json").read_text(encoding="utf-8"))
+    model = load(DATA / f"rates_2_{kind}.json")
+    assert model.predict_interval(known["rows"]) == pytest.approx(np.array(known[kind]), rel=1e-14)
+    with pytest.raises(PlaintreeError, match="fitted with groups"):
+        model.refit(known["rows"], np.ones(len(known[kind])))
+
+
+@pytest.mark.parametrize("key", ["base", "high"])
+def test_a_number_that_would_overflow_is_refused(tmp_path, key):
+    document = json.loads((DATA / "format_2_scorecard.json").read_text(encoding="utf-8"))
+    card = document["scorecard"]
+    (card if key == "base" else next(line["ramp"] for line in card["lines"] if line["ramp"]))[key] = 1e308
+    (tmp_path / "bad.json").write_text(json.dumps(document))
+    with pytest.raises(PlaintreeError, match=key):
+        load(tmp_path / "bad.json")
+
+
 def test_each_estimator_loads_only_its_own_kind():
     with pytest.raises(PlaintreeError, match="holds a scorecard, not a tree"):
         TreeRegressor.load(DATA / "format_2_scorecard.json")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from plaintree import ScorecardRegressor, TreeRegressor
+from plaintree import PlaintreeError, ScorecardRegressor, TreeRegressor
 
 MODELS = pytest.mark.parametrize("Model", [TreeRegressor, ScorecardRegressor])
 
@@ -186,3 +186,41 @@ def test_a_model_of_rare_events_covers_a_much_longer_exposure(Model):
     below, above = misses(model, X, np.random.default_rng(0).poisson(100 * rate), exposure=100)
     assert 0.01 < below < 0.08
     assert 0.01 < above < 0.08
+
+
+@pytest.mark.parametrize("model", [TreeRegressor(), TreeRegressor(leaf_model="linear"), ScorecardRegressor()], ids=str)
+@pytest.mark.parametrize("n_yeses", [0, 1, 500, 1000])
+def test_a_probability_is_never_certain(model, n_yeses):
+    x = np.arange(1000.0)[:, None]
+    found = model.fit(x, x[:, 0] < n_yeses).predict(x)
+    assert 0 < found.min() <= found.max() < 1
+    assert found.sum() == pytest.approx(n_yeses, rel=0.01, abs=1.1)
+
+
+@MODELS
+@pytest.mark.parametrize("seed", range(3))
+def test_the_probabilities_of_one_positive_add_up_to_one(Model, seed):
+    X = np.random.default_rng(seed).random((1000, 3))
+    assert Model().fit(X, np.arange(1000) == 7).predict(X).sum() == pytest.approx(1, rel=0.1)
+
+
+@pytest.mark.parametrize(("n_left", "positive"), [(440, "left"), (490, None), (510, None), (560, "stayed")])
+def test_the_rarer_label_is_positive_only_where_it_is_plainly_so(n_left, positive):
+    x = np.arange(1000.0)[:, None]
+    y = np.where(x[:, 0] < n_left, "left", "stayed")
+    if positive is None:
+        with pytest.raises(PlaintreeError, match="positive="):
+            TreeRegressor().fit(x, y)
+    else:
+        assert TreeRegressor().fit(x, y).model_.positive == positive
+
+
+@MODELS
+def test_a_column_that_gives_the_target_is_called_a_leak(Model, recwarn):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"area": rng.uniform(40, 200, 2000), "age": rng.uniform(0, 90, 2000)})
+    price = 1000 * X.area * rng.lognormal(0, 0.3, 2000)
+    Model().fit(X, price)
+    assert not recwarn.list
+    with pytest.warns(UserWarning, match="'euros' alone .* may be a leak"):
+        Model().fit(X.assign(euros=1.17 * price), price)

@@ -17,13 +17,13 @@ def coverage(model, X, y):
 
 
 @MODELS
-@pytest.mark.parametrize("times", [2, 10])
+@pytest.mark.parametrize("times", [2, 7])
 @pytest.mark.parametrize("inputs", ["fine", "one column", "coarse"])
 def test_copies_do_not_fool_validation(Model, times, inputs):
     rng = np.random.default_rng(0)
     X = {"fine": rng.random((300, 5)), "one column": rng.random((300, 1)), "coarse": rng.integers(4, size=(300, 4))}
     model = Model().fit(X[inputs].repeat(times, axis=0), rng.normal(size=300).repeat(times))
-    assert "copies kept together" in model.tuning_.method
+    assert "equal rows kept together" in model.tuning_.method
     assert model.tuning_.chosen.score < 0.03
 
 
@@ -31,21 +31,40 @@ def test_copies_of_only_some_records():
     rng = np.random.default_rng(0)
     rows = np.arange(600).repeat(rng.geometric(0.5, 600))
     model = TreeRegressor().fit(rng.random((600, 4))[rows], rng.integers(2, size=600)[rows])
-    assert "copies kept together" in model.tuning_.method
+    assert "equal rows kept together" in model.tuning_.method
 
 
 def test_rows_that_agree_by_chance_are_not_copies():
     rng = np.random.default_rng(0)
     X = rng.integers(3, size=(5000, 4))
     model = TreeRegressor().fit(X, rng.poisson(0.3 + X[:, 0]))
-    assert "copies" not in model.tuning_.method
+    assert "equal rows" not in model.tuning_.method
     assert model.get_n_leaves() == 3
 
 
-def test_a_few_chance_twins_are_not_copies():
+def test_folds_do_not_depend_on_the_target(monkeypatch):
     rng = np.random.default_rng(0)
-    X = np.c_[rng.integers(3, size=3000), rng.integers(60, size=3000)]
-    assert "copies" not in TreeRegressor().fit(X, (100 * X[:, 0] + rng.normal(0, 40, 3000)).round()).tuning_.method
+    X, held, predictions = rng.integers(8, size=(900, 3)), [], Trial.predictions
+
+    def recorded(trial, size, shrinkage):
+        held.append(trial.fold.held.table.floats(0).tobytes())
+        return predictions(trial, size, shrinkage)
+
+    monkeypatch.setattr(Trial, "predictions", recorded)
+    TreeRegressor().fit(X, X[:, 0] + rng.integers(2, size=900))
+    first = set(held)
+    held.clear()
+    TreeRegressor().fit(X, X[:, 1] > 3)
+    assert set(held) == first
+
+
+def test_copies_do_not_make_a_level_frequent():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"owner": [f"person {i}" for i in range(300)], "x": rng.random(300)})
+    rows = np.arange(300).repeat(6)
+    model = TreeRegressor().fit(X.iloc[rows], (X.x + rng.normal(0, 0.1, 300)).iloc[rows])
+    assert "person" not in model.to_text()
+    assert model.tuning_.chosen.score > 0.8
 
 
 @pytest.mark.parametrize("sizes", [(6,), (3, 4), (150,), (5, 6, 4)])

@@ -8,7 +8,7 @@ from tables import learn_examples, random_table
 
 from plaintree.fit.pipeline import local_source
 from plaintree.fit.source import Selection
-from plaintree.fit.tune.folds import validation_of
+from plaintree.fit.tune.folds import hold_out
 from plaintree.fit.tune.targets import Targets
 from plaintree.fit.tune.trees import Trees
 from plaintree.model.settings import Settings
@@ -22,7 +22,7 @@ def path_and_held_rows(seed, **parameters):
     source, plan = local_source(learn_examples(as_frame(X), Given(y, weights), chosen, 1), chosen, 1)
     targets = source.summed(partial(Targets.of, plan.units))
     family = Trees.of(plan, targets, chosen, in_memory=True)
-    fold = validation_of(source, family.plan, targets, 0, family.effort).folds[0]
+    fold = hold_out(source, family.plan, targets, 0, family.effort).folds[0]
     return family.grow(source.rows(Selection(fold.hold_out)), 0.8, None, None), fold.held
 
 
