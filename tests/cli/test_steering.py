@@ -77,7 +77,9 @@ def test_what_if_and_other_splits(command, fitted):
 
 
 def test_refit_takes_the_roles_of_the_fit_from_the_file(command):
-    rows = "".join(f"{i % 2},{1 + 19 * (i % 3 == 0)},s{i // 6},{10 * (i % 2) + 30 * (i % 3 == 0)}\n" for i in range(240))
+    rows = "".join(
+        f"{i % 2},{1 + 19 * (i % 3 == 0)},s{i // 6},{10 * (i % 2) + 30 * (i % 3 == 0)}\n" for i in range(240)
+    )
     roles, files = ("--weights", "w", "--groups", "shop"), {"a.csv": "x,w,shop,y\n" + rows}
     command("fit", "a.csv", "--target", "y", *roles, "--out", "old.json", files=files)
     assert command("refit", "old.json", "a.csv", "--out", "one.json").out == (

@@ -10,9 +10,11 @@ from plaintree.files.matching import ModelReader
 from plaintree.files.writing import with_results
 from plaintree.model.rules import rules_of
 from plaintree.model.tree import Tree
+from plaintree.table.encode import encode_values
 from plaintree.table.lines import line_counts
 from plaintree.table.outcomes import exposure_of
 from plaintree.table.predictions import Predictions, predict
+from plaintree.table.values import values_of
 from plaintree.text import counted
 
 #: Finding the lines that apply takes nine bytes for each line and row.
@@ -30,7 +32,7 @@ class Results:
         """The input's columns, then the results."""
         model, rows = self.reader.model, self.reader.scored_rows(cells)
         predictions = predict(model, rows.X, self.threads)
-        _note_unfamiliar(cells, predictions)
+        _note_unfamiliar(cells, rows.X, predictions)
         columns = [pl.Series("prediction", predictions.values)]
         exposure = None if rows.given.exposure is None else exposure_of(model, rows.X, rows.given.exposure)
         if exposure is not None:
@@ -44,11 +46,13 @@ class Results:
         return with_results(cells, columns)
 
 
-def _note_unfamiliar(cells: Cells, predictions: Predictions) -> None:
-    model, is_later = predictions.model, predictions.is_later
-    if model.horizon and is_later is not None and (count := int(is_later.sum())):
-        name = model.columns[model.horizon.column].name
-        cells.note(f"{counted(count, 'row')} had a {name!r} after the training rows, where errors tend to be larger.")
+def _note_unfamiliar(cells: Cells, X: pl.DataFrame, predictions: Predictions) -> None:
+    model = predictions.model
+    if (horizon := model.horizon) and (column := model.columns[horizon.column]).name in X.columns:
+        times = encode_values(column, values_of(X[column.name], column.name, False)).floats()
+        if count := np.count_nonzero(times > horizon.after):
+            later = f"{counted(int(count), 'row')} had a {column.name!r} after the training rows"
+            cells.note(f"{later}, where errors tend to be larger.")
     if notice := predictions.gaps_notice():
         cells.note(notice[0].lower() + notice[1:])
 

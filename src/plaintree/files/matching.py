@@ -44,6 +44,8 @@ class ModelReader:
         model = self.model
         sources, roles = self._sources(cells)
         columns = needed_columns(model)
+        if model.horizon and (time := model.columns[model.horizon.column]) not in columns and time.name in sources:
+            columns.append(time)  # For the notice of later rows.
         if self.every_input:
             columns = [column for column in model.inputs if column.name in sources and column.kind != "ignore"]
         read_as = {sources[column.name]: column for column in columns}
