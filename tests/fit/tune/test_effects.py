@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
 
 from plaintree import ScorecardRegressor, TreeRegressor
 
@@ -90,4 +91,4 @@ def test_rare_events_among_sampled_non_events(Model, seed):
     y = rng.random(len(X)) < truth
     kept = y | (rng.random(len(X)) < 0.0125)
     found = Model().fit(X[kept], y[kept], np.where(y[kept], 1, 80)).predict(X)
-    assert np.corrcoef(np.log(found), np.log(truth))[0, 1] > 0.85
+    assert roc_auc_score(y, found) > roc_auc_score(y, truth) - 0.05

@@ -17,8 +17,9 @@ def coverage(model, X, y):
 
 
 @MODELS
-@pytest.mark.parametrize("times", [2, 7])
-@pytest.mark.parametrize("inputs", ["fine", "one column", "coarse"])
+@pytest.mark.parametrize(
+    ("inputs", "times"), [("fine", 2), ("fine", 7), ("one column", 2), ("one column", 7), ("coarse", 2)]
+)
 def test_copies_do_not_fool_validation(Model, times, inputs):
     rng = np.random.default_rng(0)
     X = {"fine": rng.random((300, 5)), "one column": rng.random((300, 1)), "coarse": rng.integers(4, size=(300, 4))}

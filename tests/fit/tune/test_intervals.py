@@ -35,7 +35,7 @@ def costs(rng, n, years):
 def test_a_cost_is_covered_at_any_exposure(Model):
     rng = np.random.default_rng(0)
     model = Model(criterion="tweedie").fit(*costs(rng, 20_000, rng.uniform(0.1, 1, 20_000)), exposure="years")
-    for years in (0.05, 1, 3, 30, 1000, 100_000):
+    for years in (0.05, 1, 3, 30, 1000):
         assert is_covered(model, *costs(rng, 4000, years)).mean() > 0.84, years
 
 

@@ -7,18 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from plaintree.fit.grow.grower import Progress
-from plaintree.fit.source import Selection, Source
+from plaintree.fit.source import Caps, Selection, Source
 from plaintree.fit.tune.curve import Curve, Trial
 from plaintree.fit.tune.family import Family, Path
 from plaintree.fit.tune.folds import Fold, Validation
 from plaintree.fit.tune.held import certainty
-from plaintree.fit.tune.targets import Targets
+from plaintree.fit.tune.targets import Extremes, Targets
 from plaintree.runtime.threads import each
 
 #: In standard errors: a gain below the first could be chance, and one below the second calls for the spare folds.
 _BEYOND_CHANCE, _BEYOND_DOUBT = 1.0, 8.0
-#: Extreme targets are fitted as they are where that lowers the held-out loss by this share.
-_EXTREMES_PAY = 0.05
+#: Extreme targets may set the numbers, and may choose the splits or lines, where that leaves these shares of the
+#: held-out loss at most.
+_PAYS_IN_NUMBERS, _PAYS_IN_SHAPE = 0.95, 0.5
 #: In a table of fewer cells a fold is mostly Python's work, and threads would only contend for the interpreter.
 _FEWEST_SHARED_CELLS = 20_000
 
@@ -45,12 +46,13 @@ class Workload:
 
 @dataclass(frozen=True)
 class Trainer:
-    """Grows a family's models on the training rows, with the extreme targets capped."""
+    """Grows a family's models on the training rows, with the targets held within `caps`."""
 
     source: Source
     targets: Targets
     family: Family
     workload: Workload
+    caps: Caps | None
 
     def threads(self, n_folds: int) -> int:
         """For the folds. One or two do better with every thread each, if they can use them."""
@@ -65,14 +67,14 @@ class Trainer:
 
         def grown(job: tuple[Fold | None, Progress | None]) -> Path:
             fold, progress = job
-            rows = self.source.rows(Selection(fold.hold_out if fold else None, self.targets.caps), alone=threads == 1)
+            rows = self.source.rows(Selection(fold.hold_out if fold else None, self.caps), alone=threads == 1)
             return self.family.grow(rows, fold.held.n_grown / self.targets.n_rows if fold else 1.0, size, progress)
 
         return each(grown, [(fold, self.workload.add(is_final=fold is None)) for fold in folds], threads)
 
     def restated(self, path: Path, fold: Fold | None, capped: bool) -> Path:
         """With its numbers fitted to all the rows but the fold's."""
-        selection = Selection(fold.hold_out if fold else None, self.targets.caps if capped else None)
+        selection = Selection(fold.hold_out if fold else None, self.caps if capped else None)
         return path.restated(self.source.rows(selection))
 
 
@@ -129,7 +131,19 @@ class Choice:
         return certainty(np.concatenate([trial.fold.held.keys for trial in self.trials]), np.concatenate(gains))
 
 
-def choose(trainer: Trainer, validation: Validation) -> Choice:
+def choose(trainer: Trainer, validation: Validation, extremes: Extremes) -> Choice:
+    """Several extreme targets that hold most of the loss may be no mistake, so they are also tried uncapped."""
+    if not extremes.dominate:
+        return _chosen(trainer, validation)
+    validation = validation.extended(trainer.source, trainer.family.plan)  # The loss depends on which are held out.
+    capped = _chosen(trainer, validation)
+    if extremes.lone:
+        return capped
+    uncapped = _chosen(replace(trainer, caps=None), validation)
+    return uncapped if uncapped.loss < _PAYS_IN_SHAPE * capped.loss else capped
+
+
+def _chosen(trainer: Trainer, validation: Validation) -> Choice:
     """The smallest size that is as good as the best, of the family or its rival, unless its gain may be chance."""
     choice = _best_size(trainer, validation)
     if rival := trainer.family.rival(int(choice.curve.sizes[choice.curve.choice(0.0)])):
@@ -139,7 +153,7 @@ def choose(trainer: Trainer, validation: Validation) -> Choice:
         choice = _with_spare_folds(choice)
     if choice.certainty < _BEYOND_CHANCE:
         choice = replace(choice, place=0, why_constant=_why_constant(choice))
-    return _with_extremes_judged(choice) if trainer.targets.caps else choice
+    return _with_extremes_judged(choice) if trainer.caps else choice
 
 
 def _best_size(trainer: Trainer, validation: Validation) -> Choice:
@@ -178,4 +192,4 @@ def _with_extremes_judged(choice: Choice) -> Choice:
     must_add_up = (
         family.plan.loss.link == "log" or trainer.targets.roles.exposure or choice.size == family.constant_size
     )
-    return uncapped if must_add_up or uncapped.loss < (1 - _EXTREMES_PAY) * choice.loss else choice
+    return uncapped if must_add_up or uncapped.loss < _PAYS_IN_NUMBERS * choice.loss else choice

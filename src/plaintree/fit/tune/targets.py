@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.units import Units
-from plaintree.fit.losses import Loss
-from plaintree.fit.source import Caps, Partition, Source
+from plaintree.fit.source import Caps, Partition
 from plaintree.model.fitted import RoleColumns
 from plaintree.model.tuning import Extreme
 
@@ -86,30 +85,35 @@ class Targets:
         return caps if low < high and (self.lowest[0] < caps[0] or self.highest[0] > caps[1]) else None
 
 
-def heaviest_row(source: Source, plan: Plan, targets: Targets) -> Extreme | None:
-    """An extreme target that holds most of a constant's loss, if there is one."""
-    if not targets.caps:
-        return None
-    heaviest = source.summed(partial(_Heaviest.of, plan.loss, plan.units, targets.mean))
-    return Extreme(heaviest.row, heaviest.loss / heaviest.total) if 2 * heaviest.loss > heaviest.total else None
-
-
 @dataclass(frozen=True)
-class _Heaviest:
-    row: int
-    loss: float
-    total: float  # over all the rows
+class Extremes:
+    """How much of a constant's loss the extreme targets hold, and the heaviest row among them."""
+
+    row: int = 0
+    of_row: float = 0.0
+    of_all: float = 0.0
+    total: float = 0.0  # over all the rows
 
     @staticmethod
-    def of(loss: Loss, units: Units, constant: float, partition: Partition) -> "_Heaviest":
-        examples = partition.examples
-        losses = loss.row_losses(examples.y / units.y, np.full(len(examples.y), constant / units.y))
+    def of(plan: Plan, constant: float, caps: Caps, partition: Partition) -> "Extremes":
+        examples, units = partition.examples, plan.units
+        losses = plan.loss.row_losses(examples.y / units.y, np.full(len(examples.y), constant / units.y))
         if examples.weights is not None:
             losses *= units.scale_weights(examples.weights)
         worst = int(losses.argmax())
         row = worst if examples.positions is None else int(examples.positions[worst])
-        return _Heaviest(partition.first_given + row, losses.item(worst), float(losses.sum()))
+        of_all = float(losses[(examples.y < caps[0]) | (examples.y > caps[1])].sum())
+        return Extremes(partition.first_given + row, losses.item(worst), of_all, float(losses.sum()))
 
-    def __add__(self, other: "_Heaviest") -> "_Heaviest":
-        worst = other if other.loss > self.loss else self
-        return _Heaviest(worst.row, worst.loss, self.total + other.total)
+    def __add__(self, other: "Extremes") -> "Extremes":
+        worst = other if other.of_row > self.of_row else self
+        return Extremes(worst.row, worst.of_row, self.of_all + other.of_all, self.total + other.total)
+
+    @property
+    def dominate(self) -> bool:
+        return 2 * self.of_all > self.total
+
+    @property
+    def lone(self) -> Extreme | None:
+        """The one row that holds most of the loss, if there is one."""
+        return Extreme(self.row, self.of_row / self.total) if 2 * self.of_row > self.total else None

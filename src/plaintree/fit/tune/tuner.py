@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from plaintree.fit.tune.curve import Trial, is_power_of_two
 from plaintree.fit.tune.family import Family, Path
 from plaintree.fit.tune.folds import Fold, hold_out, latest_fold
 from plaintree.fit.tune.intervals import Errors, calibrate, later_scores
-from plaintree.fit.tune.targets import Targets, heaviest_row
+from plaintree.fit.tune.targets import Extremes, Targets
 from plaintree.model.columns import inputs_behind
 from plaintree.model.fitted import Fitted, Horizon, Predictor
 from plaintree.model.tuning import Later, Size, Tuning
@@ -26,18 +27,21 @@ _MOST_DATES = 3
 
 def tuned(source: Source, targets: Targets, family: Family, seed: int | None, progress: Progress | None) -> Fitted:
     """The family's best model; or its smallest, where the rows are too few to hold any out."""
-    trainer = Trainer(source, targets, family, Workload(progress))
+    trainer = Trainer(source, targets, family, Workload(progress), targets.caps)
     validation = hold_out(source, family.plan, targets, seed, family.effort)
     if validation is None:
         (path,) = trainer.paths([None], 0)
         return Fitted(path.cut(path.smallest, 0.0))
-    choice = choose(trainer, validation)
+    extremes = (
+        source.summed(partial(Extremes.of, family.plan, targets.mean, targets.caps)) if targets.caps else Extremes()
+    )
+    choice = choose(trainer, validation, extremes)
     predictor = _finish(choice)
     scored = zip(choice.trials, choice.predictions, strict=True)
     errors = Errors.of(predictor, [(trial.fold.held, own) for trial, own in scored if not trial.fold.repeat], targets)
     errors = family.recentred(errors)
     calibration = None if targets.has_labels else calibrate(errors, *family.noise(errors))
-    fitted = Fitted(errors.predictor, _tuning(choice, errors.predictor), calibration)
+    fitted = Fitted(errors.predictor, _tuning(choice, errors.predictor, extremes), calibration)
     return _with_horizon(fitted, choice)
 
 
@@ -66,10 +70,11 @@ def _finish(choice: Choice) -> Predictor:
         complete = (trial.path for trial in trials if trial.path.smallest == final.smallest)
         others = (cut(trainer.restated(path, None, capped=not choice.uncapped)) for path in complete)
         predictor = min([predictor, *others], key=loss)
-    return trainer.family.described_by(predictor, trainer.source) if caps and not choice.uncapped else predictor
+    is_capped = trainer.caps and not choice.uncapped
+    return trainer.family.described_by(predictor, trainer.source) if is_capped else predictor
 
 
-def _tuning(choice: Choice, predictor: Predictor) -> Tuning:
+def _tuning(choice: Choice, predictor: Predictor, extremes: Extremes) -> Tuning:
     trainer, curve, folds = choice.trainer, choice.curve, choice.validation.folds
     family, plan = trainer.family, trainer.family.plan
     is_listed = is_power_of_two(curve.sizes)
@@ -97,7 +102,7 @@ def _tuning(choice: Choice, predictor: Predictor) -> Tuning:
         searched=plan.searched,
         score_name=plan.loss.score_name,
         unit=predictor.unit,
-        extreme=heaviest_row(trainer.source, plan, trainer.targets),
+        extreme=extremes.lone,
         why_constant=choice.why_constant,
     )
 
