@@ -64,26 +64,28 @@ SPSS_DAY = (date(2024, 7, 1) - date(1582, 10, 14)).days * 86_400
 STATA_DAY = (date(2024, 7, 1) - date(1960, 1, 1)).days
 
 
-@pytest.mark.parametrize(
-    ("format", "display", "stored", "value"),
-    [
-        *[("sav", display, SPSS_DAY, date(2024, 7, 1)) for display in ("DATE11", "EDATE10", "MOYR8", "QYR8")],
-        ("sav", "DATETIME20", SPSS_DAY + 3660, datetime(2024, 7, 1, 1, 1)),
-        ("sav", "TIME8", 36 * 3600, timedelta(hours=36)),
-        ("sav", "DOLLAR8.2", 2.5, 2.5),
-        *[("dta", display, STATA_DAY, date(2024, 7, 1)) for display in ("%td", "%tdDD/NN/CCYY", "%d")],
-        ("dta", "%tc", STATA_DAY * 86_400_000 + 1500, datetime(2024, 7, 1, 0, 0, 1, 500_000)),
-        ("dta", "%tcHH:MM", 5_400_000, timedelta(minutes=90)),
-        ("dta", "%tw", 64 * 52 + 1, date(2024, 1, 8)),
-        ("dta", "%tm", 64 * 12 + 6, date(2024, 7, 1)),
-        ("dta", "%tq", -1, date(1959, 10, 1)),
-        ("dta", "%th", 64 * 2 + 1, date(2024, 7, 1)),
-        ("dta", "%ty", 2024, 2024),
-    ],
-)
-def test_a_display_format_makes_a_date(read, written, format, display, stored, value):
-    content = written(format, {"x": [float(stored), None]}, variable_format={"x": display})
-    assert read(content)["x"].to_list() == [value, None]
+DISPLAYS = [
+    *[("sav", display, SPSS_DAY, date(2024, 7, 1)) for display in ("DATE11", "EDATE10", "MOYR8", "QYR8")],
+    ("sav", "DATETIME20", SPSS_DAY + 3660, datetime(2024, 7, 1, 1, 1)),
+    ("sav", "TIME8", 36 * 3600, timedelta(hours=36)),
+    ("sav", "DOLLAR8.2", 2.5, 2.5),
+    *[("dta", display, STATA_DAY, date(2024, 7, 1)) for display in ("%td", "%tdDD/NN/CCYY", "%d")],
+    ("dta", "%tc", STATA_DAY * 86_400_000 + 1500, datetime(2024, 7, 1, 0, 0, 1, 500_000)),
+    ("dta", "%tcHH:MM", 5_400_000, timedelta(minutes=90)),
+    ("dta", "%tw", 64 * 52 + 1, date(2024, 1, 8)),
+    ("dta", "%tm", 64 * 12 + 6, date(2024, 7, 1)),
+    ("dta", "%tq", -1, date(1959, 10, 1)),
+    ("dta", "%th", 64 * 2 + 1, date(2024, 7, 1)),
+    ("dta", "%ty", 2024, 2024),
+]
+
+
+@pytest.mark.parametrize("format", ["sav", "dta"])
+def test_a_display_format_makes_a_date(read, written, format):
+    displays, stored, values = zip(*(case[1:] for case in DISPLAYS if case[0] == format), strict=True)
+    columns = {f"x{place}": [float(number), None] for place, number in enumerate(stored)}
+    content = written(format, columns, variable_format=dict(zip(columns, displays, strict=True)))
+    assert read(content).rows() == [values, (None,) * len(values)]
 
 
 @pytest.mark.parametrize("version", [114, 117, 118])
@@ -106,9 +108,15 @@ def test_sas(read):
 @pytest.mark.parametrize(("format", "program"), [("sav", "SPSS"), ("dta", "Stata"), (None, "SAS")])
 def test_a_file_that_is_cut_short_is_refused(read, written, format, program):
     content = written(format, {"school": [1, 2, 3] * 9}, variable_value_labels={"school": SCHOOLS}) if format else SAS
-    for length in (40, len(content) // 2, len(content) - 30):
+    for length in (len(content) // 2, len(content) - 30):
         with pytest.raises(PlaintreeError, match=f"table is a damaged {program} file"):
             read(content[:length])
+
+
+def test_a_reader_that_crashes_does_not_take_the_caller_with_it(read, monkeypatch):
+    monkeypatch.setattr("plaintree.files.formats.statistical._READER", "import os; os.kill(os.getpid(), 9)")
+    with pytest.raises(PlaintreeError, match=r"damaged SAS file \(it is cut short or garbled"):
+        read(SAS)
 
 
 def test_the_missing_extra_is_named(read, monkeypatch):

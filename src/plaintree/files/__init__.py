@@ -89,6 +89,6 @@ def read_cells(path: str | os.PathLike[str], options: Options, needs: Needs) -> 
         file = ParquetFile(name, content.path or content.whole)
         return typed_cells(name, file.read(), file.notices)
     if program := program_of(content.head):
-        return statistical_cells(name, program, content, options.encoding)
+        return statistical_cells(name, program, content.whole, options.encoding)
     refuse_foreign(name, content.head)
     return delimited_cells(name, content, options, needs)

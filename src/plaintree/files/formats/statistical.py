@@ -1,7 +1,9 @@
 """The files of SPSS, Stata and SAS. pyreadstat reads them, and makes a gap of each code that is declared missing."""
 
-import io
+import pickle
 import re
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import datetime
 
@@ -9,7 +11,6 @@ import polars as pl
 
 from plaintree.errors import PlaintreeError, import_extra
 from plaintree.files.cells import Cells, typed_cells
-from plaintree.files.formats.content import Content
 from plaintree.files.limits import check_width
 from plaintree.files.values.labels import clean
 from plaintree.files.values.numbers import is_long
@@ -20,6 +21,13 @@ _PROGRAMS = {
     "Stata": (rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\0", "read_dta"),
     "SAS": (rb"\0{12}\xc2\xea\x81\x60", "read_sas7bdat"),
 }
+#: It runs in a process of its own, since a damaged file can crash pyreadstat's C code.
+_READER = """
+import io, pickle, sys, pyreadstat
+read, data = getattr(pyreadstat, sys.argv[1]), io.BytesIO(sys.stdin.buffer.read())
+table = read(data, encoding=sys.argv[2] or None, output_format="polars", disable_datetime_conversion=True)
+pickle.dump(table, sys.stdout.buffer)
+"""
 _ORIGINS = {"SPSS": datetime(1582, 10, 14), "Stata": datetime(1960, 1, 1), "SAS": datetime(1960, 1, 1)}
 _SECOND, _DAY = 1_000_000, 86_400_000_000  # microseconds
 _SAS_DATES = (
@@ -48,25 +56,22 @@ def program_of(head: bytes) -> str | None:
     return next((program for program, (signature, _) in _PROGRAMS.items() if re.match(signature, head)), None)
 
 
-def statistical_cells(name: str, program: str, content: Content, encoding: str | None) -> Cells:
+def statistical_cells(name: str, program: str, data: bytes, encoding: str | None) -> Cells:
     """A column is its labels where every value has one, and else its codes. `by_kind` has it both ways."""
-    library = import_extra("pyreadstat", "stats")
-    read = getattr(library, _PROGRAMS[program][1])
-    try:
-        if content.head.startswith(b"<stata_dta>") and not content.whole.rstrip().endswith(b"</stata_dta>"):
-            raise ValueError("it is cut short")  # Its labels come last, and pyreadstat would not miss them.
-        source = content.path or io.BytesIO(content.whole)
-        values, about = read(source, encoding=encoding, output_format="dict", disable_datetime_conversion=True)
-    except (library.ReadstatError, library.PyreadstatError, ValueError, MemoryError) as error:
-        raise PlaintreeError(
-            f"{name} is a damaged {program} file ({error}). Copy or save it again, or give its --encoding."
-        ) from error
-    check_width(name, len(values))
+    import_extra("pyreadstat", "stats")
+    command = [sys.executable, "-P", "-c", _READER, _PROGRAMS[program][1], encoding or ""]
+    run = subprocess.run(command, input=data, capture_output=True, check=False)
+    # Stata's labels come last, and pyreadstat would not miss them.
+    if run.returncode or (data.startswith(b"<stata_dta>") and b"</stata_dta>" not in data[-1000:]):
+        reason = run.stderr.decode(errors="replace").strip().rpartition(": ")[2] or "it is cut short or garbled"
+        raise PlaintreeError(f"{name} is a damaged {program} file ({reason}). Save it again, or give its --encoding.")
+    frame, about = pickle.loads(run.stdout)
+    check_width(name, frame.width)
 
     columns, partly = [], []
     by_kind: dict[tuple[str, str], pl.Series] = {}
-    for title, stored in values.items():
-        column = _plain(pl.Series(title, stored), about.readstat_variable_types[title])
+    for title in frame.columns:
+        column = _plain(frame[title], about.readstat_variable_types[title])
         column = _dated(column, program, about.original_variable_types[title] or "")
         labels = {code: text.strip() for code, text in about.variable_value_labels.get(title, {}).items()}
         found = column.drop_nulls().unique().sort().to_list() if labels else []
