@@ -28,6 +28,7 @@ from plaintree.fit.grow.splitters import new_round
 from plaintree.fit.grow.units import Units
 from plaintree.fit.losses import SquaredError, loss_of
 from plaintree.fit.pruning import pruning_order
+from plaintree.fit.shrinkage import shrunk_values
 from plaintree.model.columns import Column
 from plaintree.model.settings import Settings
 from plaintree.runtime.jit import on_first_compile
@@ -100,8 +101,6 @@ def rehearse_rounds() -> None:
 
 def rehearse_the_rest() -> None:
     """In about the order in which a fit needs them. Given nodes need no scan."""
-    from plaintree.fit.shrinkage import shrunk_values  # The fit's own process may not need it.
-
     rows = _few_rows()
     plan, table = rows.training.plan, rows.training.table
     table.first_row()
