@@ -82,7 +82,7 @@ def read_cells(path: str | os.PathLike[str], options: Options, needs: Needs) -> 
         return open_folder(name).cells()
     content = open_content(path, name)
     if content.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from plaintree.files.formats.workbook import workbook_cells  # It takes 20 ms.
+        from plaintree.files.formats.workbook import workbook_cells  # Slow to import.
 
         return workbook_cells(name, content.whole, options, needs)
     if is_parquet(content.head):

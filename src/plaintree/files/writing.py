@@ -152,7 +152,7 @@ def _typed(column: pl.Series) -> pl.Series:
 
 
 def _workbook(frame: pl.DataFrame) -> bytes:
-    import xlsxwriter  # It takes 50 ms.
+    import xlsxwriter  # Slow to import.
 
     columns = [_for_sheet(_flat(column)) for column in frame]
     texts = [pl.Series(frame.columns), *(column for column in columns if column.dtype == pl.String)]
