@@ -60,7 +60,7 @@ def scorecard(X, y, new, **parameters):
 
 def tree(X, y, new, **parameters):
     model = TreeRegressor(**parameters).fit(X, y)
-    fitted = model.model_.tree
+    fitted = model.model_.predictor
     tested = np.diff(fitted.set_start)[~fitted.is_leaf].clip(1).sum()
     terms = (fitted.formulas.column[fitted.leaves] >= 0).sum() if fitted.formulas else 0
     return model.predict(new), tested + len(fitted.leaves) + 4 * terms, model.predict_interval(new)

@@ -31,7 +31,7 @@ def assert_exact(X, y, weights, kinds, depth, min_rows=1, one_level=False, split
     w, searched = np.ones(len(y)) if weights is None else weights, X.copy()
     for place, step in (round_to or {}).items():
         searched[:, place] = naive.steps_in(X[:, place], step)
-    by_set, tree, leaves = np.array(kinds) == "C", model.model_.tree, model.apply(X)
+    by_set, tree, leaves = np.array(kinds) == "C", model.model_.predictor, model.apply(X)
 
     def rows_of(number):
         return np.flatnonzero(np.isin(leaves, tree.number[tree.under(tree.index(number))]))

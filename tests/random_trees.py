@@ -8,16 +8,16 @@ from datetime import UTC, datetime, timedelta, timezone
 import numpy as np
 from hypothesis import strategies as st
 
-from plaintree.model import dates
+from plaintree.model import dates, links
 from plaintree.model.calibration import Calibration, Widening
 from plaintree.model.columns import Column, Part
 from plaintree.model.conditions import Levels, Range
 from plaintree.model.fitted import Horizon, Model, RoleColumns
-from plaintree.model.scorecard import Line, Ramp, Scorecard
 from plaintree.model.settings import Settings
-from plaintree.model.tree import BARS, Formulas, Tree
 from plaintree.model.tuning import Size, Tuning
+from plaintree.scorecard.model import Line, Ramp, Scorecard
 from plaintree.table.predictions import predict
+from plaintree.tree.model import BARS, Formulas, Tree
 
 NAMES = [
     *("R&D <k>", "weight, kg", 'a"b', "select", "</script><script>alert(1)</script>", "$x$", "two\nlines"),
@@ -115,9 +115,9 @@ def random_scorecard(seed, lines=10, kinds=None, names=None, link=None, zone=Non
         else:
             number = rng.choice([0.5, 0.82, 0.975, 1.04, 1.3, 2.0])
         n_rows = rng.randint(5, 195) if conditions else 200
-        made.append(Line(conditions, number, ramp, link, n_rows, n_rows / 2, rng.random(), rng.random()))
+        made.append(Line(conditions, number, ramp, links.LINKS[link], n_rows, n_rows / 2, rng.random(), rng.random()))
     base, floor, ceiling = {"identity": (4.3, -30.0, 45.0), "log": (0.12, 0.01, 1.5), "logit": (0.4, 0.01, 0.9)}[link]
-    scorecard = Scorecard(columns, link, base, tuple(made), floor, ceiling, 200, 100.0, 0.3, 1.0, ())
+    scorecard = Scorecard(columns, links.LINKS[link], base, tuple(made), floor, ceiling, 200, 100.0, 0.3, 1.0, ())
     shares = tuple(1 / len(scorecard.used) if place in scorecard.used else 0.0 for place in range(len(columns)))
     name = rng.choice(NAMES)
     target = Column(name, "categorical", ("no", "yes")) if link == "logit" else Column(name, "numeric")
@@ -137,7 +137,7 @@ def part_model(name, zone):
     column = next(column for column in model.columns if column.part and column.part.name == name)
     steps = [Levels(column, frozenset([code]), False, False) for code in range(len(column.levels))]
     steps = steps or [Range(column, float(hour), hour + 1.0, False) for hour in range(24)]
-    lines = [Line((step,), float(code), None, "identity", 5, 5.0, 1.0, 0.1) for code, step in enumerate(steps)]
+    lines = [Line((step,), float(code), None, links.IDENTITY, 5, 5.0, 1.0, 0.1) for code, step in enumerate(steps)]
     return replace(model, predictor=replace(model.predictor, base=0.0, lines=tuple(lines)))
 
 
@@ -309,7 +309,7 @@ def stump(column, threshold=math.inf, codes=(), missing_right=False):
     """One split, which predicts 0 on the left and 1 on the right."""
     model = random_model(0, 2, ["number"])
     tree = replace(
-        model.tree,
+        model.predictor,
         columns=(column,),
         threshold=np.array([threshold, math.inf, math.inf]),
         missing_right=np.array([missing_right, False, False]),

@@ -10,8 +10,9 @@ from plaintree.export.onnx import to_onnx
 from plaintree.export.python import to_python
 from plaintree.export.sql import to_sql
 from plaintree.model.columns import inputs_behind
-from plaintree.model.tree import Tree
+from plaintree.model.links import IDENTITY
 from plaintree.table.predictions import predict
+from plaintree.tree.model import Tree
 
 
 def onnx_predictions(model, rows):
@@ -38,7 +39,7 @@ def compiled(model):
 def matching(model, numbers):
     """To compare with: these very doubles; but each engine has its own power function, whose last digit may differ."""
     card = model.predictor
-    has_powers = not isinstance(card, Tree) and card.link != "identity" and any(line.ramp for line in card.lines)
+    has_powers = not isinstance(card, Tree) and card.link != IDENTITY and any(line.ramp for line in card.lines)
     return pytest.approx(numbers, rel=1e-13, abs=1e-14) if has_powers else numbers
 
 
@@ -54,7 +55,7 @@ def check_sql(database, model, rows, coverage=None):
         made = predict(model, row)
         exposure = np.array([row[model.exposure.name]]) if model.exposure else None
         wanted += [made.values.item(), *(made.interval(coverage, exposure)[0].tolist() if coverage else ())]
-        wanted += [model.tree.number[made.leaves].item()] if node else []
+        wanted += [model.predictor.number[made.leaves].item()] if node else []
     database.load_for(model, rows)
     found = database.results(to_sql(model, "data", database.dialect, node, coverage), *names)
     assert [cell for row in found for cell in row] == matching(model, wanted)

@@ -48,6 +48,6 @@ def learn_examples(frame, given, settings, threads):
 
 def splits(model):
     """Everything about a fitted tree but its rounding."""
-    tree = model.model_.tree
+    tree = model.model_.predictor
     arrays = (tree.number, tree.column, tree.threshold, tree.missing_right, tree.set_start, tree.set_codes, tree.n_rows)
     return [array.tolist() for array in arrays]

@@ -62,7 +62,7 @@ def test_scale():
 def test_offset():
     model = fit([1, 2, 3, 4, 5, 6], 1e9 + np.array([0, 0, 0, 0, 1, 1]))
     assert texts(model) == ["IF x < 5 THEN 1,000,000,000 (4 rows)", "IF x >= 5 THEN 1,000,000,001 (2 rows)"]
-    assert model.model_.tree.spread == pytest.approx([2**0.5 / 3, 0, 0])
+    assert model.model_.predictor.spread == pytest.approx([2**0.5 / 3, 0, 0])
 
 
 def test_printed_rules_select_their_rows():

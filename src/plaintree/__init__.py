@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from plaintree.errors import PlaintreeError
-    from plaintree.estimators import ScorecardRegressor, TreeRegressor, load
+    from plaintree.estimators import load
+    from plaintree.estimators.scorecard import ScorecardRegressor
+    from plaintree.estimators.tree import TreeRegressor
     from plaintree.files import read_table
 
 __all__ = ["PlaintreeError", "ScorecardRegressor", "TreeRegressor", "load", "read_table"]

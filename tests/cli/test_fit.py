@@ -76,7 +76,7 @@ def test_names_match_whatever_their_case_and_spacing(fitted):
 @pytest.mark.parametrize("kinds", [(), ("--kinds", "N"), ("--kinds", "N,N")])
 def test_weights_weigh_rows_and_are_no_input(fitted, kinds):
     fitted("x,w,y\n1,1,0\n1,3,8\n", "--weights", "w", *kinds)
-    assert load_model("model.json").tree.value.tolist() == [6]
+    assert load_model("model.json").predictor.value.tolist() == [6]
 
 
 def test_identifiers_are_ignored_from_50_rows_unless_asked_for(fitted):

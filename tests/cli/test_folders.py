@@ -61,7 +61,7 @@ def test_refit_and_segments_in_parts(command, sales, in_parts):
     for name in ("whole.parquet", "parts"):
         command("refit", "model.json", name, "--out", "new.json")
         segments = json.loads(command("evaluate", "model.json", name, "--segments", "--json").out)["segments"]
-        results.append((load_model("new.json").tree.value, [each["actual"] for each in segments]))
+        results.append((load_model("new.json").predictor.value, [each["actual"] for each in segments]))
     for whole, parts in zip(*results, strict=True):
         assert parts == pytest.approx(whole)
 

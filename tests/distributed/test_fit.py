@@ -73,7 +73,7 @@ def test_the_tree_is_the_in_memory_tree(client, parameters):
     frame = shop(30_000)
     here, there = (fit(each, tune=False, **parameters) for each in (frame, partitioned(frame)))
     assert splits(there) == splits(here)
-    assert there.model_.tree.columns == here.model_.tree.columns
+    assert there.model_.predictor.columns == here.model_.predictor.columns
     assert np.allclose(there.predict(frame), here.predict(frame), rtol=1e-12)
 
 

@@ -19,7 +19,7 @@ def test_a_skewed_term_counts_for_the_variance_that_it_explains(tune):
 
 def test_a_date_part_counts_for_its_date():
     X = np.random.default_rng(0).normal(size=(200, 3))
-    tree = TreeRegressor(tune=False, max_depth=4).fit(X, X.sum(axis=1)).model_.tree
+    tree = TreeRegressor(tune=False, max_depth=4).fit(X, X.sum(axis=1)).model_.predictor
     first, second, third = importances(tree)
     columns = Column("day", "date"), tree.columns[1], Column("hour of day", "numeric", part=Part(0, "hour"))
     assert importances(replace(tree, columns=columns)) == pytest.approx([first + third, second])

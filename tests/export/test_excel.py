@@ -22,9 +22,9 @@ from plaintree.errors import PlaintreeError
 from plaintree.export.excel import predict as predict_sheet
 from plaintree.export.excel import to_excel, workbook_bytes
 from plaintree.model.columns import Column
-from plaintree.model.rules import rules_of
 from plaintree.model.spelling import Spelling
 from plaintree.table.predictions import predict
+from plaintree.tree.rules import rules_of
 
 NUMBER = Column("x", "numeric")
 #: Levels that Excel would take for one another, for wildcards or for formulas.
@@ -150,7 +150,7 @@ def test_stored_results_are_the_predictions(cases, books):
         assert stored[0] == made.values.tolist(), name
         if len(made.leaves):
             premises = {rule.node: rule.premise(100) for rule in rules_of(model)}
-            assert stored[1] == model.tree.number[made.leaves].tolist(), name
+            assert stored[1] == model.predictor.number[made.leaves].tolist(), name
             assert stored[2] == [premises[node] for node in stored[1]], name
 
 

@@ -96,7 +96,7 @@ def test_names_that_collide_as_variables():
 
 def test_it_runs_without_any_package(tmp_path):
     model = random_model(2, 60, [*KINDS], linear=True)
-    row = dict.fromkeys(column.name for column in model.tree.columns)
+    row = dict.fromkeys(column.name for column in model.predictor.columns)
     source = to_python(model)
     assert source.replace("\n", "").isprintable()
     (tmp_path / "tree.py").write_text(f"{source}\nprint(predict({row!r}))", encoding="utf-8")

@@ -31,7 +31,7 @@ from plaintree.export.sql import DIALECTS, to_sql
 from plaintree.export.sql.sqlite import SQLite
 from plaintree.model import dates
 from plaintree.model.columns import Column, text_level
-from plaintree.model.lines import lines_of
+from plaintree.scorecard.lines import Lines
 
 NUMBER = Column("x", "numeric")
 
@@ -127,12 +127,12 @@ def test_sql_server_tells_trailing_spaces_apart_without_its_collation():
 def test_numbers_and_comments_read_as_the_rules_do(dialect):
     model = stump(Column("area", "numeric"), 232.35)
     model = replace(
-        model, predictor=replace(model.tree, value=np.array([0, 180_800, 12.5]), n_rows=np.array([9, 4, 5]))
+        model, predictor=replace(model.predictor, value=np.array([0, 180_800, 12.5]), n_rows=np.array([9, 4, 5]))
     )
     query = to_sql(model, "data", dialect)
     assert "WHEN __area < 232.35 OR __area IS NULL THEN 180800" in query and "-- node 1: 180,800 (4 rows)" in query
     card = random_scorecard(1, 5, ["number", "flag"], ["area", "garage"])
-    assert all(f"-- line {line.place}: {line}" in to_sql(card, "data", dialect) for line in lines_of(card))
+    assert all(f"-- line {line.place}: {line}" in to_sql(card, "data", dialect) for line in Lines(card))
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "tsql"])
@@ -392,7 +392,7 @@ def test_control_characters_in_levels_are_written_by_their_codes(database):
 def test_what_cannot_be_expressed_is_an_error(dialect, columns, message):
     model = stump(columns[0], codes=[0] * bool(columns[0].levels))
     with pytest.raises(PlaintreeError, match=message):
-        to_sql(replace(model, predictor=replace(model.tree, columns=tuple(columns))), "data", dialect)
+        to_sql(replace(model, predictor=replace(model.predictor, columns=tuple(columns))), "data", dialect)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from plaintree.fit.constraints import is_monotone, made_monotone
 
 def every_region(model, place):
     """Values of a column on both sides of every threshold and kink, and missing: with them, all the input space."""
-    tree = model.model_.tree
+    tree = model.model_.predictor
     if tree.columns[place].kind == "categorical":
         return [*tree.columns[place].levels, -1.0, np.nan]
     points = [0.0, *tree.threshold[tree.column == place]]
@@ -63,14 +63,14 @@ def test_monotone_beside_a_column_of_many_levels(n_levels):
     xs, levels = every_region(model, 0)[:-1], every_region(model, 1)
     predictions = model.predict(np.array(list(product(xs, levels)))).reshape(len(xs), len(levels))
     assert (np.diff(predictions, axis=0) >= 0).all()
-    assert not np.array_equal(model.model_.tree.value, model.model_.tree.plain)
+    assert not np.array_equal(model.model_.predictor.value, model.model_.predictor.plain)
 
 
 def test_leaves_move_as_little_as_possible():
     rng = np.random.default_rng(0)
     x, y, weights = np.arange(40.0), np.arange(40) / 10 + rng.normal(size=40), rng.uniform(1, 3, 40)
     model = TreeRegressor(tune=False).fit({"x": x}, y, weights)
-    tree = model.model_.tree
+    tree = model.model_.predictor
     moved = made_monotone(tree, np.array([1.0])).value[np.searchsorted(tree.number, model.apply({"x": x}))]
     assert moved == pytest.approx(isotonic_regression(y, weights=weights).x, abs=1e-8)
 
@@ -124,7 +124,7 @@ def test_linear_leaves_that_are_in_order_are_kept_with_their_own_limits(tune):
 def test_limits_alone_can_put_linear_leaves_out_of_order():
     x = np.arange(100.0)
     model = TreeRegressor(leaf_model="linear", max_depth=1, tune=False).fit({"x": x}, x + 20 * (x >= 50))
-    tree, rising = model.model_.tree, np.array([1.0])
+    tree, rising = model.model_.predictor, np.array([1.0])
     assert is_monotone(tree, rising)
     low_ceiling = replace(tree.formulas, floor=np.zeros(3), ceiling=np.array([200.0, 200.0, 30.0]))
     assert not is_monotone(replace(tree, formulas=low_ceiling), rising)

@@ -7,6 +7,7 @@ import pytest
 from sklearn import metrics
 
 from plaintree.fit import losses
+from plaintree.model.links import LOG
 
 DEVIANCES = [losses.SquaredError(), losses.Poisson(), losses.Gamma(), losses.Tweedie(1.3)]
 
@@ -35,6 +36,6 @@ def test_the_reported_error_is_scikit_learns_in_any_unit(loss, reference, unit):
 def test_the_pull_is_the_slope_of_half_the_loss(loss):
     y, predictions = np.random.default_rng(1).gamma(2, 3, (2, 50))
     step = 1e-6
-    moved = [predictions * np.exp(each) if loss.link == "log" else predictions + each for each in (-step, step)]
+    moved = [predictions * np.exp(each) if loss.link == LOG else predictions + each for each in (-step, step)]
     slope = (loss.row_losses(y, moved[0]) - loss.row_losses(y, moved[1])) / (4 * step)
     assert loss.newton(y, predictions)[0] == pytest.approx(slope, rel=1e-5, abs=1e-7)

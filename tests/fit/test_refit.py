@@ -25,7 +25,7 @@ def sales(seed, n=1500, north=40.0, noise=5.0):
 def shape(model):
     if isinstance(model, TreeRegressor):
         return splits(model)[:-1]
-    return [(line.conditions, line.ramp) for line in model.model_.scorecard.lines]
+    return [(line.conditions, line.ramp) for line in model.model_.predictor.lines]
 
 
 @pytest.mark.parametrize("parameters", TREES, ids=str)
@@ -79,7 +79,7 @@ def test_a_leaf_with_too_few_rows_keeps_its_value_and_hides_theirs(parameters, l
     assert new.node(leaves[0]).n_rows == left
     assert np.array_equal(new.predict(X[leaves == leaves[0]]), old.predict(X[leaves == leaves[0]]))
     assert new.predict(X[leaves != leaves[0]]) == pytest.approx(2 * old.predict(X[leaves != leaves[0]]), rel=0.05)
-    tree = new.model_.tree
+    tree = new.model_.predictor
     index = tree.index(leaves[0])
     parent, sibling = tree.parent[index], index + 1 if index % 2 else index - 1
     assert abs(tree.plain[parent] * tree.n_rows[parent] - tree.plain[sibling] * tree.n_rows[sibling] - 154.2469) > 1e-3

@@ -11,7 +11,7 @@ from plaintree.fit.restate import restated
 from plaintree.model.settings import Settings
 from plaintree.table.examples import Given
 from plaintree.table.frames import as_frame
-from plaintree.table.routing import Router
+from plaintree.tree.routing import Router
 
 PARAMETERS = [{}, {"criterion": "poisson"}, {"criterion": "quantile", "quantile": 0.8}, {"leaf_model": "linear"}]
 

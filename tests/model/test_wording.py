@@ -14,9 +14,9 @@ from reader import Reader, parts
 from plaintree import ScorecardRegressor, TreeRegressor
 from plaintree.explain.explanation import explain_row
 from plaintree.model.conditions import Levels
-from plaintree.model.lines import lines_of
-from plaintree.model.rules import rules_of
+from plaintree.scorecard.lines import Lines
 from plaintree.table.predictions import predict
+from plaintree.tree.rules import rules_of
 
 NAMES = ["aa", "bb", "cc", "7"]
 seeds = st.integers(0, 2**32)
@@ -46,7 +46,7 @@ def as_in_training(model, row):
 def test_printed_rules_give_the_leaf_and_the_value(seed, leaves, linear, pooled):
     model = random_model(seed, leaves, some_kinds(seed), NAMES, linear, zone="UTC")
     columns = [replace(each, has_other=pooled and each.splits_by_set and not each.part) for each in model.columns]
-    tree = replace(model.tree, columns=tuple(columns))
+    tree = replace(model.predictor, columns=tuple(columns))
     model = replace(model, predictor=tree)
     rules = rules_of(model)
     printed = "\n".join(rule.text() for rule in rules)
@@ -64,7 +64,7 @@ def test_printed_rules_give_the_leaf_and_the_value(seed, leaves, linear, pooled)
 def test_a_printed_scorecard_gives_the_prediction(seed, n_lines):
     model = random_scorecard(seed, n_lines, some_kinds(seed), NAMES, zone="UTC")
     rows = [row for row in probes(model, 25) if as_in_training(model, row)]
-    read = [Reader(row, known_levels(model)).scorecard(str(lines_of(model))) for row in rows]
+    read = [Reader(row, known_levels(model)).scorecard(str(Lines(model))) for row in rows]
     assert read == pytest.approx(np.multiply(predictions(model, rows), 100 if model.positive else 1), rel=1e-9)
 
 

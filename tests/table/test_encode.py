@@ -44,8 +44,8 @@ def test_every_library_gives_the_same_tree(frame, name):
     columns = {name: COLUMNS[name]}
     reference, model = fit(columns), fit(FRAMES[frame](columns))
     kind = {"number": "numeric", "whole": "numeric", "day": "date", "moment": "date"}.get(name, "categorical")
-    assert model.model_.tree.columns[0].kind == kind
-    assert model.model_.tree.columns[0].has_gaps
+    assert model.model_.predictor.columns[0].kind == kind
+    assert model.model_.predictor.columns[0].has_gaps
     assert splits(model) == splits(reference)
     assert model.get_n_leaves() > 2
     one_by_one = [reference.predict({name: value})[0] for value in COLUMNS[name]]
@@ -89,7 +89,7 @@ def test_other_labels_are_matched_as_text():
 def test_unused_levels_and_rows_of_no_weight_leave_no_levels():
     column = pd.Categorical(["a", "b", "c", None], ["z", "c", "b", "a"])
     model = TreeRegressor(tune=False).fit(pd.DataFrame({"x": column}), [1, 2, 3, 4], [1, 1, 0, 0])
-    assert (model.model_.tree.columns[0].levels, model.model_.tree.columns[0].has_gaps) == (("a", "b"), False)
+    assert (model.model_.predictor.columns[0].levels, model.model_.predictor.columns[0].has_gaps) == (("a", "b"), False)
 
 
 @pytest.mark.parametrize("frame", [dict, pl.DataFrame, pa.table, lambda columns: pd.DataFrame(columns, dtype="Int64")])
@@ -101,7 +101,7 @@ def test_long_codes_stay_distinct(frame):
 def test_kinds_convert_and_ignore():
     X = {"a": ["1.5", "10", "2"], "b": ["2024-01-01", "2024-03-01", None], "c": [[1], [2], [3]], "d": [Decimal(1)] * 3}
     model = fit(X, [1, 9, 2], kinds={"a": "N", "b": "date", "c": "ignore"})
-    assert [column.kind for column in model.model_.tree.columns] == ["numeric", "date", "ignore", "numeric"]
+    assert [column.kind for column in model.model_.predictor.columns] == ["numeric", "date", "ignore", "numeric"]
     assert model.predict({"a": 7}).tolist() == [9]
 
 

@@ -13,8 +13,9 @@ from plaintree.explain.what_if import what_if
 from plaintree.files.values.labels import nearest_levels
 from plaintree.model.amounts import Amounts, name_text
 from plaintree.model.columns import Column, inputs_behind, show_level
-from plaintree.model.tree import Tree
+from plaintree.model.links import IDENTITY
 from plaintree.table.predictions import predict
+from plaintree.tree.model import Tree
 from plaintree.views.report import to_html
 
 #: Types each row into the form, and reads what the page then shows.
@@ -64,7 +65,7 @@ def check_form(show, model, rows):
     for row, answer in zip(rows, answers(show(to_html(model)), model, rows), strict=True):
         explanation = explain_row(model, as_the_command_reads(model, row))
         # Browsers' powers may differ from the library's in the last digit.
-        tolerance = 0 if is_tree or model.scorecard.link == "identity" else 1e-13
+        tolerance = 0 if is_tree or model.predictor.link == IDENTITY else 1e-13
         assert answer["prediction"] == pytest.approx(explanation.prediction, rel=tolerance, abs=0)
         assert answer["shown"] == amounts.value(explanation.prediction)
         if explanation.interval and not amounts.probability:

@@ -15,11 +15,16 @@ from random_trees import random_model, random_scorecard, stump
 from plaintree import TreeRegressor
 from plaintree.errors import PlaintreeError
 from plaintree.model.columns import Column
+from plaintree.scorecard.effects import effects_of
 from plaintree.table.predictions import predict
-from plaintree.views.effects import effects_of
-from plaintree.views.plot import picture, plot
+from plaintree.views.drawing import picture
+from plaintree.views.view import view_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph .* missing")  # Fonts differ between machines.
+
+
+def plot(model):
+    return view_of(model).plot()
 
 
 def texts(model):
@@ -109,7 +114,7 @@ def test_a_scorecards_text_neither_overlaps_nor_leaves_the_figure(seed):
 @pytest.mark.parametrize("kind", ["gappy", "ordered"])
 def test_an_effect_is_what_predict_does_along_its_column(kind, link):
     model = random_scorecard(4, 6, [kind], ["x"], link)
-    model = replace(model, predictor=replace(model.scorecard, floor=-1e300, ceiling=1e300))
-    (effect,), base = effects_of(model), model.scorecard.base
+    model = replace(model, predictor=replace(model.predictor, floor=-1e300, ceiling=1e300))
+    (effect,), base = effects_of(model), model.predictor.base
     values = predict(model, {"x": effect.x or list(effect.column.levels)}).values
     assert effect.series[0].values == pytest.approx(values / base if link == "log" else values - base)

@@ -12,9 +12,9 @@ from random_trees import KINDS, probes, random_model, random_scorecard, stump
 from plaintree import ScorecardRegressor, TreeRegressor
 from plaintree.errors import PlaintreeError
 from plaintree.model.columns import Column
-from plaintree.model.lines import lines_of
-from plaintree.model.rules import rules_of
 from plaintree.model.tuning import Later
+from plaintree.scorecard.lines import Lines
+from plaintree.tree.rules import rules_of
 from plaintree.views.assessment import averages, grid
 from plaintree.views.report import notebook_html, to_html
 
@@ -82,7 +82,7 @@ def test_filtered_lines_keep_the_conditions_that_they_stand_under(show):
     model = random_scorecard(3, 20, ["number"] * 3, ["a", "ab", "c"])
     page = show(to_html(model))
     page.fill("#filter", "a")
-    kept = [line for line in lines_of(model) if "a" in [column.name for column in line.columns]]
+    kept = [line for line in Lines(model) if "a" in [column.name for column in line.columns]]
     assert page.text("#page") == f"{len(kept)} lines that test a" and 0 < len(kept) < 20
     shown = page.each("#rules tbody tr:not(.filtered) .rule")
     assert all(any(text.endswith(str(each)) for text in shown) for line in kept for each in line.conditions)
@@ -149,9 +149,7 @@ def test_print_gives_the_whole_model_on_a4_in_colour(show, make, tmp_path):
             assert re.search(rf"leaf {rule.node} +{rule.value_text}", text)
             assert re.search(rf"^\s*{rule.node} .* {rule.value_text} +{rule.n_rows}$", text, re.MULTILINE)
     else:
-        assert all(
-            re.search(rf"(?m)^\s*{each.place} .*{re.escape(each.number_text)}", text) for each in lines_of(model)
-        )
+        assert all(re.search(rf"(?m)^\s*{each.place} .*{re.escape(each.number_text)}", text) for each in Lines(model))
     assert not re.search(r"\b(Unfold|Predict|Clear|Next|Show all)\b", text)
     subprocess.run(["pdftoppm", "-r", "36", "-png", "-singlefile", file, tmp_path / "page"], check=True)
     pixels = imread(tmp_path / "page.png")

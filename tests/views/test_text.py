@@ -6,7 +6,8 @@ from random_trees import random_model, random_scorecard
 
 from plaintree import TreeRegressor
 from plaintree.model.tuning import Extreme, Later
-from plaintree.views.text import fit_text, show_text
+from plaintree.views.text import fit_text
+from plaintree.views.view import view_of
 
 
 def test_a_small_tree_is_whole():
@@ -49,7 +50,7 @@ def test_fit_stays_on_a_screen(make):
     lines = fit_text(model, "SCORES").splitlines()
     assert len(lines) < 50 and lines.index("SCORES") < 10
     assert "name199 (date)" in " ".join(lines) or any(line.startswith("name199 ") for line in lines)
-    assert len(show_text(model, rules=True).splitlines()) == 300
+    assert len(view_of(model).listing().splitlines()) == 300
 
 
 def test_fit_says_how_it_holds_later_and_names_an_extreme_row():

@@ -9,7 +9,7 @@ from plaintree.cli.outputs import print_json
 
 if TYPE_CHECKING:
     from plaintree.cli.scoring import Labelled
-    from plaintree.explain.segments import Segments
+    from plaintree.explain.segments.table import Segments
     from plaintree.files.options import Options
     from plaintree.model.fitted import Model
 
@@ -75,7 +75,7 @@ def _segments(model: "Model", labelled: "Labelled") -> "Segments":
         from plaintree.distributed.refit import segment_partitions
 
         return segment_partitions(model, labelled.source.partitions(labelled.read))
-    from plaintree.explain.segments import segments
+    from plaintree.explain.segments.table import segments
     from plaintree.runtime.threads import thread_count
 
     return segments(model, labelled.rows.X, labelled.rows.given, thread_count(model.settings.n_jobs))

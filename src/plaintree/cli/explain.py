@@ -48,6 +48,7 @@ def explain(
     from plaintree.files.cells import Cells
     from plaintree.files.matching import ModelReader
     from plaintree.files.options import Options
+    from plaintree.model.calibration import COVERAGE
     from plaintree.model.file import load_model
 
     model, options = load_model(model_file), Options(decimal=decimal, date_order=date_order)
@@ -60,7 +61,7 @@ def explain(
     notify(*rows.cells.notices)
     row = rows.X.with_columns(rows.given.exposure.alias(exposure)) if exposure else rows.X
     prepare_kernels()
-    explanation = explain_row(model, row, interval or 0.9)
+    explanation = explain_row(model, row, interval or COVERAGE)
     facts = explanation.as_dict() if json else {}
     texts = [explanation.text(trace=trace, contributions=contributions)]
     if what_if:

@@ -98,7 +98,7 @@ def _exported(model: "Model", to: str, query: Query, source: "TableSource | None
         return _workbook(model, source)
     if to == "html":
         return _report(model, source)
-    from plaintree.views.plot import picture
+    from plaintree.views.drawing import picture
 
     return picture(model, to)
 

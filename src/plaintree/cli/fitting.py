@@ -14,7 +14,6 @@ from plaintree.files.rows import RoleNames
 from plaintree.files.training import learn_training
 from plaintree.model.fitted import Model
 from plaintree.model.settings import Settings
-from plaintree.model.tree import Tree
 
 
 def read_training(source: TableSource, roles: RoleNames, settings: Settings) -> tuple[Labelled, Settings]:
@@ -65,16 +64,11 @@ def read_test(test: TableSource, model: Model) -> Labelled:
 
 def facts(model: Model) -> dict[str, Any]:
     """For `--json`."""
-    predictor = model.predictor
-    if isinstance(predictor, Tree):
-        size = {"leaves": len(predictor.leaves), "depth": predictor.depth}
-    else:
-        size = {"lines": len(predictor.lines)}
     return {
         "model": model.settings.model,
         "target": model.target.name,
         "positive": model.positive,
         "columns": {column.name: column.kind for column in model.inputs},
-        **size,
+        **model.predictor.dimensions,
         "tuning": model.tuning and model.tuning.as_dict(),
     }

@@ -3,20 +3,20 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from plaintree.cli import flags
 from plaintree.cli.flags import Flag
 from plaintree.errors import PlaintreeError
+from plaintree.model.kinds import MODEL_KINDS, foreign_parameters
 
 if TYPE_CHECKING:
     from plaintree.model.settings import Settings
 
 _KINDS = {word: kind for kind in ("numeric", "categorical", "date", "ignore") for word in (kind, kind[0])}
 _DIRECTIONS = {"1": 1, "+1": 1, "0": 0, "-1": -1}
-_SCORECARD_DEPTH = 3
 
 _any = partial(Flag, section="Either model")
 _tree = partial(Flag, section="A tree")
@@ -26,7 +26,7 @@ _list = partial(_any, multiple=True, metavar="LIST")
 _FLAGS = (
     _any(
         "--model",
-        type=click.Choice(["tree", "scorecard"]),
+        type=click.Choice(list(MODEL_KINDS)),
         default="tree",
         show_default=True,
         help="A scorecard has lines that add up.",
@@ -89,20 +89,18 @@ _FLAGS = (
 )
 
 
-def _settings(model: Literal["tree", "scorecard"], **others: Any) -> "Settings":
+def _settings(model: str, **others: Any) -> "Settings":
     """`splits` are left as they were typed, since it takes the file to read them."""
-    from plaintree.model.settings import OWN_PARAMETERS, Settings
+    from plaintree.model.settings import Settings
 
     given = {name: value for name, value in others.items() if value not in (None, ())}
-    other = "scorecard" if model == "tree" else "tree"
-    for name in OWN_PARAMETERS[other]:
+    for name, owner in foreign_parameters(model).items():
         if name in given:
             flag = "split" if name == "splits" else "no-" * (given[name] is False) + name.replace("_", "-")
             raise PlaintreeError(
-                f"--{flag} belongs to a {other}, not a {model}. Leave it out, or give --model {other}."
+                f"--{flag} belongs to a {owner}, not a {model}. Leave it out, or give --model {owner}."
             )
-    if model == "scorecard":
-        given.setdefault("max_depth", _SCORECARD_DEPTH)
+    given.setdefault("max_depth", MODEL_KINDS[model].default_depth)
     if "criterion" in given:
         given["criterion"] = given["criterion"].replace("-", "_")
     if "min_samples_leaf" in given and given["min_samples_leaf"].is_integer():

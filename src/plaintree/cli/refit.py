@@ -55,7 +55,7 @@ def refit(
     from plaintree.files.rows import RoleNames
     from plaintree.fit.refit import kept_text
     from plaintree.model.file import load_model
-    from plaintree.views.text import model_text
+    from plaintree.views.view import view_of
 
     check_within(within)
     source = TableSource(file, options, cluster)
@@ -72,7 +72,7 @@ def refit(
         print_json(counts | facts(new) | {title: each.as_dict() for title, each in scores.items()})
     else:
         compared = f"On these rows, which the new values were fitted to:\n{scores_text(scores)}"
-        print("\n\n".join(filter(None, [model_text(new), kept_text(new), compared])))
+        print("\n\n".join(filter(None, [view_of(new).text(), kept_text(new), compared])))
 
 
 def _with_roles_of(model: "Model", source: "TableSource", roles: "RoleNames") -> "RoleNames":

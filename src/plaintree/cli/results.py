@@ -8,17 +8,12 @@ import polars as pl
 from plaintree.files.cells import Cells
 from plaintree.files.matching import ModelReader
 from plaintree.files.writing import with_results
-from plaintree.model.rules import rules_of
-from plaintree.model.tree import Tree
 from plaintree.table.encode import encode_values
-from plaintree.table.lines import line_counts
 from plaintree.table.outcomes import exposure_of
 from plaintree.table.predictions import Predictions, predict
 from plaintree.table.values import values_of
 from plaintree.text import counted
-
-#: Finding the lines that apply takes nine bytes for each line and row.
-_BATCH_ROWS = 100_000
+from plaintree.views.view import view_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +37,7 @@ class Results:
                 cells.note(f"has no column {model.exposure.name!r}, so the bounds are for one unit of exposure.")
             columns += map(pl.Series, ("lower", "upper"), predictions.interval(self.coverage, exposure).T)
         if self.with_rule:
-            columns += _rules(predictions) if isinstance(model.predictor, Tree) else [_lines(predictions)]
+            columns += view_of(model).reasons(predictions)
         return with_results(cells, columns)
 
 
@@ -55,22 +50,3 @@ def _note_unfamiliar(cells: Cells, X: pl.DataFrame, predictions: Predictions) ->
             cells.note(f"{later}, where errors tend to be larger.")
     if notice := predictions.gaps_notice():
         cells.note(notice[0].lower() + notice[1:])
-
-
-def _rules(predictions: Predictions) -> list[pl.Series]:
-    nodes = pl.Series("node", predictions.model.tree.number[predictions.leaves])
-    premises = {rule.node: rule.premise() for rule in rules_of(predictions.model)}
-    return [nodes, nodes.replace_strict(premises, return_dtype=pl.String).alias("rule")]
-
-
-def _lines(predictions: Predictions) -> pl.Series:
-    """For each row, the numbers of the lines that apply to it, as in `1, 4, 7`."""
-    scorecard, table = predictions.model.scorecard, predictions.table
-    if not scorecard.lines:
-        return pl.repeat(None, table.n_rows, dtype=pl.String, eager=True).alias("lines")
-    pieces = []
-    for start in range(0, table.n_rows, _BATCH_ROWS):
-        applies = line_counts(scorecard, table.take(np.arange(start, min(start + _BATCH_ROWS, table.n_rows))))[0]
-        numbers = [pl.when(pl.Series(marks)).then(pl.lit(str(line))) for line, marks in enumerate(applies, 1)]
-        pieces.append(pl.select(lines=pl.concat_str(numbers, separator=", ", ignore_nulls=True)))
-    return pl.concat(pieces).to_series()

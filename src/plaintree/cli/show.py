@@ -10,10 +10,10 @@ from plaintree.cli.terminal import prepare_kernels
 from plaintree.errors import PlaintreeError
 
 if TYPE_CHECKING:
-    from plaintree.explain.nodes import Node
     from plaintree.files.options import Options
     from plaintree.files.rows import FileRows
     from plaintree.model.fitted import Model
+    from plaintree.tree.nodes import Node
 
 
 @flags.command(
@@ -40,9 +40,10 @@ def show(
     options: "Options",
 ) -> None:
     """Print a model: its tree, rules or lines, or one node with its rows."""
-    from plaintree.explain.nodes import describe_node
     from plaintree.model.file import load_model
+    from plaintree.tree.nodes import describe_node
     from plaintree.views.text import show_text
+    from plaintree.views.view import view_of
 
     if rules and levels is not None:
         raise PlaintreeError("--levels folds the tree, which --rules does not print. Give one of them.")
@@ -60,14 +61,20 @@ def show(
         described = _with_rows(model, node or 0, source.read(reader.rows))
     elif node is not None:
         described = describe_node(model, node)
-    print("\n\n".join(map(str, filter(None, [described, show_text(model, node, levels, rules)]))))
+    if rules:
+        text = view_of(model).listing(node or 0)
+    elif node is None:
+        text = show_text(model, levels)
+    else:
+        text = "" if described and described.is_leaf else view_of(model).text(node, levels)
+    print("\n\n".join(map(str, filter(None, [described, text]))))
 
 
 def _with_rows(model: "Model", number: int, rows: "FileRows") -> "Node":
     """A row without a target is listed in its place, but has no say in the other splits."""
     import numpy as np
 
-    from plaintree.explain.nodes import describe_node
+    from plaintree.tree.nodes import describe_node
 
     prepare_kernels()
     node, y = describe_node(model, number, rows.X), rows.given.y

@@ -12,6 +12,7 @@ import pandas as pd
 from plaintree.distributed.frames import DelayedRows, in_partition, joined_with, partitions_of
 from plaintree.explain.scores import Scores, check_within, score_rows
 from plaintree.fit.source import Summed
+from plaintree.model.calibration import COVERAGE
 from plaintree.model.fitted import Model
 from plaintree.table.examples import Given
 from plaintree.table.outcomes import exposure_of
@@ -47,13 +48,15 @@ def intervals_partitioned(model: Model, X: Any, coverage: float, exposure: Any =
     return lazily(bounds, joined, ["lower", "upper"])
 
 
-def score_partitioned(model: Model, X: Any, given: Given, within: float = 0.10, coverage: float | None = 0.9) -> Scores:
+def score_partitioned(
+    model: Model, X: Any, given: Given, within: float = 0.10, coverage: float | None = COVERAGE
+) -> Scores:
     """`score_rows` for a Dask frame."""
     return score_partitions(model, partitions_of(X, given), within, coverage)
 
 
 def score_partitions(
-    model: Model, partitions: list[DelayedRows], within: float = 0.10, coverage: float | None = 0.9
+    model: Model, partitions: list[DelayedRows], within: float = 0.10, coverage: float | None = COVERAGE
 ) -> Scores:
     check_within(within)
 

@@ -6,7 +6,8 @@ from typing import Any
 from plaintree.distributed.frames import DelayedRows, partitions_of
 from plaintree.distributed.predict import summed
 from plaintree.distributed.source import LoadedTable
-from plaintree.explain.segments import Segments, segment_sums, segments_of
+from plaintree.explain.segments.sums import segment_sums
+from plaintree.explain.segments.table import Segments, segments_of
 from plaintree.fit.grow.grower import Progress
 from plaintree.fit.refit import as_training, refit_source, with_roles_of
 from plaintree.model.fitted import Model

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn import get_config
@@ -19,6 +19,7 @@ from plaintree.explain.scores import check_has_accuracy, score_rows
 from plaintree.fit.losses import loss_of
 from plaintree.fit.pipeline import fit_model
 from plaintree.model import file
+from plaintree.model.calibration import COVERAGE
 from plaintree.model.fitted import Model
 from plaintree.model.settings import Settings
 from plaintree.model.tuning import Tuning
@@ -27,6 +28,7 @@ from plaintree.table.examples import Given
 from plaintree.table.frames import is_dask
 from plaintree.table.outcomes import exposure_of
 from plaintree.table.predictions import Predictions, predict
+from plaintree.views.view import view_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -38,7 +40,7 @@ if TYPE_CHECKING:
 class Regressor(RegressorMixin, BaseEstimator):
     """A subclass names its kind of model, and takes some of `Settings` as its parameters."""
 
-    _kind: ClassVar[Literal["tree", "scorecard"]]
+    _kind: ClassVar[str]  # one of the `MODEL_KINDS`
     criterion: str
     n_jobs: int | None
 
@@ -78,7 +80,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         """A prediction for each row of `X`, which may also be one row as a dict. On Dask it is a lazy series."""
         return self._by_rows(X, ["prediction"], lambda predictions: predictions.values)
 
-    def predict_interval(self, X: Any, coverage: float = 0.9, *, exposure: Any = None) -> Any:
+    def predict_interval(self, X: Any, coverage: float = COVERAGE, *, exposure: Any = None) -> Any:
         """An (n, 2) array of bounds that hold about `coverage` of new targets.
 
         For a model of rates they are on each row's total, over its `exposure`: by default the column of `X` that
@@ -100,7 +102,7 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     def segments(self, X: Any, y: Any = None, sample_weight: Any = None, *, exposure: Any = None) -> "pl.DataFrame":
         """A row for each leaf or line: its share of `X` against training, and given `y`, actual against predicted."""
-        from plaintree.explain.segments import segments
+        from plaintree.explain.segments.table import segments
 
         given = Given(y, sample_weight, exposure)
         if is_dask(X):
@@ -115,7 +117,7 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     def contributions(self, X: Any) -> np.ndarray:
         """What each column adds to each prediction: (n, columns + 1), with the base value last."""
-        from plaintree.explain.contributions import contributions
+        from plaintree.explain.explanation import contributions
 
         return contributions(self._model, X, thread_count(self.n_jobs))
 
@@ -141,9 +143,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         return to_html(self._model, X, y, sample_weight, exposure)
 
     def plot(self) -> "Figure":
-        from plaintree.views.plot import plot
-
-        return plot(self._model)
+        return view_of(self._model).plot()
 
     def to_sql(
         self,

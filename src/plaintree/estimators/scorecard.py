@@ -3,9 +3,10 @@
 from typing import Any
 
 from plaintree.estimators.base import Regressor
-from plaintree.explain.bill import Bill
-from plaintree.model.lines import Lines, lines_of
-from plaintree.views.text import model_text
+from plaintree.model.calibration import COVERAGE
+from plaintree.scorecard.bill import Bill
+from plaintree.scorecard.lines import Lines
+from plaintree.scorecard.model import scorecard_of
 
 
 class ScorecardRegressor(Regressor):
@@ -60,28 +61,28 @@ class ScorecardRegressor(Regressor):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def explain(self, row: Any, coverage: float = 0.9) -> Bill:
+    def explain(self, row: Any, coverage: float = COVERAGE) -> Bill:
         """The bill for a row (a dict, a sequence or a one-row frame): the base, each line that applies, the total."""
         return Bill(self._model, row, coverage)
 
     def lines(self) -> Lines:
         """The lines, in the order in which they are printed. `lines().to_frame()` is the same as a table."""
-        return lines_of(self._model)
+        return Lines(self._model)
 
     def to_text(self) -> str:
-        return model_text(self._model)
+        return str(self.lines())
 
     @property
     def base_(self) -> float:
         """What every row starts at."""
-        return self._model.scorecard.base
+        return scorecard_of(self._model).base
 
     @property
     def floor_(self) -> float:
         """No prediction is lower."""
-        return self._model.scorecard.floor
+        return scorecard_of(self._model).floor
 
     @property
     def ceiling_(self) -> float:
         """No prediction is higher."""
-        return self._model.scorecard.ceiling
+        return scorecard_of(self._model).ceiling

@@ -3,10 +3,12 @@
 from typing import Any
 
 from plaintree.estimators.base import Regressor
-from plaintree.explain.nodes import Node, describe_node
-from plaintree.explain.story import Story
-from plaintree.model.rules import Rules, rules_of
-from plaintree.views.text import model_text
+from plaintree.model.calibration import COVERAGE
+from plaintree.tree.model import tree_of
+from plaintree.tree.nodes import Node, describe_node
+from plaintree.tree.rules import Rules, rules_of
+from plaintree.tree.story import Story
+from plaintree.tree.view import TreeView
 
 
 class TreeRegressor(Regressor):
@@ -103,10 +105,10 @@ class TreeRegressor(Regressor):
 
     def apply(self, X: Any) -> Any:
         """The number of each row's leaf."""
-        numbers = self._model.tree.number
+        numbers = tree_of(self._model).number
         return self._by_rows(X, ["node"], lambda predictions: numbers[predictions.leaves])
 
-    def explain(self, row: Any, coverage: float = 0.9) -> Story:
+    def explain(self, row: Any, coverage: float = COVERAGE) -> Story:
         """Why a row (a dict, a sequence or a one-row frame) gets its prediction."""
         return Story(self._model, row, coverage)
 
@@ -121,11 +123,11 @@ class TreeRegressor(Regressor):
         return describe_node(self._model, number, X, y, sample_weight, exposure)
 
     def get_n_leaves(self) -> int:
-        return len(self._model.tree.leaves)
+        return len(tree_of(self._model).leaves)
 
     def get_depth(self) -> int:
-        return self._model.tree.depth
+        return tree_of(self._model).depth
 
     def to_text(self, node: int = 0, levels: int | None = None) -> str:
         """The tree under `node`, to `levels` below it. By default a large tree folds."""
-        return model_text(self._model, node, levels)
+        return TreeView(self._model).text(node, levels)

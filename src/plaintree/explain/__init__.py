@@ -1,1 +1,1 @@
-"""Why a number came out: paths, nodes, importances and SHAP values."""
+"""Why a number came out, and how well a model does: explanations, importances, scores and segments."""

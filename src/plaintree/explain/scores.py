@@ -12,6 +12,7 @@ from plaintree.errors import PlaintreeError
 from plaintree.explain.figures import ORDER, Figure
 from plaintree.explain.ranking import Ranking
 from plaintree.fit.losses import Loss, SquaredError, loss_of
+from plaintree.model.calibration import COVERAGE
 from plaintree.model.fitted import Model
 from plaintree.table.frames import as_frame
 from plaintree.table.outcomes import Outcomes, read_outcomes
@@ -67,7 +68,7 @@ class Scores:
 
     @staticmethod
     def of(
-        predictions: Predictions, outcomes: Outcomes, within: float = 0.10, coverage: float | None = 0.9
+        predictions: Predictions, outcomes: Outcomes, within: float = 0.10, coverage: float | None = COVERAGE
     ) -> "Scores":
         """A hit is a prediction `within` this fraction of its target. An exact one always counts."""
         yardstick = Yardstick.of(predictions.model, within, coverage)
@@ -167,7 +168,7 @@ def score_rows(
     exposure: Any = None,
     *,
     within: float = 0.10,
-    coverage: float | None = 0.9,
+    coverage: float | None = COVERAGE,
     threads: int = 1,
 ) -> Scores:
     """The scores of a model on rows in memory. A `coverage` of None leaves the intervals unchecked."""

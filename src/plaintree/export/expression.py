@@ -8,13 +8,12 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from plaintree.model.columns import Column
 from plaintree.model.conditions import Condition
-from plaintree.model.tree import Tree
 
 #: PostgreSQL keeps 63 bytes of a name. This leaves room for a prefix and a count.
 _LONGEST_NAME = 48
@@ -110,7 +109,7 @@ class Clip:
 
 
 @dataclass(frozen=True)
-class Term:
+class Operand:
     value: "Expression"
     note: str = ""
 
@@ -121,7 +120,7 @@ class Chain:
 
     start: "Expression"
     operator: Literal["+", "*"]
-    terms: tuple[Term, ...]
+    terms: tuple[Operand, ...]
 
 
 @dataclass(frozen=True)
@@ -133,6 +132,25 @@ class Staircase:
     values: Sequence[float]
 
 
+class Nodes(Protocol):
+    """What a printer reads of a tree. `plaintree.tree.model.Tree` says what each of these means."""
+
+    columns: tuple[Column, ...]
+    column: np.ndarray
+    threshold: np.ndarray
+    missing_right: np.ndarray
+    set_start: np.ndarray
+    set_codes: np.ndarray
+    is_leaf: np.ndarray
+    left: np.ndarray
+    used: list[int]
+    depth: int
+
+    def __len__(self) -> int: ...
+
+    def branch(self, index: int, right: bool) -> Condition: ...
+
+
 @dataclass(frozen=True)
 class Walk:
     """The outcome of the leaf that a row reaches.
@@ -141,7 +159,7 @@ class Walk:
     for that of None, which is one expression for all leaves, in terms of `NumberOfLeaf` and `InputOfLeaf`.
     """
 
-    tree: Tree
+    tree: Nodes
     inputs: Mapping[int, Variable]  # by the place of each used column
     outcome: Callable[[int | None], "Expression"]
     note: Callable[[int], str]

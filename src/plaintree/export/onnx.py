@@ -14,7 +14,7 @@ import numpy as np
 
 from plaintree.errors import PlaintreeError, import_extra
 from plaintree.export import clocks
-from plaintree.export.build import Results, title_of
+from plaintree.export.build import statement_of, title_of
 from plaintree.export.expression import (
     Arithmetic,
     Call,
@@ -26,6 +26,7 @@ from plaintree.export.expression import (
     InputOfLeaf,
     Meets,
     Microseconds,
+    Nodes,
     NumberOfLeaf,
     Read,
     Staircase,
@@ -38,7 +39,6 @@ from plaintree.export.expression import (
 from plaintree.model.columns import UNSEEN, Column
 from plaintree.model.conditions import Range
 from plaintree.model.fitted import Model
-from plaintree.model.tree import Tree
 
 _OPSETS = {"": 20, "ai.onnx.ml": 4}
 _IR_VERSION = 9
@@ -87,7 +87,7 @@ class _Graph:
 
 def to_onnx(model: Model) -> Any:
     """An `onnx.ModelProto` with one input of shape (rows,) for each used column, and one output."""
-    onnx, prediction = import_extra("onnx", "onnx"), Results(model).prediction
+    onnx, prediction = import_extra("onnx", "onnx"), statement_of(model).prediction
     variables = variables_of([prediction])
     read = {column.name for column in columns_read(variables)}
     columns = [column for column in model.inputs if column.name in read]
@@ -239,7 +239,7 @@ class _Printer:
         return self.tensor(walk.outcome(None))
 
 
-def _step(outer: _Graph, tree: Tree, values: str) -> Any:
+def _step(outer: _Graph, tree: Nodes, values: str) -> Any:
     """The body of the loop: from each row's node, as (rows, 1), to its child. A leaf leads to itself."""
     graph = _Graph(outer.onnx, outer.name("step") + "/")
     turn, going, node = map(graph.name, ("turn", "going", "node"))

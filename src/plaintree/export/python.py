@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from zoneinfo import ZoneInfo
 
 from plaintree.export import readers
-from plaintree.export.build import Results, title_of
+from plaintree.export.build import statement_of, title_of
 from plaintree.export.expression import (
     Arithmetic,
     Call,
@@ -29,7 +29,7 @@ from plaintree.export.expression import (
 )
 from plaintree.model import dates
 from plaintree.model.columns import Column
-from plaintree.model.conditions import Levels, Range, branch, condition_text
+from plaintree.model.conditions import Levels, Range, condition_text
 from plaintree.model.fitted import Model
 
 #: Each import, by the module and the names that it may bring.
@@ -45,7 +45,7 @@ _INDENT = "    "
 
 def to_python(model: Model) -> str:
     """The source of a module that defines `predict(row: dict) -> float`."""
-    *steps, prediction = variables_of([Results(model).prediction])
+    *steps, prediction = variables_of([statement_of(model).prediction])
     printer = _Printer(identifiers(steps, _RESERVED))
     body = [line for variable in steps for line in printer.assignment(variable)]
     body += printer.returned(prediction)
@@ -176,7 +176,7 @@ class _Printer:
                 continue
             column = tree.columns[tree.column.item(index)]
             right = column.splits_by_set  # That side names its levels, rather than excluding them.
-            condition = branch(tree, index, right)
+            condition = tree.branch(index, right)
             note = f"  # {condition_text(condition)}" if column.ordered else ""
             yield f"{indent}if {self._test(Meets(walk.inputs[tree.column.item(index)], condition))}:{note}"
             waiting += [(left + (not right), indent), (left + right, indent + _INDENT)]

@@ -15,7 +15,7 @@ from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.records import FINISHED_NODE, PINNED
 from plaintree.fit.grow.rows import Rows
 from plaintree.fit.pruning import pruning_order
-from plaintree.model.tree import Tree
+from plaintree.tree.model import Tree
 
 if TYPE_CHECKING:
     from plaintree.fit.linear.moments import Moments

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from plaintree.model.scorecard import Link
+from plaintree.model.links import IDENTITY, LOG, LOGIT, Link
 from plaintree.model.settings import Settings
 from plaintree.runtime.jit import Record, routine
 
@@ -28,7 +28,7 @@ class Loss(ABC):
     code: ClassVar[int]
     metric: ClassVar[str]  # the name of `error`
     score_name: ClassVar[str] = "D²"  # the name of the share of a constant's loss that a model removes
-    link: ClassVar[Link] = "identity"
+    link: ClassVar[Link] = IDENTITY
     from_sums: ClassVar[bool] = True  # whether a node's weight and sum of targets decide its value and its splits
     counts_events: ClassVar[bool] = False  # whether a target times its weight is a number of events
     floor: ClassVar[float] = -math.inf  # no target or prediction is below it
@@ -97,7 +97,7 @@ class Tweedie(Deviance):
 
     code = TWEEDIE
     metric = "deviance"
-    link = "log"
+    link = LOG
     floor = 0.0
     domain = "targets of zero or more"
     scores = ("deviance", "deviance_explained", "actual_to_expected")
@@ -147,7 +147,7 @@ class LogLoss(Deviance):
 
     code = SQUARED  # Kernels only summarise its rows, which they do as for squared error.
     metric = "log loss"
-    link = "logit"
+    link = LOGIT
     floor, ceiling = 0.0, 1.0
     domain = "two labels"
     scores = ("auc", "brier")

@@ -19,11 +19,11 @@ from plaintree.fit.tune.folds import possible_copies
 from plaintree.model.columns import Column
 from plaintree.model.fitted import Fitted, Model, RoleColumns
 from plaintree.model.settings import Settings
-from plaintree.model.tree import Tree
 from plaintree.runtime.threads import thread_count
 from plaintree.table.examples import Examples, Given, read_examples
 from plaintree.table.frames import Frame, as_frame
 from plaintree.table.survey import Survey
+from plaintree.tree.model import Tree
 
 #: Gives the training rows, coded by a model's target and columns, and the plan of plain growth for them.
 Coder = Callable[[Column, tuple[Column, ...]], tuple[Source, Plan]]
@@ -104,7 +104,7 @@ def check_targets(examples: Examples, settings: Settings) -> None:
 def plain_plan(columns: tuple[Column, ...], target: Column, units: Units, n_rows: int, settings: Settings) -> Plan:
     """Growth within the user's limits and nothing more, once the settings are known to suit the data."""
     loss = loss_of(settings, bool(target.levels))
-    if loss.link == "log" and not units.highest:
+    if loss.link.scales and not units.highest:
         raise PlaintreeError(
             f"criterion={settings.criterion!r} needs a target above zero, but {target.name!r} has only zeros. "
             "Correct the target, or use another criterion."

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from plaintree.model.tree import Tree
 from plaintree.runtime.jit import kernel
+from plaintree.tree.model import Tree
 
 
 def pruning_order(tree: Tree, scores: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -28,16 +28,17 @@ from plaintree.fit.tune.targets import Targets
 from plaintree.fit.tune.trees import Trees
 from plaintree.fit.tune.tuner import tuned
 from plaintree.model.columns import Column
-from plaintree.model.fitted import Fitted, Model, Predictor
-from plaintree.model.scorecard import Scorecard
+from plaintree.model.fitted import Fitted, Model
+from plaintree.model.predictor import Predictor
 from plaintree.model.settings import FEWEST_ROWS
-from plaintree.model.tree import Tree
 from plaintree.model.tuning import Later, Size
 from plaintree.runtime.threads import thread_count
+from plaintree.scorecard.model import Scorecard
 from plaintree.table.encoded import Encoded, Table
 from plaintree.table.examples import Examples, Given, examples_for
 from plaintree.table.frames import as_frame
 from plaintree.text import counted, plural
+from plaintree.tree.model import Tree
 
 Figures = TypeVar("Figures", Size, Later)
 
@@ -140,13 +141,12 @@ def fewest_rows(model: Model) -> int:
 
     A fraction limits how small a segment is grown. One that has since shrunk below it can still be valued.
     """
-    asked, predictor = model.settings.min_samples_leaf, model.predictor
+    asked = model.settings.min_samples_leaf
     if asked is None:
         return model.tuning.min_samples_leaf if model.tuning else 1
     if isinstance(asked, Integral):
         return int(asked)
-    n_rows = predictor.n_rows.item(0) if isinstance(predictor, Tree) else predictor.n_rows
-    return min(FEWEST_ROWS, model.settings.fewest_rows(n_rows))
+    return min(FEWEST_ROWS, model.settings.fewest_rows(model.predictor.training_rows))
 
 
 def kept_text(model: Model) -> str | None:
@@ -195,13 +195,13 @@ class _OneShape:
 
     def grow(self, rows: Rows, share: float, size: int | None, progress: Progress | None) -> Path:
         is_fold = share < 1
-        if is_fold and isinstance(self.old, Scorecard) and self.old.link == "identity":
+        if is_fold and isinstance(self.old, Scorecard) and not self.old.link.multiplies:
             rows = rows.sample(_ENOUGH_FOR_LINES)
         # A fold is to keep the old values that the final model keeps, though it has fewer rows.
         plan = self.grown.plan.but(min_rows=max(math.floor(self.grown.plan.min_rows * share), 1))
         if isinstance(self.old, Tree):
             return RefittedTree.of(self.old, rows, plan, tuned=True)
-        return _RefittedLines.of(self.old, rows, plan)
+        return _RefittedLines.of(cast(Scorecard, self.old), rows, plan)
 
     def rival(self, best_size: int) -> None:
         return None

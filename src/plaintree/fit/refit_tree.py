@@ -9,12 +9,12 @@ from plaintree.fit.draft import Draft
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.rows import Rows
 from plaintree.fit.restate import restated
-from plaintree.fit.rounding import rounded_values, to_steps
+from plaintree.fit.rounding import rounded_values
 from plaintree.fit.shrinkage import shrunk_values
 from plaintree.fit.tune.held import HeldRows
 from plaintree.fit.tune.trees import finished, never_certain, shrunk
-from plaintree.model.tree import Formulas, Tree
-from plaintree.table.routing import router_of
+from plaintree.model.rounding import to_steps
+from plaintree.tree.model import Formulas, Tree
 
 #: A mean that is rounded to this many times `spread / rows` no longer tells what one of its rows added.
 _HIDING = 3.0
@@ -50,10 +50,10 @@ class RefittedTree:
 
     def losses(self, held: HeldRows, sizes: np.ndarray, shrinkages: np.ndarray) -> np.ndarray:
         draft, old = self.draft, self.old
-        leaves = router_of(old).leaves(held.table)
+        leaves = old.router.leaves(held.table)
         if old.formulas is not None:
             trees = (_with_old_formulas(draft.estimated(each), old, draft.plan) for each in shrinkages.tolist())
-            return np.array([[held.loss(router_of(tree).predictions(held.table, leaves)) for tree in trees]])
+            return np.array([[held.loss(tree.router.predictions(held.table, leaves)) for tree in trees]])
         scarce = draft.tree.n_rows < draft.plan.min_rows
         values = np.where(scarce, old.value, shrunk_values(draft.tree, draft.plan, shrinkages).T)
         return np.array([[held.loss(each[leaves]) for each in values]])

@@ -34,7 +34,7 @@ from plaintree.model.settings import Settings
 from plaintree.runtime.jit import on_first_compile
 from plaintree.runtime.threads import thread_count
 from plaintree.table.encoded import Table
-from plaintree.table.routing import Router
+from plaintree.tree.routing import Router
 
 #: A table of more cells than this is likely to need the kernels of the rounds.
 _MANY_CELLS = MOST_CELLS // 2

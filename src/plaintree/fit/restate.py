@@ -11,7 +11,7 @@ from plaintree.fit.grow.records import GAPS_LEFT, GAPS_RIGHT, Grown, join_nodes
 from plaintree.fit.grow.rows import Rows
 from plaintree.fit.linear.moments import Measurer, Moments
 from plaintree.fit.linear.select import squares_left
-from plaintree.model.tree import Tree
+from plaintree.tree.model import Tree
 
 
 def restated(tree: Tree, rows: Rows, plan: Plan) -> Draft:

@@ -6,7 +6,8 @@ import numpy as np
 
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.shrinkage import standard_errors
-from plaintree.model.tree import Tree
+from plaintree.model.rounding import to_steps
+from plaintree.tree.model import Tree
 
 #: A value's last digit is at most this share of its standard error,
 _OF_ERROR = 0.2
@@ -14,8 +15,6 @@ _OF_ERROR = 0.2
 _OF_VALUE = 0.005
 #: but near zero, no less than this share of the standard error.
 _FINEST = 1e-4
-#: Powers of ten up to this one are exact in float64.
-_EXACT_POWER = 22
 
 
 def rounded_values(tree: Tree, plan: Plan) -> Tree:
@@ -29,15 +28,3 @@ def rounded_values(tree: Tree, plan: Plan) -> Tree:
     if plan.directions.any() and steps.any():  # Only one step for all keeps the values in order.
         steps[:] = steps[steps > 0].min()
     return replace(tree, value=to_steps(tree.value, steps), plain=plain)
-
-
-def to_steps(values: np.ndarray, steps: np.ndarray, rounding: np.ufunc = np.rint) -> np.ndarray:
-    """Each value as a multiple of the largest power of ten that is at most its step; as it is, for a step of 0."""
-    is_rounded = steps > np.abs(values) * 1e-15
-    exponents = np.floor(np.log10(np.where(is_rounded, steps, 1.0))).clip(-300, 300)
-    up, down = 10.0 ** np.maximum(-exponents, 0), 10.0 ** np.maximum(exponents, 0)
-    wholes = rounding(values * up / down)
-    rounded = wholes / up * down
-    for place in np.flatnonzero(np.abs(exponents) > _EXACT_POWER).tolist():
-        rounded[place] = float(f"{wholes[place]:.0f}e{exponents[place]:.0f}")
-    return np.where(is_rounded, rounded + 0.0, values)

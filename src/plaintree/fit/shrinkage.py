@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from plaintree.fit.grow.plan import Plan
-from plaintree.model.tree import Tree
 from plaintree.runtime.jit import greater, kernel, lesser
+from plaintree.tree.model import Tree
 
 #: A node of at least this many rows knows its own mean well enough to stay near it, whatever its parent's is.
 _ENOUGH_ROWS = 20
@@ -25,7 +25,7 @@ def shrunk_values(tree: Tree, plan: Plan, shrinkages: np.ndarray) -> np.ndarray:
     where the evidence is `left rows * right rows / rows`. A split that parts off one row has little.
     """
     parents, own = tree.parent, _own_values(tree, plan)
-    by_ratio = plan.loss.link == "log"  # Shrinking ratios keeps every value positive.
+    by_ratio = plan.loss.link.scales  # Shrinking ratios keeps every value positive.
     steps = own - own[parents]
     if by_ratio:
         steps = np.divide(steps, own[parents], out=np.zeros(len(tree)), where=own[parents] > 0)
@@ -62,7 +62,7 @@ def near_own_means(tree: Tree, values: np.ndarray, plan: Plan, also: np.ndarray 
 
 def balanced(tree: Tree, plan: Plan) -> Tree:
     """For rates and costs, scale the values so that the predictions add up to the targets, as plain means do."""
-    if not (plan.loss.link == "log" or plan.evidence_per_weight) or not plan.loss.from_sums or tree.plain.min() < 0:
+    if not (plan.loss.link.scales or plan.evidence_per_weight) or not plan.loss.from_sums or tree.plain.min() < 0:
         return tree
     shares, values = tree.weight[tree.leaves] / tree.weight[0], tree.value
     for remaining in reversed(range(_BALANCING_ROUNDS)):

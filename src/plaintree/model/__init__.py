@@ -1,1 +1,1 @@
-"""What a fitted model is: its columns, settings, tree or scorecard, conditions and file."""
+"""What a fitted model of any kind is: its columns, settings, link, conditions, intervals and file."""

@@ -5,15 +5,11 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 from plaintree.model import dates
 from plaintree.model.columns import Column
-from plaintree.model.tree import Tree
+from plaintree.model.rounding import shifted, to_digits
 from plaintree.text import counted, exact_text, printable
-
-if TYPE_CHECKING:
-    from plaintree.model.fitted import Model
 
 #: Sizes between these powers of ten are written out, and others take an exponent.
 _PLAIN_POWERS = range(-7, 16)
@@ -40,18 +36,6 @@ def number_text(number: float, marks: bool = True) -> str:
     if "e" not in text:
         return format(float(number) + 0.0, ",").removesuffix(".0") if marks else text
     return format(Decimal(text), "f") if Decimal(text).adjusted() in _PLAIN_POWERS else text
-
-
-def shifted(number: float, places: int) -> float:
-    """`number` with its decimal point moved right, which adds no stray digits as a product would."""
-    return float(Decimal(exact_text(number)).scaleb(places))
-
-
-def to_digits(number: float, digits: int, scale: float) -> float:
-    """`number`, rounded where `scale` has its last of so many significant digits."""
-    if not scale or not math.isfinite(scale):
-        return float(number)
-    return round(float(number), digits - 1 - math.floor(math.log10(abs(scale))))
 
 
 def share_text(share: float) -> str:
@@ -123,18 +107,6 @@ class Amounts:
     exposed: bool = False  # whether values are rates, and weights exposure
     counts_events: bool = False
 
-    @staticmethod
-    def of(model: "Model") -> "Amounts":
-        predictor, probability = model.predictor, model.positive is not None
-        return Amounts(
-            unit=Unit(after="%") if probability else Unit.of(model.target),
-            probability=probability,
-            spread=predictor.spread.item(0) if isinstance(predictor, Tree) else predictor.spread,
-            stored_as_printed=model.tuning is not None and isinstance(predictor, Tree),
-            exposed=model.exposure is not None,
-            counts_events=model.settings.criterion == "poisson" and not Unit.of(model.target).before,
-        )
-
     def exact(self, value: float) -> str:
         return self.unit.text(shifted(value, 2) if self.probability else value)
 
@@ -185,11 +157,3 @@ class Amounts:
         if self.counts_events:
             return f"{rows}, {number_text(total)} event{'' if total == 1 else 's'}, exposure {number_text(exposure)}"
         return f"{rows}, total {self.unit.text(total)}, exposure {number_text(exposure)}"
-
-
-def target_text(model: "Model") -> str:
-    """What a prediction is of."""
-    name = name_text(model.target)
-    if model.positive is not None:
-        return f"the probability that {name} = {model.target.show(1)}"
-    return f"{name} per unit of {name_text(model.exposure)}" if model.exposure else name

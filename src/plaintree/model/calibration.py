@@ -12,6 +12,9 @@ from plaintree.model.columns import UNSEEN, Column
 from plaintree.model.conditions import Condition, Levels, Range
 from plaintree.text import counted
 
+#: The share of new targets that an interval is to hold, unless the user asks for another.
+COVERAGE = 0.9
+
 
 @dataclass(frozen=True, eq=False)
 class Widening:

@@ -7,7 +7,7 @@ for the row at hand, if that has a gap or an unseen level.
 
 import math
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from types import MappingProxyType
 from typing import Literal, NamedTuple
@@ -15,7 +15,6 @@ from typing import Literal, NamedTuple
 from plaintree.model import level_sets
 from plaintree.model.amounts import name_text, value_text
 from plaintree.model.columns import Column, Level
-from plaintree.model.tree import Tree
 
 #: By column name, where the row at hand has a gap or a level that training did not keep.
 Unusual = Mapping[str, Literal["missing", "other"]]
@@ -109,42 +108,6 @@ class Levels:
 Condition = Range | Levels
 
 
-def branch(tree: Tree, index: int, right: bool) -> Condition:
-    """What it takes to go to one side of the split at `index`."""
-    column, threshold = tree.columns[tree.column.item(index)], tree.threshold.item(index)
-    missing = tree.missing_right.item(index) == right
-    if column.splits_by_set:
-        return Levels(column, frozenset(tree.level_set(index).tolist()), not right, missing)
-    return Range(column, threshold, math.inf, missing) if right else Range(column, -math.inf, threshold, missing)
-
-
-class Branch(NamedTuple):
-    """One side of a split, for the rows that reach the split."""
-
-    test: Condition  # the split's own
-    met: Condition  # merged with what the path above asks of that column
-    sibling: Condition  # likewise for the other side
-
-    @staticmethod
-    def pair(tree: Tree, index: int, above: Mapping[str, Condition]) -> tuple["Branch", "Branch"]:
-        """The left and right branches of the split at `index`, to which the conditions `above` lead."""
-        left_test = left = branch(tree, index, False)
-        right_test = right = branch(tree, index, True)
-        if (earlier := above.get(left.column.name)) is not None:
-            left, right = earlier & left, earlier & right  # type: ignore[operator]
-        return Branch(left_test, left, right), Branch(right_test, right, left)
-
-    def phrase(self, most_levels: int | None = None, unusual: Unusual = USUAL) -> "Phrase":
-        """It leaves out the levels and gaps that cannot get this far."""
-        if isinstance(self.met, Levels) and isinstance(self.sibling, Levels):
-            return _set_phrase(self.met, self.sibling, most_levels, unusual)
-        test = self.test if self.test.missing == self.met.missing else replace(self.test, missing=self.met.missing)
-        return phrase(test, most_levels, unusual)
-
-    def text(self, most_levels: int | None = None, unusual: Unusual = USUAL) -> str:
-        return self.phrase(most_levels, unusual).text()
-
-
 class Phrase(NamedTuple):
     """A condition in words."""
 
@@ -165,7 +128,7 @@ _NEVER = Phrase("never")
 def phrase(condition: Condition, most_levels: int | None = None, unusual: Unusual = USUAL) -> Phrase:
     """A set lists up to `most_levels`, and counts the rest."""
     if isinstance(condition, Levels):
-        return _set_phrase(condition, ~condition, most_levels, unusual)
+        return set_phrase(condition, ~condition, most_levels, unusual)
     return _range_phrase(condition, unusual)
 
 
@@ -208,7 +171,7 @@ def _range_phrase(condition: Range, unusual: Unusual) -> Phrase:
     return Phrase(f"{value_text(column, low)} <= {name} < {value_text(column, high)}", alternatives)
 
 
-def _set_phrase(condition: Levels, rest: Levels, most_levels: int | None, unusual: Unusual) -> Phrase:
+def set_phrase(condition: Levels, rest: Levels, most_levels: int | None, unusual: Unusual) -> Phrase:
     """By the levels that meet `condition`, unless it is shorter to exclude those that meet `rest`."""
     column = condition.column
     name, alternatives = name_text(column), _alternatives(condition, unusual)

@@ -5,14 +5,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from plaintree.errors import PlaintreeError
+from plaintree.model.amounts import Amounts, Unit, name_text
 from plaintree.model.calibration import Calibration
 from plaintree.model.columns import Column, Level, inputs_behind
-from plaintree.model.scorecard import Scorecard
+from plaintree.model.predictor import Predictor
 from plaintree.model.settings import Settings
-from plaintree.model.tree import Tree
 from plaintree.model.tuning import Tuning
-
-Predictor = Tree | Scorecard
 
 
 @dataclass(frozen=True)
@@ -89,19 +87,18 @@ class Model:
         """The label whose probability is predicted; None for a numeric target."""
         return self.target.levels[1] if self.target.levels else None
 
-    @property
-    def tree(self) -> Tree:
-        """The predictor, for work that only a tree allows."""
-        if not isinstance(self.predictor, Tree):
-            raise PlaintreeError("This needs a tree, with its nodes and rules, but the model is a scorecard of lines.")
-        return self.predictor
-
-    @property
-    def scorecard(self) -> Scorecard:
-        """The predictor, for work that only a scorecard allows."""
-        if not isinstance(self.predictor, Scorecard):
-            raise PlaintreeError("This needs a scorecard, with its lines, but the model is a tree.")
-        return self.predictor
+    @cached_property
+    def amounts(self) -> Amounts:
+        """How its target is written."""
+        probability, unit = self.positive is not None, Unit.of(self.target)
+        return Amounts(
+            unit=Unit(after="%") if probability else unit,
+            probability=probability,
+            spread=self.predictor.training_spread,
+            stored_as_printed=self.tuning is not None and self.predictor.stores_predictions,
+            exposed=self.exposure is not None,
+            counts_events=self.settings.criterion == "poisson" and not unit.before,
+        )
 
     @property
     def calibrated(self) -> Calibration:
@@ -117,3 +114,11 @@ class Model:
                 "Fit it with tuning on, and on more than one row."
             )
         return self.calibration
+
+
+def target_text(model: Model) -> str:
+    """What a prediction is of."""
+    name = name_text(model.target)
+    if model.positive is not None:
+        return f"the probability that {name} = {model.target.show(1)}"
+    return f"{name} per unit of {name_text(model.exposure)}" if model.exposure else name

@@ -4,12 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from plaintree.errors import PlaintreeError, suggestion
 from plaintree.model.columns import Kind
+from plaintree.model.kinds import MODEL_KINDS, foreign_parameters
 
 DEEPEST = 50
 MOST_TERMS = 20
@@ -18,11 +19,6 @@ MOST_LINES = 256
 #: The default fewest rows of a tuned model, so that none of its numbers is one row's target.
 FEWEST_ROWS = 5
 CRITERIA = ("squared_error", "absolute_error", "quantile", "poisson", "gamma", "tweedie")
-#: The parameters that only one kind of model takes.
-OWN_PARAMETERS = {
-    "tree": ("max_leaf_nodes", "tune", "category_splits", "leaf_model", "max_terms", "quantile", "splits"),
-    "scorecard": ("max_lines", "slopes"),
-}
 KINDS: dict[str, Kind] = {
     "numeric": "numeric",
     "N": "numeric",
@@ -55,23 +51,23 @@ class Settings:
     splits: Any = None
     round_to: Any = None
     date_parts: bool = True
-    model: Literal["tree", "scorecard"] = "tree"
+    model: str = "tree"  # one of the `MODEL_KINDS`
     max_lines: int | None = None
     slopes: bool = True
 
     def __post_init__(self) -> None:
         if hasattr(self.random_state, "randint"):  # A RandomState. To name that class would import all of np.random.
             self._set("random_state", int(self.random_state.randint(2**31)))
+        self._one_of("model", tuple(MODEL_KINDS))
         self._whole("max_leaf_nodes", 1)
         self._whole("max_lines", 0, MOST_LINES)
-        self._whole("max_depth", 1 if self.model == "scorecard" else 0, DEEPEST)
+        self._whole("max_depth", MODEL_KINDS[self.model].least_depth, DEEPEST)
         self._whole("max_terms", 1, MOST_TERMS, optional=False)
         self._whole("random_state", 0, 2**63 - 1)
         self._whole("n_jobs", -(2**31))
         if self.n_jobs == 0:
             raise PlaintreeError("n_jobs must not be 0. Give a number of threads, or -1 for every core.")
         self._check_fewest_rows()
-        self._one_of("model", ("tree", "scorecard"))
         self._one_of("category_splits", ("subset", "one"))
         self._one_of("leaf_model", ("constant", "linear"))
         for name in ("tune", "slopes", "date_parts"):
@@ -133,10 +129,9 @@ class Settings:
             )
 
     def _check_model(self) -> None:
-        other = "scorecard" if self.model == "tree" else "tree"
-        for name in OWN_PARAMETERS[other]:
+        for name, owner in foreign_parameters(self.model).items():
             if self._is_set(name):
-                raise PlaintreeError(f"{name} belongs to a {other}, not a {self.model}. Leave it out.")
+                raise PlaintreeError(f"{name} belongs to a {owner}, not a {self.model}. Leave it out.")
 
     def _is_set(self, name: str) -> bool:
         return bool(getattr(self, name) != getattr(Settings, name))

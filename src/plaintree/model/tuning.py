@@ -1,7 +1,7 @@
 """What validation found, as a fitted model keeps it."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any
 
 from plaintree.text import plural
 
@@ -53,7 +53,7 @@ class Tuning:
     min_samples_leaf: int
     searched: bool  # whether splits beyond the greedy ones were used
     score_name: str = "R²"
-    unit: Literal["leaf", "line"] = "leaf"  # what a size counts
+    unit: str = "leaf"  # what a size counts
     later: Later | None = None
     extreme: Extreme | None = None
     why_constant: str | None = None  # a sentence, where the model predicts one value for every row

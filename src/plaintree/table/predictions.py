@@ -3,28 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from plaintree.model.columns import inputs_behind
 from plaintree.model.dates import part_value
-from plaintree.model.fitted import Model, Predictor
-from plaintree.model.tree import Tree
+from plaintree.model.fitted import Model
+from plaintree.model.predictor import Predictor
 from plaintree.table.encode import encode_columns
 from plaintree.table.encoded import Table
 from plaintree.table.frames import as_frame, is_column
-from plaintree.table.lines import scorecard_predictions
-from plaintree.table.routing import router_of
 from plaintree.text import counted
-
-
-class Routed(NamedTuple):
-    """What a predictor finds for some encoded rows."""
-
-    values: np.ndarray
-    leaves: np.ndarray  # the index of each row's leaf; empty for a scorecard
-    has_nan: np.ndarray | None = None  # marks the columns of floats that have gaps, where that was found on the way
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,17 +57,8 @@ class Predictions:
 
 
 def predict(model: Model, X: Any, threads: int = 1) -> Predictions:
-    only_compares = isinstance(model.predictor, Tree) and model.predictor.formulas is None
-    table = encode_rows(model, X, threads, keep_singles=only_compares)
-    return Predictions(model, table, *predict_encoded(model.predictor, table, threads))
-
-
-def predict_encoded(predictor: Predictor, table: Table, threads: int = 1) -> Routed:
-    if not isinstance(predictor, Tree):
-        return Routed(scorecard_predictions(predictor, table, threads), np.empty(0, np.int32))
-    router = router_of(predictor)
-    leaves, has_nan = router.route(table, threads)
-    return Routed(router.predictions(table, leaves), leaves, has_nan)
+    table = encode_rows(model, X, threads, keep_singles=model.predictor.is_lookup)
+    return Predictions(model, table, *model.predictor.predict(table, threads))
 
 
 def encode_rows(model: Model, X: Any, threads: int = 1, keep_singles: bool = False) -> Table:

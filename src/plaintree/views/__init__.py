@@ -1,0 +1,1 @@
+"""A model as text, as a picture and as a report."""

@@ -9,15 +9,15 @@ import numpy as np
 from plaintree.errors import PlaintreeError
 from plaintree.explain.figures import Figure
 from plaintree.explain.scores import Scores
-from plaintree.explain.segments import Segment, Segments, segments
-from plaintree.model.amounts import Amounts, share_text, to_digits
+from plaintree.explain.segments.table import Segment, Segments, segments
+from plaintree.model.amounts import share_text
 from plaintree.model.fitted import Model
-from plaintree.model.tree import Tree
+from plaintree.model.rounding import to_digits
 from plaintree.table.examples import Given
 from plaintree.table.frames import as_frame
 from plaintree.table.outcomes import read_outcomes
 from plaintree.table.predictions import predict
-from plaintree.views.findings import error_text, training_rows
+from plaintree.views.findings import error_text
 
 _CELLS = 30
 #: An average of fewer rows would come close to giving away one row's target.
@@ -64,7 +64,7 @@ def assess(model: Model, X: Any, given: Given) -> Assessment:
     else:
         agreement = grid(outcomes.y, predicted)
     found = segments(model, frame, given)
-    is_training = scores.n_rows == training_rows(model) and found.stability < _UNCHANGED
+    is_training = scores.n_rows == model.predictor.training_rows and found.stability < _UNCHANGED
     sentences = found.summary() if scores.n_rows >= _FEWEST_AVERAGED else []
     return Assessment(scores.n_rows, is_training, figures, agreement, sentences, _segment_rows(found), len(found.rows))
 
@@ -111,20 +111,19 @@ def _figure_text(model: Model, figure: Figure) -> str:
 
 def _segment_rows(found: Segments) -> list[SegmentRow]:
     """Those that moved, and then the largest."""
-    amounts = Amounts.of(found.model)
+    amounts = found.model.amounts
 
     def about(value: float | None) -> str:
         if value is None or not math.isfinite(value):
             return "" if value is None else "any"
         return amounts.exact(to_digits(value, 3, min(abs(value), 10 * amounts.spread or math.inf)))
 
-    rows, predictor = [], found.model.predictor
-    is_one_value = isinstance(predictor, Tree) and predictor.formulas is None
+    rows = []
     partial = [each for each in found.rows if each.training_share < 1]  # A slope may apply to every row.
     for each in sorted(partial, key=lambda each: (not (each.share_moved or each.value_moved), -each.share)):
         is_told = each.rows >= _FEWEST_AVERAGED
         actual = (about(each.actual), f"{about(each.low)} to {about(each.high)}") if is_told else ("", "")
-        predicted = about(each.predicted) if is_told or is_one_value else ""
+        predicted = about(each.predicted) if is_told or found.model.predictor.is_lookup else ""
         rows.append(SegmentRow(each, share_text(each.share), share_text(each.training_share), predicted, *actual))
         if len(rows) == _MOST_SEGMENTS:
             break

@@ -9,6 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 
+from plaintree.errors import PlaintreeError
+from plaintree.model.fitted import Model
+from plaintree.views.view import view_of
+
 INK, MUTED, EDGE = "#1c2430", "#5f6b7a", "#ccd3dc"
 SIZE, TITLE_SIZE, LINE, MARGIN = 9.0, 14.0, 11.0, 22.0
 #: Fitting letters to pixels can widen a line by this much.
@@ -79,3 +83,10 @@ def _font(weight: str, size: float) -> FontProperties:
     installed = {font.name for font in fontManager.ttflist}
     family = ["DejaVu Sans", *(name for name in _FALLBACKS if name in installed), "sans-serif"]
     return FontProperties(family=family, weight=weight, size=size)
+
+
+def picture(model: Model, format: str) -> bytes:
+    """The plot as an "svg" or a "png" file."""
+    if format not in ("svg", "png"):
+        raise PlaintreeError(f"A picture is 'svg' or 'png', not {format!r}.")
+    return saved(view_of(model).plot(), format, 160)

@@ -6,22 +6,15 @@ import numpy as np
 
 from plaintree.explain.importance import importances, leak_text
 from plaintree.fit.losses import loss_of
-from plaintree.model.amounts import Amounts, name_text, number_text, share_text, target_text, to_digits
-from plaintree.model.columns import Column, inputs_behind
-from plaintree.model.fitted import Model
-from plaintree.model.lines import lines_of
-from plaintree.model.rules import rule_of
-from plaintree.model.tree import Tree
+from plaintree.model.amounts import name_text, number_text, share_text
+from plaintree.model.columns import Column
+from plaintree.model.fitted import Model, target_text
+from plaintree.model.rounding import to_digits
 from plaintree.model.tuning import Tuning
 from plaintree.text import counted, listed, printable
 
 #: Columns are named as drivers until they hold this share of the importance, or are this many.
 _MOST_EXPLAINED, _MOST_DRIVERS = 0.9, 3
-#: The highest and lowest groups each hold at least this share of the rows, so that neither is a curiosity.
-_LEAST_GROUP = 0.05
-_LEVELS_IN_A_SENTENCE = 4
-#: A tree of more leaves no longer fits on a page.
-MOST_READABLE_LEAVES = 64
 #: The metrics that are in the target's own unit.
 _IN_TARGET_UNITS = ("RMSE", "MAE", "pinball loss")
 
@@ -33,19 +26,9 @@ class Driver(NamedTuple):
 
 def drivers(model: Model) -> list[Driver]:
     """The inputs that the model reads, the most important first."""
-    shares, used = importances(model.predictor), inputs_behind(model.columns, model.predictor.used)
+    shares, used = importances(model.predictor), model.used_inputs
     found = [Driver(model.columns[place], shares.item(place)) for place in used]
     return sorted(found, key=lambda driver: -driver.share)
-
-
-def size_text(model: Model) -> str:
-    if isinstance(tree := model.predictor, Tree):
-        return f"{counted(len(tree.leaves), 'leaf')}, depth {tree.depth}"
-    return counted(len(model.scorecard.lines), "line")
-
-
-def training_rows(model: Model) -> int:
-    return model.predictor.n_rows.item(0) if isinstance(model.predictor, Tree) else model.predictor.n_rows
 
 
 def subject_text(model: Model) -> str:
@@ -57,9 +40,8 @@ def subject_text(model: Model) -> str:
 def what_drives(model: Model) -> list[str]:
     ranked = drivers(model)
     if not ranked:
-        value = _constant_of(model)
         why = model.tuning and model.tuning.why_constant
-        return [f"It predicts {Amounts.of(model).value(value)} for every row.", *([why] if why else [])]
+        return [f"It predicts {model.amounts.value(model.predictor.constant)} for every row.", *([why] if why else [])]
     before = np.cumsum([0, *(driver.share for driver in ranked)])
     first, *others = (
         driver for driver, held in zip(ranked[:_MOST_DRIVERS], before, strict=False) if held < _MOST_EXPLAINED
@@ -89,44 +71,6 @@ def how_it_holds(model: Model) -> list[str]:
     return sentences
 
 
-def extremes(model: Model) -> list[str]:
-    """The highest and lowest groups of a tree, or the steps of a scorecard that move a prediction most."""
-    return _extreme_groups(model) if isinstance(model.predictor, Tree) else _largest_steps(model)
-
-
-def _extreme_groups(model: Model) -> list[str]:
-    tree = model.tree
-    groups = np.flatnonzero(tree.n_rows >= _LEAST_GROUP * tree.n_rows[0])[1:]
-    if len(groups) < 2:
-        groups = tree.leaves
-    if np.ptp(values := tree.value[groups]) == 0:
-        return []
-    rules = {
-        "Highest": rule_of(model, groups.item(values.argmax())),
-        "Lowest": rule_of(model, groups.item(values.argmin())),
-    }
-    return [
-        f"{word}: {rule.amounts.value(rule.value)} where {rule.premise(_LEVELS_IN_A_SENTENCE)} "
-        f"({share_text(rule.n_rows / tree.n_rows[0])} of rows)."
-        for word, rule in rules.items()
-    ]
-
-
-def _largest_steps(model: Model) -> list[str]:
-    card = model.scorecard
-    steps = [line for line in lines_of(model) if line.conditions and not line.ramp]
-    steps = [line for line in steps if line.n_rows >= _LEAST_GROUP * card.n_rows] or steps
-    steps.sort(key=lambda line: line.number)
-    neutral = float(card.link != "identity")
-    largest = [("Up", line) for line in steps[-1:] if line.number > neutral]
-    largest += [("Down", line) for line in steps[:1] if line.number < neutral]
-    return [
-        f"{word}: {'odds ' * (card.link == 'logit')}{line.number_text} where {line.premise(_LEVELS_IN_A_SENTENCE)} "
-        f"({share_text(line.n_rows / card.n_rows)} of rows)."
-        for word, line in largest
-    ]
-
-
 def extreme_row(model: Model, place: str | None = None) -> list[str]:
     """`place` says where the row stands in a file."""
     if not (extreme := model.tuning and model.tuning.extreme):
@@ -138,7 +82,7 @@ def extreme_row(model: Model, place: str | None = None) -> list[str]:
 def error_text(model: Model, metric: str, error: float) -> str:
     """An error, in the target's unit where it has that."""
     if metric in _IN_TARGET_UNITS:
-        return Amounts.of(model).distance(to_digits(error, 3, error))
+        return model.amounts.distance(to_digits(error, 3, error))
     return number_text(to_digits(error, 4, error))
 
 
@@ -153,10 +97,3 @@ def _standing(model: Model, tuning: Tuning, error: float, score: float) -> str:
     if tuning.metric in ("RMSE", "MAE"):
         return f"it is typically off by {error_text(model, tuning.metric, error)} ({tuning.metric}), and {explains}"
     return f"it {explains}"
-
-
-def _constant_of(model: Model) -> float:
-    if isinstance(card := model.predictor, Tree):
-        return card.value.item(0)
-    value = card.base / (1 + card.base) if card.link == "logit" else card.base
-    return min(max(value, card.floor), card.ceiling)

@@ -1,6 +1,5 @@
 """One self-contained page about a model. Its template, style and scripts are in `page/`."""
 
-import base64
 import html
 from functools import cache
 from typing import Any, NamedTuple
@@ -12,19 +11,16 @@ from plaintree.errors import PlaintreeError
 from plaintree.explain.figures import Figure
 from plaintree.fit.losses import loss_of
 from plaintree.model.amounts import name_text, share_text
+from plaintree.model.calibration import COVERAGE
 from plaintree.model.fitted import Model
-from plaintree.model.lines import lines_of
-from plaintree.model.tree import Tree
 from plaintree.model.tuning import Later, Size, Tuning
 from plaintree.table.examples import Given
-from plaintree.text import MOST_PRINTED, counted, plural, printable
+from plaintree.text import counted, plural, printable
 from plaintree.views import findings
 from plaintree.views.assessment import assess
-from plaintree.views.effects import COLOURS, effects_of
 from plaintree.views.summary import model_summary
+from plaintree.views.view import view_of
 
-#: A notebook saves each display in its file, so a larger tree is shown there as a picture.
-NOTEBOOK_NODES = 10_000
 #: The key among the scores of each name that validation uses.
 _SCORE_KEYS = {
     "RMSE": "rmse",
@@ -58,7 +54,8 @@ def to_html(
     """The report. Given data, which `rows` names, it also has their scores and segments."""
     if (X is None) != (y is None):
         raise PlaintreeError("The report compares predictions with targets. Give both X and y, or neither.")
-    summary, scores = model_summary(model), _validated(model, model.tuning) if model.tuning else []
+    view = view_of(model)
+    summary, scores = model_summary(model, view), _validated(model, model.tuning) if model.tuning else []
     assessment = None if X is None else assess(model, X, Given(y, sample_weight, exposure))
     if assessment:
         rows = printable(rows or ("the training rows" if assessment.is_training else "the rows given"))
@@ -69,22 +66,21 @@ def to_html(
         scores.append(Measures(f"On {rows}", remark, measures))
     summary["agreement"] = assessment and assessment.agreement
     summary["statistic"] = loss_of(model.settings).statistic
-    is_tree = isinstance(model.predictor, Tree)
     coverages = list(summary["intervals"]["reach"]) if model.calibration and model.positive is None else []
-    return _template().render(
+    return _template(model.settings.model).render(
         model=model,
-        tree=model.tree if is_tree else None,
-        lines=None if is_tree else lines_of(model),
-        effects=[] if is_tree else effects_of(model),
+        **view.template_data(),
+        unit=model.predictor.unit,
         subject=findings.subject_text(model),
-        size=findings.size_text(model),
-        n_rows=findings.training_rows(model),
+        size=model.predictor.size_text,
+        n_rows=model.predictor.training_rows,
         drivers=findings.drivers(model),
-        sentences=[findings.what_drives(model), findings.how_it_holds(model), findings.extremes(model)],
+        sentences=[findings.what_drives(model), findings.how_it_holds(model), view.extremes()],
         scores=scores,
         assessment=assessment,
         rows=rows,
         coverages=coverages,
+        default_coverage=str(COVERAGE),
         # With no "<" in it, the JSON cannot end its script element.
         summary=msgspec.json.encode(summary).decode().replace("<", "\\u003c"),
     )
@@ -92,15 +88,7 @@ def to_html(
 
 def notebook_html(model: Model) -> str:
     """The report in a sandboxed frame, so that it and the notebook's page cannot touch each other."""
-    if isinstance(model.predictor, Tree) and len(model.predictor) > NOTEBOOK_NODES:
-        from plaintree.views.plot import picture
-
-        return (
-            f'<img alt="The top of the tree" style="max-width:100%" src="data:image/svg+xml;base64,'
-            f'{base64.b64encode(picture(model, "svg")).decode()}">'
-            "<p>This tree is large. Write <code>to_html()</code> to a file for the whole report.</p>"
-        )
-    return (
+    return view_of(model).notebook_stand_in() or (
         f'<iframe title="Report on a {model.settings.model}" sandbox="allow-scripts allow-forms" '
         f'style="width:100%;height:820px;border:0" srcdoc="{html.escape(to_html(model))}"></iframe>'
     )
@@ -126,13 +114,11 @@ def _meaning(name: str) -> str:
 
 
 @cache
-def _template() -> jinja2.Template:
-    loader = jinja2.PackageLoader("plaintree.views", "page")
+def _template(kind: str) -> jinja2.Template:
+    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(f"plaintree.{package}", "page") for package in (kind, "views")])
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
     environment.filters.update(name=name_text, share=share_text, counted=counted, plural=plural)
-    environment.globals.update(
-        source=lambda name: loader.get_source(environment, name)[0], colours=COLOURS, most_levels=MOST_PRINTED
-    )
-    return environment.get_template("report.html")
+    environment.globals.update(source=lambda name: loader.get_source(environment, name)[0])
+    return environment.get_template("page.html")

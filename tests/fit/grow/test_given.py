@@ -45,7 +45,7 @@ def test_the_tree_is_brute_force_around_given_splits(seed, n, loss, place):
     assume(len(np.unique(X[right, other])) > 1 and np.ptp(y[right]))
     splits = {0: (place, [test] if kinds[place] == "C" else test), 1: None, 2: other}
     model = assert_exact(X, y, weights, kinds, 4, splits=splits, **loss)
-    tree, present = model.model_.tree, ~np.isnan(X[:, place])
+    tree, present = model.model_.predictor, ~np.isnan(X[:, place])
     assert tree.given == {0, 1, 2}
     assert tree.column[:3].tolist() == [place, -1, other]
     assert np.array_equal((model.apply(X) != 1)[present], right[present])
@@ -64,7 +64,7 @@ def test_the_tree_is_brute_force_around_given_splits(seed, n, loss, place):
 def test_useless_splits_are_kept_as_given(shops, parameters):
     splits = {0: "noise", 1: ("town", ["Hull", "York"]), 2: ("day", "2024-02-10"), 3: None, 5: ("size", "large")}
     model = TreeRegressor(splits=splits, **parameters).fit(*shops)
-    assert model.model_.tree.given == set(splits)
+    assert model.model_.predictor.given == set(splits)
     assert model.node(0).split.column == "noise"
     assert model.node(1).split.levels == ["Hull", "York"]
     assert model.node(2).split.threshold == datetime(2024, 2, 10)
@@ -132,7 +132,7 @@ def test_rounded_thresholds_are_the_best_multiples(seed, n, loss, step, in_round
     with pytest.MonkeyPatch.context() as patch:
         if in_rounds:
             patch.setattr(rows.LocalRows, "whole", lambda *_: None)
-        tree = assert_exact(X, y, weights, kinds, 3, round_to=round_to, **loss).model_.tree
+        tree = assert_exact(X, y, weights, kinds, 3, round_to=round_to, **loss).model_.predictor
     for threshold in tree.threshold[np.isfinite(tree.threshold)].tolist():
         assert Fraction(repr(threshold)) % Fraction(repr(step)) == 0
 
@@ -140,7 +140,7 @@ def test_rounded_thresholds_are_the_best_multiples(seed, n, loss, step, in_round
 @pytest.mark.parametrize("parameters", [{}, {"max_leaf_nodes": 5}, {"leaf_model": "linear"}])
 def test_tuned_fits_keep_to_multiples(shops, parameters):
     X, y = shops
-    tree = TreeRegressor(round_to={"age": 5}, **parameters).fit(X, y + 5 * (X.age > 41)).model_.tree
+    tree = TreeRegressor(round_to={"age": 5}, **parameters).fit(X, y + 5 * (X.age > 41)).model_.predictor
     thresholds = tree.threshold[tree.column == 0]
     assert len(thresholds)
     assert not (thresholds % 5).any()

@@ -33,7 +33,7 @@ def test_row_order_and_threads_change_nothing(seed, n, criterion):
 def test_threads_do_not_change_the_last_digit_of_a_gain(n):
     X = np.random.default_rng(0).normal(size=(n, 5))
     X[:, :2] = X[:, :2].round(1)
-    one, other = (fit(X, X.sum(axis=1), max_depth=13, n_jobs=threads).model_.tree for threads in (1, 3))
+    one, other = (fit(X, X.sum(axis=1), max_depth=13, n_jobs=threads).model_.predictor for threads in (1, 3))
     assert np.array_equal(one.gain, other.gain)
 
 
@@ -62,7 +62,7 @@ def test_units_do_not_change_the_partition(seed, n, scale, shift):
 def test_a_leaf_budget_is_spent_best_first(seed, n, budget):
     X, y, _, kinds = random_table(seed, n)
     y = y + np.random.default_rng(seed).normal(size=n) / 100
-    full = fit(X, y, kinds=kinds, max_depth=14).model_.tree
+    full = fit(X, y, kinds=kinds, max_depth=14).model_.predictor
     gains = {number: gain for number, gain in zip(full.number.tolist(), full.gain, strict=True) if gain}
     leaves = {0}
     while len(leaves) < budget and leaves & gains.keys():
@@ -109,4 +109,4 @@ def test_a_large_tree_is_the_same_when_its_nodes_are_moved_in_parts(monkeypatch)
     assert whole.get_n_leaves() > 100
     assert splits(in_parts) == splits(whole)
     for name in ("value", "spread", "weight", "gain", "histogram"):
-        assert np.array_equal(getattr(in_parts.model_.tree, name), getattr(whole.model_.tree, name))
+        assert np.array_equal(getattr(in_parts.model_.predictor, name), getattr(whole.model_.predictor, name))

@@ -23,8 +23,8 @@ def test_gamma_and_tweedie(loss, seed):
     X, y, weights, kinds = table_for(loss, seed, 5000)
     local, partitioned = both(X, y, weights, kinds=kinds, max_depth=6, **loss)
     assert splits(local) == splits(partitioned)
-    assert np.array_equal(local.model_.tree.value, partitioned.model_.tree.value)
-    assert np.array_equal(partitioned.model_.tree.histogram.sum(axis=1), local.model_.tree.n_rows)
+    assert np.array_equal(local.model_.predictor.value, partitioned.model_.predictor.value)
+    assert np.array_equal(partitioned.model_.predictor.histogram.sum(axis=1), local.model_.predictor.n_rows)
 
 
 @pytest.mark.parametrize("rows", [400, 8000])
@@ -43,7 +43,7 @@ def test_given_splits_and_multiples():
     asked = {"splits": {0: ("x1", 1.25), 1: ("x2", [1, 3]), 2: "x2", 3: None}, "round_to": {"x0": 0.3}}
     local, partitioned = both(X, y, kinds={"x2": "C"}, max_depth=7, **asked)
     assert splits(local) == splits(partitioned)
-    assert partitioned.model_.tree.given == {0, 1, 2, 3}
+    assert partitioned.model_.predictor.given == {0, 1, 2, 3}
     frame = dd.from_pandas(pd.DataFrame({"x": X[:, 0], "y": y}), npartitions=2)
     with pytest.raises(PlaintreeError, match="right side empty"):
         TreeRegressor(tune=False, splits={0: ("x", 99)}).fit(frame[["x"]], frame.y)

@@ -14,9 +14,9 @@ from plaintree import ScorecardRegressor
 from plaintree.fit.pipeline import local_source
 from plaintree.fit.scorecard.refit import kept_lines, refit_lines
 from plaintree.fit.scorecard.shrinkage import signed_step
+from plaintree.scorecard.counting import line_counts
 from plaintree.table.examples import Given
 from plaintree.table.frames import as_frame
-from plaintree.table.lines import line_counts, scorecard_predictions
 
 POWERS = {"poisson": 1, "gamma": 2, "tweedie": 1.5}
 
@@ -44,12 +44,12 @@ def refitted(model, scorecard, X, y, weights=None):
 @pytest.mark.parametrize("kind", ["squared_error", *POWERS, "yes/no"])
 def test_amounts_are_those_of_the_unpenalised_model_and_counts_are_plain_sums(kind):
     model = ScorecardRegressor(criterion="squared_error" if kind == "yes/no" else kind, max_lines=3)
-    old = model.fit(*drawn(kind, 0)).model_.scorecard
+    old = model.fit(*drawn(kind, 0)).model_.predictor
     X, y, weights = drawn(kind, 1)
     new, table = refitted(
         model, replace(old, lines=tuple(replace(each, price=0.0) for each in old.lines)), X, y, weights
     )
-    (applies, counts), predictions = line_counts(new, table), scorecard_predictions(new, table)
+    (applies, counts), predictions = line_counts(new, table), new.predict(table).values
     if kind == "yes/no":
         expected = (
             LogisticRegression(tol=1e-9, max_iter=500).fit(counts.T, y, 1e6 * weights).predict_proba(counts.T)[:, 1]
@@ -71,7 +71,7 @@ def test_a_line_without_enough_rows_keeps_its_number(kind):
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(2000, 2)) * 1.0
     model = ScorecardRegressor(criterion=kind).fit(X, rng.poisson(5 * (1 + X[:, 0]) * (1 + X[:, 1])))
-    old = model.model_.scorecard
+    old = model.model_.predictor
     X[2:, 0] = 0
     new, _ = refitted(model, old, X, rng.poisson(5 + 30 * X[:, 1]))
     kept = kept_lines(new, 5)

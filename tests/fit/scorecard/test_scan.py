@@ -16,9 +16,9 @@ from plaintree.fit.scorecard.sample import binned_sample
 from plaintree.fit.scorecard.search import Search
 from plaintree.model.columns import Column
 from plaintree.model.settings import Settings
+from plaintree.scorecard.counting import count_lines
 from plaintree.table.examples import Given
 from plaintree.table.frames import as_frame
-from plaintree.table.lines import count_lines
 
 MIN_ROWS = 5
 

@@ -8,14 +8,11 @@ import numpy as np
 
 from plaintree.errors import PlaintreeError
 from plaintree.explain.segments.drift import Drift
-from plaintree.explain.segments.sums import SegmentSums, has_intervals, segment_sums
-from plaintree.model.amounts import Amounts, name_text, share_text
+from plaintree.explain.segments.sums import SegmentSums, has_intervals, segment_sums, segmentation_of
+from plaintree.model.amounts import share_text
 from plaintree.model.fitted import Model
-from plaintree.model.lines import lines_of
-from plaintree.model.rules import rules_of
-from plaintree.model.tree import Tree
 from plaintree.table.examples import Given
-from plaintree.text import MOST_PRINTED, aligned, counted, plural
+from plaintree.text import aligned, counted, plural
 
 if TYPE_CHECKING:
     import polars as pl
@@ -53,12 +50,13 @@ class Segments:
     rows: list[Segment]  # in the order of the rules, or of the lines
     overall: Segment  # all the rows as one
     has_target: bool
+    overlap: bool  # whether a row may be in several
 
     @property
     def stability(self) -> float:
-        """The population stability index. Lines overlap, so a scorecard's is that of its least stable line."""
+        """The population stability index. Where segments overlap, it is that of the least stable one."""
         parts = [segment.psi for segment in self.rows]
-        return math.fsum(parts) if self._unit == "leaf" else max(parts, default=0.0)
+        return max(parts, default=0.0) if self.overlap else math.fsum(parts)
 
     def to_frame(self) -> "pl.DataFrame":
         import polars as pl
@@ -72,12 +70,12 @@ class Segments:
 
     def summary(self) -> list[str]:
         """What moved, in sentences."""
-        amounts, overall, total = Amounts.of(self.model), self.overall, counted(len(self.rows), self._unit)
+        amounts, overall, unit = self.model.amounts, self.overall, self.model.predictor.unit
 
         def verdict(count: int, what: str) -> str:
-            return f"{what} beyond chance in {f'{count:,}' if count else 'none'} of {total}."
+            return f"{what} beyond chance in {f'{count:,}' if count else 'none'} of {counted(len(self.rows), unit)}."
 
-        index = "The population stability index" + (" of the least stable line" if self._unit == "line" else "")
+        index = "The population stability index" + (f" of the least stable {unit}" if self.overlap else "")
         sentences = [
             verdict(sum(segment.share_moved for segment in self.rows), "The share of the rows has changed"),
             f"{index} is {self.stability:.3f}{self._stability_by_chance()}.",
@@ -97,12 +95,13 @@ class Segments:
         """The summary, and a table in which `*` marks a difference beyond chance."""
         ranked = sorted(self.rows, key=lambda row: (not (row.share_moved or row.value_moved), -row.share))
         shown = {segment.node for segment in ranked[:_MOST_SHOWN]}
-        header = ["node" if self._unit == "leaf" else "line", "rows", "share", "", "training", "predicted"]
+        predictor = self.model.predictor
+        header = [predictor.numbered, "rows", "share", "", "training", "predicted"]
         header += ["actual", "", "95% range", "covered"] * self.has_target
         table = [[*header, "rule"], *(self._cells(segment) for segment in self.rows if segment.node in shown)]
         lines = [*self.summary(), "", *aligned(table, ">>><>>" + "><>>" * self.has_target + "<")]
         if hidden := len(self.rows) - len(shown):
-            lines.append(f"... {hidden:,} more {self._unit if hidden == 1 else plural(self._unit)}")
+            lines.append(f"... {hidden:,} more {predictor.unit if hidden == 1 else plural(predictor.unit)}")
         if ranked and (ranked[0].share_moved or ranked[0].value_moved):
             lines.append("* beyond chance")
         return "\n".join(lines)
@@ -110,16 +109,11 @@ class Segments:
     def __repr__(self) -> str:
         return self.text()
 
-    @property
-    def _unit(self) -> str:
-        return "leaf" if isinstance(self.model.predictor, Tree) else "line"
-
     def _stability_by_chance(self) -> str:
         """With many small leaves, sampling alone gives an index that would usually call for a new model."""
-        tree = self.model.predictor
-        if not isinstance(tree, Tree):
+        if self.overlap:
             return ""
-        expected = (len(self.rows) - 1) * (1 / self.overall.rows + 1 / tree.n_rows[0])
+        expected = (len(self.rows) - 1) * (1 / self.overall.rows + 1 / self.model.predictor.training_rows)
         return f", where chance alone gives about {expected:.2g}" if expected >= _NOTABLE_INDEX else ""
 
     def _scale(self, segment: Segment) -> float | None:
@@ -129,12 +123,12 @@ class Segments:
         return min(max(10 * (segment.high - segment.low), 0.0), abs(segment.actual or 0.0) or math.inf)
 
     def _cells(self, segment: Segment) -> list[str]:
-        amounts, scale = Amounts.of(self.model), self._scale(segment)
+        amounts, scale = self.model.amounts, self._scale(segment)
 
         def amount(value: float | None) -> str:
             return "" if value is None else amounts.about(value, scale) if math.isfinite(value) else "any"
 
-        is_stored = self._unit == "leaf" and self.model.tree.formulas is None and segment.predicted is not None
+        is_stored = self.model.predictor.is_lookup and segment.predicted is not None
         cells = [str(segment.node), f"{segment.rows:,}", share_text(segment.share), "*" * segment.share_moved]
         cells.append(share_text(segment.training_share))
         cells.append(amounts.value(segment.predicted or 0.0) if is_stored else amount(segment.predicted))
@@ -153,7 +147,8 @@ def segments_of(model: Model, sums: SegmentSums) -> Segments:
     figures = sums.figures
     if not figures.rows[0]:
         raise PlaintreeError("There are no rows to compare with training. Give at least one of positive weight.")
-    drift, unknown = Drift(model, sums), np.full(len(figures.rows), np.nan)
+    segmentation = segmentation_of(model)
+    drift, unknown = Drift(model, segmentation, sums), np.full(len(figures.rows), np.nan)
     with np.errstate(all="ignore"):
         outcomes = [unknown] * 4
         if sums.has_target:
@@ -165,19 +160,5 @@ def segments_of(model: Model, sums: SegmentSums) -> Segments:
         columns = [figures.rows.astype(np.int64), drift.share, drift.training_share, drift.predicted, *outcomes]
         columns += [drift.stability, drift.share_moved, drift.value_moved if sums.has_target else unknown]
     by_segment = list(zip(*(np.where(np.isnan(each), None, each).tolist() for each in columns), strict=True))  # type: ignore[call-overload]
-    rows = [Segment(number, rule, *by_segment[index]) for index, number, rule in _labels(model)]
-    return Segments(model, rows, Segment(0, "always", *by_segment[0]), sums.has_target)
-
-
-def _labels(model: Model) -> list[tuple[int, int, str]]:
-    """Each listed segment's index, number and rule."""
-    if isinstance(model.predictor, Tree):
-        rules = rules_of(model)
-        numbers = [rule.node for rule in rules]
-        return list(zip(model.predictor.number.searchsorted(numbers).tolist(), numbers, rules.premises(), strict=True))
-    labels = []
-    for line in lines_of(model):
-        parts = [line.premise(MOST_PRINTED)] if line.conditions or not line.ramp else []
-        parts += [f"slope on {name_text(line.ramp.column)}"] if line.ramp else []
-        labels.append((line.place, line.place, ": ".join(parts)))
-    return labels
+    rows = [Segment(number, rule, *by_segment[index]) for index, number, rule in segmentation.labels()]
+    return Segments(model, rows, Segment(0, "always", *by_segment[0]), sums.has_target, segmentation.overlap)

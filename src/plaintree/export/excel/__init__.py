@@ -8,8 +8,9 @@ import xlsxwriter
 
 from plaintree.export.excel.cells import Book
 from plaintree.export.excel.predict import PredictSheet
-from plaintree.export.excel.rules import write_rules
+from plaintree.export.excel.sheets import Sheets, write_rules
 from plaintree.model.fitted import Model
+from plaintree.model.kinds import implementation
 from plaintree.runtime.atomic import replacing
 
 
@@ -20,9 +21,10 @@ def to_excel(model: Model, path: str | os.PathLike[str], X: Any = None) -> None:
 
 
 def workbook_bytes(model: Model, X: Any = None) -> bytes:
-    predict_sheet, buffer = PredictSheet(model, X), io.BytesIO()
+    sheets = implementation(Sheets, model.settings.model)(model)
+    predict_sheet, buffer = PredictSheet(sheets, X), io.BytesIO()
     book = Book(xlsxwriter.Workbook(buffer, {"in_memory": True}))
-    write_rules(book, model)
+    write_rules(book, sheets.fields())
     predict_sheet.write(book)
     book.workbook.close()
     return buffer.getvalue()

@@ -45,7 +45,7 @@ _HUGE = 1e307
 _FUNCTIONS = {"floor": "INT", "mod": "MOD", "power": "POWER"}
 
 
-class Step(NamedTuple):
+class WorkingColumn(NamedTuple):
     title: str
     formula: str
 
@@ -54,13 +54,13 @@ def cell_at(column: int) -> str:
     return f"${xl_col_to_name(column)}{ROW}"
 
 
-class Formulas:
+class RowFormulas:
     """The `steps` fill the columns from `first` on. They read the `tables`, which are ranges by name."""
 
     def __init__(self, prediction: Variable, places: Mapping[str, int], first: int) -> None:
         """`places` has the sheet's column for each input, by name."""
         self.places, self.first = places, first
-        self.steps: list[Step] = []
+        self.steps: list[WorkingColumn] = []
         self.tables: dict[str, Sequence[Any]] = {}
         self.levels: dict[str, str] = {}  # the table of each categorical input
         self.applies: list[str] = []  # for each term of a sum or product, whether its conditions are met
@@ -76,6 +76,11 @@ class Formulas:
         self.fault = "0"
         if self._last_input >= 0:
             self.fault = self._step("fault", f"SUMPRODUCT(MAX(ISERROR({self._inputs})*COLUMN({self._inputs})))")
+
+    @property
+    def fault_text(self) -> str:
+        """A formula that names the input at `fault`."""
+        return f'"Cannot read "&INDEX($1:$1,{self.fault})'
 
     def text(self, expression: Expression) -> str:
         text = self.text
@@ -126,7 +131,7 @@ class Formulas:
         return f"{cell_at(self.first)}:{cell_at(self._last_input)}"
 
     def _step(self, title: str, formula: str) -> str:
-        self.steps.append(Step(title, formula))
+        self.steps.append(WorkingColumn(title, formula))
         return cell_at(self.first + len(self.steps) - 1)
 
     def _term(self, title: str, term: Expression) -> str:

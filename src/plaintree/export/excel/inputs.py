@@ -8,8 +8,8 @@ from typing import Any
 from plaintree.errors import PlaintreeError
 from plaintree.export.excel.cells import DIGITS
 from plaintree.model import dates
-from plaintree.model.amounts import shifted
 from plaintree.model.columns import BOOLEANS, Column, Level, as_float, is_missing, is_number_type, text_level
+from plaintree.model.rounding import shifted
 from plaintree.table.frames import Frame
 from plaintree.table.values import labels_of
 

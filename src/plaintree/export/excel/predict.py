@@ -7,18 +7,15 @@ from typing import Any, NamedTuple
 from xlsxwriter.utility import xl_range_abs
 
 from plaintree.errors import PlaintreeError
-from plaintree.export.build import Results
+from plaintree.export.build import statement_of
 from plaintree.export.excel import inputs
 from plaintree.export.excel.cells import HEADER, LONGEST_FORMULA, MOST_COLUMNS, Book, Exact, too_large, write_cell
-from plaintree.export.excel.formulas import ROW, Formulas, cell_at
-from plaintree.export.excel.rules import prediction_format, rule_text
+from plaintree.export.excel.formulas import ROW, RowFormulas, cell_at
+from plaintree.export.excel.sheets import Result, Sheets
 from plaintree.model.columns import Column, inputs_behind
 from plaintree.model.fitted import Model
-from plaintree.model.rules import rules_of
-from plaintree.model.tree import Tree
 from plaintree.table.encode import find_columns
 from plaintree.table.frames import as_frame
-from plaintree.table.lines import line_counts
 from plaintree.table.predictions import Predictions, predict
 
 #: Rows of `X`. Each takes a few dozen formulas, and a larger workbook is slow to open.
@@ -37,26 +34,16 @@ class _Input(NamedTuple):
     cells: Sequence[inputs.Cell]
 
 
-class _Result(NamedTuple):
-    title: str
-    formula: str
-    at_fault: str  # the formula's stand-in where an input cannot be read
-    stored: Sequence[Any]  # for each row of `X`, for viewers that do not calculate
-    width: int
-    number_format: str = "General"
-
-
 class PredictSheet:
-    def __init__(self, model: Model, X: Any) -> None:
-        self.model, is_tree = model, isinstance(model.predictor, Tree)
-        titles = ("prediction", "node", "rule") if is_tree else ("prediction", "lines")
+    def __init__(self, sheets: Sheets, X: Any) -> None:
+        model, titles = sheets.model, ("prediction", *sheets.titles)
         self.inputs, self.predictions = _given(model, X, titles)
         self.n_given = len(self.predictions.values) if self.predictions else 0
         places = {each.column.name: place for place, each in enumerate(self.inputs) if each.column}
-        self.formulas = Formulas(Results(model).prediction, places, len(self.inputs) + len(titles))
+        self.formulas = RowFormulas(statement_of(model).prediction, places, len(self.inputs) + len(titles))
         stored = list(map(Exact, self.predictions.values.tolist())) if self.predictions else []
-        self.results = [_Result("prediction", self.formulas.prediction, "NA()", stored, 16, prediction_format(model))]
-        self.results += self._leaf_results() if is_tree else [self._lines_result()]
+        self.results = [Result("prediction", self.formulas.prediction, "NA()", stored, 16, sheets.prediction_format())]
+        self.results += sheets.results(self.formulas, self.predictions)
         self._check_size()
 
     def write(self, book: Book) -> None:
@@ -80,35 +67,6 @@ class PredictSheet:
         sheet.print_area(0, 0, max(self.n_given, _PRINTED_ROWS), first - 1)
         self._write_tables(book)
 
-    def _cannot_read(self) -> str:
-        return f'"Cannot read "&INDEX($1:$1,{self.formulas.fault})'
-
-    def _leaf_results(self) -> list[_Result]:
-        tree = self.model.tree
-        texts = {rule.node: rule_text(rule) for rule in rules_of(self.model)}
-        nodes = tree.number.tolist()
-        rules = [texts.get(node) for node in nodes]
-        leaves = self.predictions.leaves.tolist() if self.predictions else []
-        if tree.used:
-            node, rule = self.formulas.of_leaf("node", nodes), self.formulas.of_leaf("rule", rules)
-        else:
-            node, rule = "0", "Rules!$B$2"
-        width = min(max(map(len, texts.values())) + 4, 100)
-        return [
-            _Result("node", node, '""', [Exact(nodes[leaf]) for leaf in leaves], 8, "0"),
-            _Result("rule", rule, self._cannot_read(), [rules[leaf] for leaf in leaves], max(width, 30)),
-        ]
-
-    def _lines_result(self) -> _Result:
-        """The numbers of the lines whose conditions the row meets."""
-        listed = [f'IF({met},", {place}","")' for place, met in enumerate(self.formulas.applies, 1)]
-        stored = []
-        if self.predictions:
-            applies, _ = line_counts(self.model.scorecard, self.predictions.table)
-            stored = [", ".join(map(str, row.nonzero()[0] + 1)) for row in applies.T]
-        formula = f"MID({'&'.join(listed)},3,{LONGEST_FORMULA})" if listed else '""'
-        return _Result("lines", formula, self._cannot_read(), stored, min(max(3 * len(listed), 30), 100))
-
     def _check_size(self) -> None:
         formulas = self.formulas
         if max(formulas.first + len(formulas.steps), len(formulas.tables)) >= MOST_COLUMNS:
@@ -117,13 +75,13 @@ class PredictSheet:
         if max(len(text.replace(ROW, str(2 * MOST_GIVEN_ROWS))) for text in texts) >= LONGEST_FORMULA:
             raise too_large(f"a formula would be longer than {LONGEST_FORMULA:,} characters")
 
-    def _guarded(self, result: _Result, blank_if_empty: bool) -> str:
+    def _guarded(self, result: Result, blank_if_empty: bool) -> str:
         formula = f"IF({self.formulas.fault}>0,{result.at_fault},{result.formula})"
         if not blank_if_empty or not self.inputs:
             return formula
         return f'IF(COUNTA({cell_at(0)}:{cell_at(len(self.inputs) - 1)})=0,"",{formula})'
 
-    def _write_result(self, book: Book, sheet: Any, place: int, result: _Result, n_rows: int) -> None:
+    def _write_result(self, book: Book, sheet: Any, place: int, result: Result, n_rows: int) -> None:
         title, is_text = result.title, result.number_format == "General" and result.title != "prediction"
         while any(each.name == title for each in self.inputs):
             title += "_"

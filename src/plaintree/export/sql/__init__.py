@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from plaintree.errors import PlaintreeError, suggestion
-from plaintree.export.build import Results, title_of
+from plaintree.export.build import statement_of, title_of
 from plaintree.export.sql.dialect import Dialect
 from plaintree.export.sql.engines import BigQuery, DuckDB, Postgres, Snowflake, Spark, SQLServer
 from plaintree.export.sql.query import Select
@@ -40,7 +40,7 @@ def to_sql(
         raise PlaintreeError(f"table must be the name of a table, not a {type(table).__name__}.")
     if columns is not None and (isinstance(columns, str) or not all(isinstance(name, str) for name in columns)):
         raise PlaintreeError(f"columns must be a list of the table's column names, not {columns!r}.")
-    results, database = Results(model), DIALECTS[dialect.lower()]
+    results, database = statement_of(model), DIALECTS[dialect.lower()]
     outputs = [results.prediction]
     if coverage is not None:
         outputs += results.bounds(coverage)

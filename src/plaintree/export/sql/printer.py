@@ -16,6 +16,7 @@ from plaintree.export.expression import (
     If,
     Meets,
     Microseconds,
+    Nodes,
     Read,
     Staircase,
     Variable,
@@ -25,8 +26,7 @@ from plaintree.export.expression import (
 )
 from plaintree.export.sql.dialect import Dialect
 from plaintree.model.columns import Column
-from plaintree.model.conditions import Levels, branch, condition_text
-from plaintree.model.tree import Tree
+from plaintree.model.conditions import Levels, condition_text
 
 #: The most arms in one `CASE` of a staircase. A longer one is searched in groups.
 _MOST_ARMS = 50
@@ -211,7 +211,7 @@ class _Cases:
             if nesting[left + 1] == nesting[left]:  # Name a set's levels, rather than excluding them.
                 opens_right = tree.columns[place].splits_by_set
             opened, other = (left + 1, left) if opens_right else (left, left + 1)
-            test = Meets(self.walk.inputs[place], branch(tree, index, opens_right))
+            test = Meets(self.walk.inputs[place], tree.branch(index, opens_right))
             yield from self._arms(opened, [*given, test], deepest, indent)
             index = other
         lead = f"WHEN {self.printer.all_of(given)} THEN " if given else "ELSE "
@@ -223,7 +223,7 @@ class _Cases:
         return f"  {self.printer.dialect.comment(text)}" if text else ""
 
 
-def _nesting(tree: Tree) -> list[int]:
+def _nesting(tree: Nodes) -> list[int]:
     """For each node, how many `CASE`s its subtree nests: its Strahler number, less one."""
     nesting = [0] * len(tree)
     for index in np.flatnonzero(~tree.is_leaf)[::-1].tolist():

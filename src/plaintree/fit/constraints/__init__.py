@@ -10,9 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from plaintree.fit.constraints.neighbours import PAIR, Neighbours
-from plaintree.fit.linear.formulas import decimal, decimal_places
-from plaintree.model.tree import Formulas, Tree
+from plaintree.fit.linear.formulas import decimal
+from plaintree.model.rounding import decimal_places
 from plaintree.runtime.jit import kernel
+from plaintree.tree.model import Formulas, Tree
 
 #: An intercept moves in round steps of at most this share of the targets' spread, so that it stays short.
 _STEP = 1e-3

@@ -19,9 +19,9 @@ from typing import NamedTuple
 import numpy as np
 
 from plaintree.model.settings import DEEPEST
-from plaintree.model.tree import Tree
 from plaintree.runtime.jit import Record, as_int, greater, kernel, lesser, routine
-from plaintree.table.routing import term_input
+from plaintree.tree.model import Tree
+from plaintree.tree.routing import term_input
 
 #: Two neighbours. `heights[upper] - heights[lower]` is held to at least `margin` by a Lagrange `multiplier`.
 PAIR = np.dtype([("lower", "i4"), ("upper", "i4"), ("margin", "f8"), ("multiplier", "f8")])

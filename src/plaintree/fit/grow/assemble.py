@@ -13,8 +13,8 @@ from plaintree.fit.grow.split.gains import EQUAL_WEIGHTS
 from plaintree.fit.grow.units import Units
 from plaintree.model.columns import Column
 from plaintree.model.dates import DAY, SECOND
-from plaintree.model.tree import Tree
 from plaintree.runtime.jit import as_int, greater, kernel, routine
+from plaintree.tree.model import Tree
 
 _POWERS = np.array([float(10**exponent) for exponent in range(23)])  # Those that float64 holds exactly.
 #: Every decimal of this many digits survives a trip through a float.

@@ -13,7 +13,7 @@ from plaintree.fit.grow.units import LIGHTEST, Units
 from plaintree.fit.losses import Loss
 from plaintree.model.columns import Column
 from plaintree.model.settings import DEEPEST, Settings
-from plaintree.model.tree import BARS
+from plaintree.tree.model import BARS
 
 NO_LIMIT = 2**62
 
@@ -98,7 +98,7 @@ class Plan:
     def params(self) -> np.ndarray:
         """An array of one PARAMS record."""
         copied = (getattr(self, name) for name, _ in _COPIED)
-        return np.array([(self.loss.code, self.loss.parameter, self.loss.link == "log", *copied)], PARAMS)
+        return np.array([(self.loss.code, self.loss.parameter, self.loss.link.scales, *copied)], PARAMS)
 
     @property
     def directions(self) -> np.ndarray:
@@ -107,7 +107,7 @@ class Plan:
     @property
     def zeros_barred(self) -> bool:
         """Whether a side of only zeros can occur, and is not allowed."""
-        return self.loss.link == "log" and not self.zero_sides and not self.loss.refuses(np.zeros(1))[0]
+        return self.loss.link.scales and not self.zero_sides and not self.loss.refuses(np.zeros(1))[0]
 
     @property
     def last_parent(self) -> int:

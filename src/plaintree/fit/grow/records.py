@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.model.tree import BARS
+from plaintree.tree.model import BARS
 
 NO_GAPS, GAPS_LEFT, GAPS_RIGHT = 0, 1, 2
 #: The score of a split that gains nothing itself. It is taken after all others, in case a split under it gains.

@@ -10,8 +10,8 @@ import numpy as np
 from plaintree.fit.grow.divide import Permutation
 from plaintree.fit.grow.split.gains import EQUAL_WEIGHTS
 from plaintree.fit.losses import QUANTILE, node_loss, pinball, steepness
-from plaintree.model.tree import BARS
 from plaintree.runtime.jit import Record, add_unordered, greater, kernel, lesser, routine
+from plaintree.tree.model import BARS
 
 #: How far our own sums may move the square root of a gain, as a share of that of the node's loss.
 _SUMMING_SLACK = 1e-11

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from plaintree.model.tree import BARS
+from plaintree.tree.model import BARS
 
 #: A scaled weight is at least this, so that its products stay in range.
 LIGHTEST = 1e-100

@@ -11,7 +11,8 @@ import numpy as np
 
 from plaintree.fit.linear.moments import Moments
 from plaintree.fit.linear.select import best_terms, least_squares
-from plaintree.model.tree import Formulas, Tree
+from plaintree.model.rounding import decimal_places
+from plaintree.tree.model import Formulas, Tree
 
 #: A node's mean is better known than its slopes, and is pulled only this share as hard.
 _MEAN_PULL = 0.3
@@ -161,13 +162,13 @@ def decimal(number: float) -> Decimal:
     return Decimal(repr(float(number)))
 
 
-def decimal_places(grain: float) -> int:
+def grain_places(grain: float) -> int:
     """The places of the largest power of ten that is at most `grain`."""
-    return -math.floor(math.log10(min(max(grain, _FINEST), _COARSEST)))
+    return decimal_places(min(max(grain, _FINEST), _COARSEST))
 
 
 def rounded(value: float, grain: float) -> float:
-    return round(float(value), decimal_places(grain))
+    return round(float(value), grain_places(grain))
 
 
 @lru_cache(maxsize=4096)  # A node has the same ranges under every shrinkage.
@@ -176,7 +177,7 @@ def widened(low: float, high: float) -> tuple[float, float]:
     if low == high:
         return float(low) + 0.0, float(high) + 0.0
     most = high / _STEPS_IN_RANGE - low / _STEPS_IN_RANGE
-    power = Decimal(1).scaleb(-decimal_places(most))
+    power = Decimal(1).scaleb(-grain_places(most))
     step = power * (5 if most >= 5 * float(power) else 2 if most >= 2 * float(power) else 1)
     return float(math.floor(decimal(low) / step) * step) + 0.0, float(math.ceil(decimal(high) / step) * step) + 0.0
 

@@ -15,8 +15,8 @@ from plaintree.fit.scorecard.shrinkage import (
     usual_effect,
 )
 from plaintree.fit.scorecard.sums import LineSums
-from plaintree.model.scorecard import Line
 from plaintree.runtime.jit import in_python
+from plaintree.scorecard.model import Line
 
 _MOST_PASSES = 40
 #: Under a link, a quadratic serves while no line's effect has moved further than this.
@@ -41,7 +41,7 @@ class Amounts:
         self.mean, self.deviation = float(root["mean"]), math.sqrt(root["squares"] / root["weight"])
         self.freedom = max(1 - 2 * len(lines) / root["count"], 1 / 4)  # As in the search.
         self.least_noise = 0.0
-        if self.link != "identity":
+        if self.link.multiplies:
             constant = np.array([self.mean])
             pull, curvature = (each.item() for each in sums.loss.newton(constant + self.deviation, constant))
             self.least_noise = (
@@ -54,7 +54,7 @@ class Amounts:
             step = self.amounts - self.taken_at
             longest = max(abs(step[0]), np.abs(step * np.sqrt(self.squared_effects)).max())
             if (
-                self.link == "identity"
+                not self.link.multiplies
                 or longest < _NEARBY
                 or not self._descend(sums, step / max(1, longest / LONGEST_STEP))
             ):
@@ -67,7 +67,7 @@ class Amounts:
         self.amounts, self.loss = self.taken_at, quadratic.loss
         for turn in range(_MOST_ROUNDS):
             # Under a link the rows' own noise is measured again on the next pass.
-            share = self.loss / quadratic.loss if self.link == "identity" and quadratic.loss else 1.0
+            share = self.loss / quadratic.loss if not self.link.multiplies and quadratic.loss else 1.0
             self.noise = max(share * quadratic.squared_pulls / curvatures[0, 0] / self.freedom, self.least_noise)
             before = self.loss
             self._shrink(in_python(ridge_penalty)(self.noise / usual**2, usual, self.squared_effects, self.amounts))

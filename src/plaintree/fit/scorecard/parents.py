@@ -6,7 +6,7 @@ from plaintree.fit.scorecard.prices import INTERACTION
 from plaintree.fit.scorecard.records import Design, Parent
 from plaintree.fit.scorecard.sample import Sample
 from plaintree.runtime.jit import Record, routine, unsigned
-from plaintree.table.lines import RAMP, RANGE, SET, UNUSED, count_line
+from plaintree.scorecard.counting import RAMP, RANGE, SET, UNUSED, count_line
 
 #: The `line` of the parent that has no factors.
 ROOT = -1

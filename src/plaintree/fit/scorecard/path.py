@@ -8,18 +8,17 @@ import numpy as np
 from plaintree.fit.grow.grower import Progress
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.rows import Rows
-from plaintree.fit.scorecard.links import unlinked
 from plaintree.fit.scorecard.phrasing import Phrasebook, in_reading_order
 from plaintree.fit.scorecard.refit import fitted_scorecard, kept_lines
 from plaintree.fit.scorecard.rounding import target_limits
 from plaintree.fit.scorecard.sample import binned_sample, level_bins
 from plaintree.fit.scorecard.search import Found, Search
 from plaintree.fit.scorecard.shrinkage import JITTER, ridge_penalty, selection_penalties, signed_step
-from plaintree.model.scorecard import Scorecard
 from plaintree.model.settings import FEWEST_ROWS, Settings
 from plaintree.runtime.jit import in_python
+from plaintree.scorecard.counting import FACTOR, count_lines
+from plaintree.scorecard.model import Scorecard
 from plaintree.table.encoded import Table
-from plaintree.table.lines import FACTOR, count_lines
 
 #: Lines are chosen on all the rows up to this many, and on this share of the rest, up to the most rows and cells.
 #: Events and yes/no targets tell less a row, so under a link the first two are doubled.
@@ -31,7 +30,7 @@ _ROWS_AT_A_TIME = 2048
 
 def sample_size(n_rows: int, plan: Plan) -> int:
     """The rows on which lines are chosen. Their amounts are fitted on all."""
-    scale = 1 if plan.loss.link == "identity" else 2
+    scale = 1 if not plan.loss.link.multiplies else 2
     wanted = scale * (_WHOLE_ROWS + _SHARE_OF_REST * max(n_rows - scale * _WHOLE_ROWS, 0))
     return int(min(n_rows, wanted, MOST_ROWS, _MOST_CELLS // len(plan.columns)))
 
@@ -88,7 +87,7 @@ class LinePath:
             sums[:, start:stop] = amounts @ count_lines(factors, self.phrasebook.members, values)
         sums += np.array([each[:1] for each in fitted])
         link, units = self.plan.loss.link, self.plan.units
-        return (unlinked(link, sums) * units.y).clip(*target_limits(link, units))
+        return (link.inverse(sums) * units.y).clip(*target_limits(link, units))
 
     def scorecard(self, size: int, rows: Rows | None = None) -> Scorecard:
         """The finished model, of at most `size` lines, with its numbers from other `rows` if any are given."""
@@ -96,7 +95,7 @@ class LinePath:
         base, lines = self.phrasebook.lines(found, self._amounts(found), _prices(found))
         while True:
             scorecard = fitted_scorecard(base, lines, rows or self.rows, self.plan)
-            no_effect = 0.0 if scorecard.link == "identity" else 1.0
+            no_effect = 0.0 if not scorecard.link.multiplies else 1.0
             idle = {place for place, line in enumerate(scorecard.lines) if line.number == no_effect}
             if not (unwanted := idle.union(kept_lines(scorecard, self.plan.min_rows))):
                 return replace(scorecard, lines=in_reading_order(scorecard))

@@ -16,9 +16,9 @@ from plaintree.fit.scorecard.search import Found
 from plaintree.model.columns import Column
 from plaintree.model.conditions import Condition, Levels, Range
 from plaintree.model.dates import DAY, SECOND
-from plaintree.model.scorecard import Line, Ramp, Scorecard
 from plaintree.runtime.jit import Record
-from plaintree.table.lines import FACTOR, RAMP, SET, UNUSED
+from plaintree.scorecard.counting import FACTOR, RAMP, SET, UNUSED
+from plaintree.scorecard.model import Line, Ramp, Scorecard
 
 #: A slope counts in steps of 1 if it can, but a step should make this share of the slope's whole rise, and under a
 #: link at least the second as a logarithm.
@@ -88,7 +88,7 @@ class Phrasebook:
     def _ramp(self, factor: Record, slope: float) -> Ramp:
         column, low, high = self.columns[factor.column], factor.low, factor.high
         least = _LEAST_OF_RISE * (high - low)
-        if self.plan.loss.link != "identity" and slope:
+        if self.plan.loss.link.multiplies and slope:
             least = max(least, _LEAST_LOG_FACTOR / abs(slope))
         unit = DAY if column.kind == "date" else 1.0
         longest = math.floor(math.log10((high - low) / unit))

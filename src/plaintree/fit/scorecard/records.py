@@ -10,7 +10,7 @@ import numpy as np
 
 from plaintree.fit.scorecard.sample import MOST_BINS, Sample
 from plaintree.fit.scorecard.vectors import WIDTH, aligned_zeros, padded
-from plaintree.table.lines import FACTOR
+from plaintree.scorecard.counting import FACTOR
 
 RESPONSE, BASE, FIRST_LINE = 0, 1, 2
 

@@ -9,12 +9,11 @@ import numpy as np
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.rows import Rows
 from plaintree.fit.scorecard.amounts import Amounts
-from plaintree.fit.scorecard.links import linked
 from plaintree.fit.scorecard.rounding import OF_MEAN, amount_of, round_base, round_lines, target_limits
 from plaintree.fit.scorecard.sums import Census, LineSums
 from plaintree.model.columns import Column
 from plaintree.model.conditions import Condition, Range
-from plaintree.model.scorecard import Line, Scorecard
+from plaintree.scorecard.model import Line, Scorecard
 
 _MOST_BALANCINGS = 6
 
@@ -25,7 +24,7 @@ def refit_lines(scorecard: Scorecard, rows: Rows, plan: Plan) -> Scorecard:
     The lines that `kept_lines` finds in the result have kept their numbers and means.
     """
     base = scorecard.base / plan.units.y
-    return fitted_scorecard(base if scorecard.link == "identity" else math.log(base), scorecard.lines, rows, plan)
+    return fitted_scorecard(base if not scorecard.link.multiplies else math.log(base), scorecard.lines, rows, plan)
 
 
 def with_means_of(scorecard: Scorecard, rows: Rows, plan: Plan) -> Scorecard:
@@ -59,11 +58,11 @@ def fitted_scorecard(base: float, lines: Sequence[Line], rows: Rows, plan: Plan)
     signs = np.array([0.0, *(_sign(line, directions) for line in lines)])
     start = np.array([base, *(amount_of(link, line.number, units.y) for line in lines)])
     start[start * signs < 0] = 0.0
-    if link == "identity" or not lines:
-        start[0] = linked(link, float(sums.root["mean"][0]))
+    if not link.multiplies or not lines:
+        start[0] = link.transform(float(sums.root["mean"][0]))
     free = np.ones(len(start), bool)
     while True:  # A second round is needed only where the census shows a line of too few rows.
-        start[free & (link == "identity") & (np.arange(len(start)) > 0)] = 0.0
+        start[free & (not link.multiplies) & (np.arange(len(start)) > 0)] = 0.0
         fit = Amounts(lines, sums, start, signs, free)
         numbers = round_lines(fit, units.y)
         numbers[0], census = _balanced_base(fit, sums, plan, (floor / units.y, ceiling / units.y))
@@ -105,7 +104,7 @@ def _balanced_base(fit: Amounts, sums: LineSums, plan: Plan, limits: tuple[float
     Rates and costs must add up to their total, which the floor, the ceiling and all losses but Poisson's upset.
     """
     link, unit, amounts = fit.link, plan.units.y, fit.amounts.copy()
-    must_add_up = link != "identity" or (plan.weighted and plan.units.lowest >= 0)
+    must_add_up = link.multiplies or (plan.weighted and plan.units.lowest >= 0)
     for _ in range(_MOST_BALANCINGS):
         base = round_base(fit, amounts[0], unit)
         amounts[0] = amount_of(link, base / unit, 1.0)
@@ -113,7 +112,7 @@ def _balanced_base(fit: Amounts, sums: LineSums, plan: Plan, limits: tuple[float
         predicted = census.predictions[0] / census.weights[0]
         if not must_add_up or not fit.mean or abs(predicted - fit.mean) <= OF_MEAN * fit.mean:
             break
-        amounts[0] += linked(link, fit.mean) - linked(link, predicted)
+        amounts[0] += link.transform(fit.mean) - link.transform(predicted)
     return base, census
 
 

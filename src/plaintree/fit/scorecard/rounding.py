@@ -7,9 +7,9 @@ import numpy as np
 
 from plaintree.fit.grow.units import Units
 from plaintree.fit.scorecard.amounts import Amounts
-from plaintree.fit.scorecard.links import unlinked
 from plaintree.fit.scorecard.shrinkage import JITTER
-from plaintree.model.scorecard import Link
+from plaintree.model.links import LOG, Link
+from plaintree.model.rounding import decimal_places
 
 #: An amount's last digit is worth at most this share of its standard error, or, however many rows there are, moves
 #: predictions by this share of a row's usual error. It is never worth more than a fifth of the amount.
@@ -22,7 +22,7 @@ OF_MEAN = 0.002
 
 def target_limits(link: Link, units: Units) -> tuple[float, float]:
     """The targets' range, rounded outward so far that it gives away neither end."""
-    if link == "logit":
+    if link.of_odds:
         return 0.0, 1.0
     reach = (units.highest / 2 - units.lowest / 2) / 2
     if not reach:
@@ -38,11 +38,11 @@ def target_limits(link: Link, units: Units) -> tuple[float, float]:
 
 def number_of(link: Link, amount: float, unit: float) -> float:
     """A line's number, from its amount on the link's scale and in the plan's units."""
-    return float(amount * unit if link == "identity" else unlinked("log", np.array(amount)))
+    return float(amount * unit if not link.multiplies else LOG.inverse(np.array(amount)))
 
 
 def amount_of(link: Link, number: float, unit: float) -> float:
-    return number / unit if link == "identity" else math.log(number)
+    return number / unit if not link.multiplies else math.log(number)
 
 
 def round_lines(fit: Amounts, unit: float) -> list[float]:
@@ -64,7 +64,7 @@ def round_lines(fit: Amounts, unit: float) -> list[float]:
         amount = amounts.item(turn) if amounts[turn] * fit.signs[line] >= 0 else 0.0
         tolerance = min(error / deviations[line], _OF_AMOUNT * abs(amount))
         number = number_of(fit.link, amount, unit)
-        step = tolerance * unit if fit.link == "identity" else number * min(tolerance, _OF_AMOUNT)
+        step = tolerance * unit if not fit.link.multiplies else number * min(tolerance, _OF_AMOUNT)
         numbers[line] = _to_digit(number, step)
         amounts += follow[turn] * (amount_of(fit.link, numbers[line], unit) - amounts[turn])
     fit.amounts[order] = amounts
@@ -74,7 +74,7 @@ def round_lines(fit: Amounts, unit: float) -> list[float]:
 def round_base(fit: Amounts, amount: float, unit: float) -> float:
     """The base as it is printed."""
     step = _OF_ROW_ERROR * _row_error(fit)
-    if fit.link == "identity":
+    if not fit.link.multiplies:
         return _to_digit(amount * unit, unit * min(step, OF_MEAN * max(abs(fit.mean), step)))
     base = number_of(fit.link, amount, unit) * unit
     return _to_digit(base, base * min(step, OF_MEAN))
@@ -82,10 +82,10 @@ def round_base(fit: Amounts, amount: float, unit: float) -> float:
 
 def _row_error(fit: Amounts) -> float:
     """How far a row usually is from its prediction, on the link's scale."""
-    least = _LEAST_ERROR * (fit.deviation if fit.link == "identity" else 1.0)
+    least = _LEAST_ERROR * (fit.deviation if not fit.link.multiplies else 1.0)
     return max(math.sqrt(fit.loss / fit.hessian[0, 0]), least)
 
 
 def _to_digit(number: float, step: float) -> float:
     """Round to the highest decimal place that is worth at most `step`."""
-    return round(float(number), -math.floor(math.log10(step))) + 0.0 if step > 0 else float(number)
+    return round(float(number), decimal_places(step)) + 0.0 if step > 0 else float(number)

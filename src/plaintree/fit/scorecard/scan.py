@@ -13,7 +13,7 @@ from plaintree.fit.scorecard.shapes import RISE, ROWS, SQUARES, WEIGHT, best_ram
 from plaintree.fit.scorecard.solve import eliminate, project
 from plaintree.fit.scorecard.vectors import WIDTH, add_eight
 from plaintree.runtime.jit import add_four, as_int, kernel, routine, unsigned
-from plaintree.table.lines import SET, UNUSED
+from plaintree.scorecard.counting import SET, UNUSED
 
 #: More levels than a scan tells apart are put in this many groups by their residuals, within this many deviations.
 _GROUPS, _GROUPS_REACH = 30, 2.5

@@ -9,7 +9,7 @@ from plaintree.fit.scorecard.prices import SECOND_END, set_price, threshold_pric
 from plaintree.fit.scorecard.records import Design, Parent, Room
 from plaintree.fit.scorecard.sample import Sample
 from plaintree.runtime.jit import Record, add_four, as_int, kernel, routine
-from plaintree.table.lines import SET
+from plaintree.scorecard.counting import SET
 
 _ROWS, _WEIGHT, _PULL = 0, 1, 2
 #: However few its rows, a parent costs as much to screen as this share of all the rows.

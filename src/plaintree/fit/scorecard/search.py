@@ -20,7 +20,7 @@ from plaintree.fit.scorecard.sharpen import sharpen
 from plaintree.fit.scorecard.working import WorkingLines
 from plaintree.model.columns import Column
 from plaintree.runtime.jit import in_python
-from plaintree.table.lines import RAMP, RANGE, SET
+from plaintree.scorecard.counting import RAMP, RANGE, SET
 
 #: For each line: the columns that are scanned, and the rows that are screened, in passes over the sample.
 _JOBS, _PASSES = 3, 2.0

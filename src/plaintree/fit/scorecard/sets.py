@@ -9,7 +9,7 @@ from plaintree.fit.scorecard.prices import CROSSING, LISTED_LEVEL, set_price
 from plaintree.fit.scorecard.records import Design, Family, Room
 from plaintree.fit.scorecard.shapes import ROWS, WEIGHT, gain_of, take_offer
 from plaintree.runtime.jit import Record, as_int, routine
-from plaintree.table.lines import SET
+from plaintree.scorecard.counting import SET
 
 #: The rows of `Room.flips`, for each group: whether it is in the trial set, the part of its product with that set
 #: that the lines explain, and how many levels it holds.

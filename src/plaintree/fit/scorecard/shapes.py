@@ -9,7 +9,7 @@ import numpy as np
 from plaintree.fit.scorecard.prices import INNER_PIVOT, INTERACTION, KNOT, SECOND_END, threshold_price
 from plaintree.fit.scorecard.records import Family, Room
 from plaintree.runtime.jit import Record, as_int, routine
-from plaintree.table.lines import RAMP, RANGE, UNUSED
+from plaintree.scorecard.counting import RAMP, RANGE, UNUSED
 
 #: The columns of `Room.tallies`. Weights include the square of the parent's count.
 ROWS, WEIGHT, RISE, SQUARES = 0, 1, 2, 3

@@ -10,7 +10,7 @@ from plaintree.fit.scorecard.edges import round_within
 from plaintree.fit.scorecard.sample import MOST_BINS, add_edge
 from plaintree.fit.scorecard.working import WorkingLines
 from plaintree.model.columns import Column
-from plaintree.table.lines import RAMP, UNUSED, count_lines
+from plaintree.scorecard.counting import RAMP, UNUSED, count_lines
 
 #: In rows' noise: what a new edge must gain, and how far below the best a rounder one may be.
 _WORTH_AN_EDGE, _AS_GOOD = 10.0, 2.0

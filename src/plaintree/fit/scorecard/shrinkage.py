@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from plaintree.model.scorecard import Link
+from plaintree.model.links import Link
 from plaintree.runtime.jit import routine
 
 #: A line's effect is a step's height, or a slope's whole rise. Before the data is seen, it is expected to be about this
@@ -29,12 +29,12 @@ JITTER = 1e-10
 
 def usual_effect(link: Link, deviation: float) -> float:
     """Given the standard deviation of the targets."""
-    return _USUAL_AMOUNT * (deviation or 1.0) if link == "identity" else _USUAL_LOG_FACTOR
+    return _USUAL_AMOUNT * (deviation or 1.0) if not link.multiplies else _USUAL_LOG_FACTOR
 
 
 def least_noise(link: Link, first_noise: float) -> float:
     """Given the noise of a constant."""
-    return _LEAST_NOISE[link] * first_noise
+    return _LEAST_NOISE[link.name] * first_noise
 
 
 @routine

@@ -7,7 +7,7 @@ from plaintree.fit.scorecard.sample import Sample
 from plaintree.fit.scorecard.shrinkage import JITTER, ridge_penalty
 from plaintree.fit.scorecard.vectors import WIDTH, add_eight
 from plaintree.runtime.jit import as_int, kernel, routine, unsigned
-from plaintree.table.lines import count_line
+from plaintree.scorecard.counting import count_line
 
 
 @routine

@@ -10,10 +10,9 @@ from plaintree.fit.grow.divide import Permutation
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.grow.rows import Rows, Totals
 from plaintree.fit.losses import Deviance
-from plaintree.fit.scorecard.links import unlinked
-from plaintree.model.scorecard import Line
+from plaintree.scorecard.counting import PackedLines, count_lines
+from plaintree.scorecard.model import Line
 from plaintree.table.encoded import Table
-from plaintree.table.lines import PackedLines, count_lines
 
 #: Counts at a time, so few that they stay in the cache.
 _CELLS = 2**16
@@ -76,7 +75,7 @@ class _Question:
         for start in range(0, len(held.y), size):
             rows, y, weights = held.span(start, start + size)
             counts = count_lines(packed.factors[:n_lines], packed.members, table.matrix(rows, packed.used))
-            predictions = unlinked(self.loss.link, self.amounts @ counts[: len(self.amounts)])
+            predictions = self.loss.link.inverse(self.amounts @ counts[: len(self.amounts)])
             yield counts, y, weights if len(weights) else np.ones(len(y)), predictions
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.losses import Deviance
-from plaintree.fit.scorecard.links import LONGEST_STEP, linked, unlinked
+from plaintree.fit.scorecard.links import LONGEST_STEP
 from plaintree.fit.scorecard.records import (
     BASE,
     FIRST_LINE,
@@ -46,8 +46,8 @@ class WorkingLines:
         self.widest_set = int(sample.columns["bins"].max())
 
         mean = float(y[0] + np.mean(self.weights * (y - y[0])))
-        self.is_linked = self.loss.link != "identity"
-        self.centre = linked(self.loss.link, mean)
+        self.is_linked = self.loss.link.multiplies
+        self.centre = self.loss.link.transform(mean)
         self.unit = 1.0 if self.is_linked else math.sqrt(np.mean(self.weights * (y - mean) ** 2)) or 1.0
         self._take_quadratic(np.zeros(len(y)))
         self.state["min_rows"], self.state["usual_effect"] = plan.min_rows, usual_effect(self.loss.link, 1.0)
@@ -105,7 +105,7 @@ class WorkingLines:
         """Under a link, only once settled."""
         if not self.is_linked:
             return float(self.state["loss"])
-        predictions = unlinked(self.loss.link, self.centre + self._sums())
+        predictions = self.loss.link.inverse(self.centre + self._sums())
         return float(np.einsum("i,i", self.weights, self.loss.row_losses(self.y, predictions)))
 
     def _sums(self) -> np.ndarray:
@@ -114,7 +114,7 @@ class WorkingLines:
     def _take_quadratic(self, sums: np.ndarray) -> None:
         """Pose the least-squares problem that matches the loss where the rows have these sums."""
         design, self.taken_at = self.design, sums
-        pulls, curvatures = self.loss.newton(self.y, unlinked(self.loss.link, self.centre + sums))
+        pulls, curvatures = self.loss.newton(self.y, self.loss.link.inverse(self.centre + sums))
         design.weights[:] = self.weights * curvatures
         design.lanes[0, :, RESPONSE] = (sums + pulls / curvatures / self.unit).clip(-1e30, 1e30)
         n_lanes = FIRST_LINE + self.size

@@ -189,7 +189,5 @@ def _with_extremes_judged(choice: Choice) -> Choice:
     trainer, family = choice.trainer, choice.trainer.family
     trials = [replace(trial, path=trainer.restated(trial.path, trial.fold, capped=False)) for trial in choice.trials]
     uncapped = replace(choice, trials=trials, uncapped=True)
-    must_add_up = (
-        family.plan.loss.link == "log" or trainer.targets.roles.exposure or choice.size == family.constant_size
-    )
+    must_add_up = family.plan.loss.link.scales or trainer.targets.roles.exposure or choice.size == family.constant_size
     return uncapped if must_add_up or uncapped.loss < _PAYS_IN_NUMBERS * choice.loss else choice

@@ -14,7 +14,7 @@ from plaintree.fit.source import Source
 from plaintree.fit.tune.folds import Effort
 from plaintree.fit.tune.held import HeldRows
 from plaintree.fit.tune.intervals import Errors, rounded
-from plaintree.model.fitted import Predictor
+from plaintree.model.predictor import Predictor
 from plaintree.model.settings import FEWEST_ROWS
 
 #: A model is practically as good as the best if its loss is within this share: by default, and under a budget.

@@ -9,9 +9,8 @@ import numpy as np
 from plaintree.fit.grow.plan import Plan
 from plaintree.fit.losses import LogLoss
 from plaintree.fit.source import Caps, HoldOut, Partition
-from plaintree.model.fitted import Predictor
+from plaintree.model.predictor import Predictor
 from plaintree.table.encoded import Table
-from plaintree.table.predictions import predict_encoded
 
 #: With fewer units than this, their gains are too few to show how much they vary, so rows are judged instead.
 _FEWEST_UNITS = 10
@@ -67,7 +66,7 @@ class HeldRows:
         return replace(self, weights=np.where(is_beyond, 0.0, self.weights))
 
     def predictions(self, predictor: Predictor) -> np.ndarray:
-        return predict_encoded(predictor, self.table).values
+        return predictor.predict(self.table).values
 
     def row_losses(self, predictions: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The weighted loss of each of these `rows`, in scaled units."""

@@ -9,13 +9,12 @@ from statistics import NormalDist
 
 import numpy as np
 
-from plaintree.fit.rounding import to_steps
 from plaintree.fit.tune.held import HeldRows, certainty
 from plaintree.fit.tune.targets import Targets
 from plaintree.model.calibration import Calibration, Widening, spread_over
 from plaintree.model.columns import UNSEEN, inputs_behind
-from plaintree.model.fitted import Predictor
-from plaintree.table.predictions import predict_encoded
+from plaintree.model.predictor import Predictor
+from plaintree.model.rounding import to_steps
 
 #: Bands are tenths of the predictions, where each has enough rows to tell its coverage to within 3 points.
 _MOST_BANDS, _ROWS_A_BAND = 10, 100
@@ -47,7 +46,7 @@ class Errors:
         """From each fold's rows and its own model's predictions for them."""
         helds, predictions = zip(*folds, strict=True)
         held = reduce(HeldRows.__add__, helds)
-        final = predict_encoded(predictor, held.table)
+        final = predictor.predict(held.table)
         return Errors(predictor, targets, held, np.concatenate(predictions), final.values, final.leaves)
 
     @cached_property
@@ -226,7 +225,7 @@ def _widenings(errors: Errors) -> tuple[Widening, ...]:
                 values = table.floats(place)  # In training, rare levels stand for unseen ones, under the last code.
                 if np.count_nonzero(values == len(column.levels) if unseen else np.isnan(values)) >= FEWEST_ERRORS:
                     continue
-            blanked = predict_encoded(predictor, sample.with_value(affected, UNSEEN if unseen else np.nan))
+            blanked = predictor.predict(sample.with_value(affected, UNSEEN if unseen else np.nan))
             shifts = np.sort(errors.seen[rows] - blanked.values)[ranks]
             if shifts.any():
                 widenings.append(Widening(place, unseen, rounded(shifts)))

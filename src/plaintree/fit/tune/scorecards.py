@@ -15,9 +15,9 @@ from plaintree.fit.source import Selection, Source
 from plaintree.fit.tune.family import Family, plan_for_share
 from plaintree.fit.tune.folds import Effort
 from plaintree.fit.tune.held import HeldRows
-from plaintree.model.fitted import Predictor
-from plaintree.model.scorecard import Scorecard
+from plaintree.model.predictor import Predictor
 from plaintree.model.settings import Settings
+from plaintree.scorecard.model import Scorecard
 
 #: The most lines that tuning considers where the user sets no budget: about a page.
 MOST_LINES = 64

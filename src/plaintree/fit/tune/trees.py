@@ -12,7 +12,7 @@ from plaintree.fit.grow.rows import Rows
 from plaintree.fit.grow.search import MOST_SEARCHED
 from plaintree.fit.pruning import first_splits
 from plaintree.fit.restate import restated
-from plaintree.fit.rounding import rounded_values, to_steps
+from plaintree.fit.rounding import rounded_values
 from plaintree.fit.shrinkage import balanced, near_own_means, shrunk_values
 from plaintree.fit.source import Selection, Source
 from plaintree.fit.tune.family import Family, plan_for_share
@@ -20,10 +20,11 @@ from plaintree.fit.tune.folds import Effort
 from plaintree.fit.tune.held import HeldRows
 from plaintree.fit.tune.intervals import FEWEST_ERRORS, Errors, rounded
 from plaintree.fit.tune.targets import Targets
-from plaintree.model.fitted import Predictor
+from plaintree.model.predictor import Predictor
+from plaintree.model.rounding import to_steps
 from plaintree.model.settings import Settings
-from plaintree.model.tree import Tree
-from plaintree.table.routing import Router, evaluate
+from plaintree.tree.model import Tree
+from plaintree.tree.routing import Router, evaluate
 
 #: The most leaves that tuning considers where the user sets no budget: constant, and linear.
 MOST_LEAVES, MOST_LINEAR_LEAVES = 16_384, 128

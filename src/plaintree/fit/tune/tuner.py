@@ -15,7 +15,8 @@ from plaintree.fit.tune.folds import Fold, hold_out, latest_fold
 from plaintree.fit.tune.intervals import Errors, calibrate, later_scores
 from plaintree.fit.tune.targets import Extremes, Targets
 from plaintree.model.columns import inputs_behind
-from plaintree.model.fitted import Fitted, Horizon, Predictor
+from plaintree.model.fitted import Fitted, Horizon
+from plaintree.model.predictor import Predictor
 from plaintree.model.tuning import Later, Size, Tuning
 
 #: On rows that it has seen, the final model may lose this much more than the folds' did on them unseen,

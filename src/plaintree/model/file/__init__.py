@@ -7,11 +7,9 @@ from typing import Any
 import msgspec
 
 from plaintree.errors import PlaintreeError
-from plaintree.model.file import format1, format2
-from plaintree.model.file.checks import require
-from plaintree.model.file.reading import model_of
+from plaintree.model.file.document import document_of, model_of, require
 from plaintree.model.file.records import FORMAT, VERSION, Document, Header
-from plaintree.model.file.writing import document_of
+from plaintree.model.file.upgrades import from_format_1, from_format_2
 from plaintree.model.fitted import Model
 from plaintree.runtime.atomic import replacing
 
@@ -37,12 +35,11 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     except OSError as error:
         raise PlaintreeError(f"Cannot read the model {str(path)!r}: {error.strerror}. Check the path.") from None
     try:
-        header = msgspec.json.decode(content, type=Header)
+        document = msgspec.json.decode(content)
+        header = msgspec.convert(document, Header)
         require(header.format == FORMAT and header.version >= 1, "its header is not plaintree's")
-        if header.version == VERSION:
-            return model_of(msgspec.json.decode(content, type=Document))
-        if header.version < VERSION:
-            return from_builtins(msgspec.json.decode(content))
+        if header.version <= VERSION:
+            return from_builtins(document)
     except (msgspec.DecodeError, ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise PlaintreeError(
             f"{str(path)!r} is damaged or is not a plaintree model: {str(error).rstrip('.')}. Restore it, or fit again."
@@ -60,7 +57,7 @@ def to_builtins(model: Model) -> dict[str, Any]:
 def from_builtins(document: dict[str, Any]) -> Model:
     """The inverse of `to_builtins`, for a document of any version so far."""
     if document["version"] == 1:
-        document = format1.upgraded(document)
+        document = from_format_1(document)
     if document["version"] == 2:
-        document = format2.upgraded(document)
+        document = from_format_2(document)
     return model_of(msgspec.convert(document, Document))

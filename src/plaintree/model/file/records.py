@@ -1,8 +1,12 @@
 """The model file's own types. Their field names are the format's keys, so they change only with its version."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta, Struct
+
+from plaintree.model.columns import Column
+from plaintree.model.fitted import Model
+from plaintree.model.predictor import Predictor
 
 FORMAT, VERSION = "plaintree", 3
 
@@ -29,7 +33,7 @@ class SplitRecord(Struct):
 
 
 class SettingsRecord(Struct):
-    model: Literal["tree", "scorecard"]
+    model: str
     max_leaf_nodes: int | None
     max_lines: int | None
     max_depth: int | None
@@ -82,83 +86,16 @@ class ColumnRecord(Struct):
     part: PartRecord | None = None
 
 
-class FormulasRecord(Struct):
-    column: list[Whole]
-    slope: list[float]
-    low: list[float]
-    high: list[float]
-    fill: list[float]
-    deviation: list[Amount]
-    intercept: list[Number]
-    floor: list[float]
-    ceiling: list[float]
+class PredictorRecord(Struct):
+    """Each kind of model has a subclass, which the file holds under the kind's name."""
 
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        raise NotImplementedError
 
-class TreeRecord(Struct):
-    number: list[Whole]
-    column: list[Whole]
-    threshold: list[float | None]
-    missing_right: list[bool]
-    set_size: list[Whole]
-    set_codes: list[Whole]
-    value: list[Number]
-    plain: list[Number]
-    spread: list[Amount]
-    n_rows: list[Whole]
-    weight: list[float]
-    gain: list[Amount]
-    histogram: list[Whole]
-    target_range: tuple[float, float]
-    formulas: FormulasRecord | None
-    given: list[Whole]
-
-
-class RangeRecord(Struct, tag_field="test", tag="range"):
-    column: Place
-    low: float | None
-    high: float | None
-    only_missing: bool
-    missing: bool
-
-
-class LevelsRecord(Struct, tag_field="test", tag="levels"):
-    column: Place
-    codes: list[Place]
-    negated: bool
-    missing: bool
-
-
-class RampRecord(Struct):
-    column: Place
-    low: Number
-    high: Number
-    pivot: Number
-    per: Annotated[float, Meta(gt=0)]
-
-
-class LineRecord(Struct):
-    conditions: list[RangeRecord | LevelsRecord]
-    number: Number
-    ramp: RampRecord | None
-    n_rows: Whole
-    weight: Amount
-    target_mean: float
-    mean_count: float
-    predicted_mean: float
-    price: Amount
-
-
-class ScorecardRecord(Struct):
-    link: Literal["identity", "log", "logit"]
-    base: Number
-    lines: list[LineRecord]
-    floor: float
-    ceiling: float
-    n_rows: Annotated[int, Meta(gt=0, le=2**62)]
-    weight: Annotated[float, Meta(gt=0)]
-    target_mean: float
-    spread: Amount
-    importances: tuple[Amount, ...]
+    def read(self, columns: tuple[Column, ...]) -> Predictor:
+        """Checked in full. A fault raises ValueError."""
+        raise NotImplementedError
 
 
 class SizeRecord(Struct):
@@ -227,15 +164,15 @@ class RolesRecord(Struct):
     time: ColumnRecord | None
 
 
-class Document(Header):
+class Document(Header, kw_only=True):
     settings: SettingsRecord
     target: ColumnRecord
     named: bool
     columns: tuple[ColumnRecord, ...]
-    tree: TreeRecord | None
+    tree: Any = None  # a `PredictorRecord`, as is `scorecard`
     tuning: TuningRecord | None
     calibration: CalibrationRecord | None
     horizon: HorizonRecord | None
     roles: RolesRecord
-    scorecard: ScorecardRecord | None = None
+    scorecard: Any = None
     kept: tuple[Whole, ...] = ()

@@ -1,0 +1,1 @@
+"""All that is particular to a scorecard. `model/kinds.py` lists what shared code calls here."""
