@@ -249,8 +249,8 @@ def scorecards(most_lines=16):
 
 def thresholds(model, place):
     """Every value of a column at which the prediction or its interval may jump or bend."""
-    predictor, future = model.predictor, model.calibration and model.calibration.future
-    cuts = [future.after] if future and future.column == place else []
+    predictor, horizon = model.predictor, model.horizon
+    cuts = [horizon.after] if horizon and horizon.column == place else []
     if isinstance(predictor, Tree):
         cuts += predictor.threshold[predictor.column == place].tolist()
     else:

@@ -96,7 +96,7 @@ def test_no_training_row_is_saved(tmp_path):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["version"], 3, "version 3, newer .* Upgrade"),
+        (["version"], 4, "version 4, newer .* Upgrade"),
         (["format"], "other", "not a plaintree model"),
         (["nodes", "number", 2], 0, "do not form a tree"),
         (["nodes", "column", -1], 0, "do not form a tree"),

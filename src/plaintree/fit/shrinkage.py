@@ -102,6 +102,8 @@ def _evidence(tree: Tree, plan: Plan) -> np.ndarray:
 def _limits(tree: Tree, plan: Plan, also: np.ndarray | bool = False) -> tuple[np.ndarray, np.ndarray]:
     """The lowest and the highest value that each node may take."""
     own = _own_values(tree, plan)
-    is_held = ((tree.n_rows >= _ENOUGH_ROWS) | also) & (own == tree.plain)
+    # Rows of less than the mean weight count for less: one heavy row more would move their mean a long way.
+    n_rows = np.minimum(tree.n_rows, np.rint(tree.weight / tree.weight[0] * tree.n_rows[0]))
+    is_held = ((n_rows >= _ENOUGH_ROWS) | also) & (own == tree.plain)
     reach = np.where(is_held, _MOST_ERRORS * standard_errors(tree), np.inf)
     return np.maximum(own - reach, own.min()), np.minimum(own + reach, own.max())

@@ -16,7 +16,7 @@ from plaintree.fit.tune.targets import Extremes, Targets
 from plaintree.runtime.threads import each
 
 #: In standard errors: a gain below the first could be chance, and one below the second calls for the spare folds.
-_BEYOND_CHANCE, _BEYOND_DOUBT = 1.0, 8.0
+_BEYOND_CHANCE, _BEYOND_DOUBT = 1.5, 8.0
 #: Extreme targets may set the numbers, and may choose the splits or lines, where that leaves these shares of the
 #: held-out loss at most.
 _PAYS_IN_NUMBERS, _PAYS_IN_SHAPE = 0.95, 0.5
@@ -164,11 +164,14 @@ def _best_size(trainer: Trainer, validation: Validation) -> Choice:
 
 
 def _with_spare_folds(choice: Choice) -> Choice:
-    """A gain that is in doubt is that of a small model, so the further folds need not grow far."""
+    """A gain that is in doubt is that of a small model as a rule, so the further folds first grow only a little."""
     trainer, most = choice.trainer, 16 + 2 * choice.size
     validation = choice.validation.extended(trainer.source, trainer.family.plan)
-    paths = [trial.path for trial in choice.trials] + trainer.paths(validation.folds[len(choice.trials) :], most)
-    return replace(Choice.among(trainer, validation, paths, most), final_path=choice.final_path)
+    paths, spare = [trial.path for trial in choice.trials], validation.folds[len(choice.trials) :]
+    wider = Choice.among(trainer, validation, paths + trainer.paths(spare, most), most)
+    if wider.size == most:
+        wider = Choice.among(trainer, validation, paths + trainer.paths(spare, None))
+    return replace(wider, final_path=choice.final_path)
 
 
 def _why_constant(rejected: Choice) -> str | None:

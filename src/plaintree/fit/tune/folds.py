@@ -21,8 +21,8 @@ PARTS = 5
 _MOST_HELD, _MOST_HELD_CELLS = 100_000, 2**23
 #: Where this many rows share their inputs, new rows will share them too. Fewer may well be copies of one record.
 _MANY_ALIKE = 8
-#: So few sets of inputs, or two for each level of a table of labels, are each needed to learn from.
-_FEW_INPUTS = 20
+#: An experiment has at most this many settings, or two for each level of a label; and two at least for each column.
+_FEW_SETTINGS = 20
 #: Under `time`, the shares of the rows at which the scored stretches start. The latest is last.
 _STARTS = (0.4, 0.6, 0.8)
 
@@ -97,15 +97,15 @@ def possible_copies(source: Source, n_rows: int) -> Census | None:
     rows_with_few = counts[counts < _MANY_ALIKE].sum() * census.n_units / len(counts)
     if counts.max() == 1 or rows_with_few < n_rows / 2:
         return None
-    # Three or more rows at each of a few settings are an experiment. Its settings cannot be held out whole.
-    is_experiment = n_rows >= 3 * census.n_units and census.n_units <= _few_inputs(source.columns)
-    return None if is_experiment else census
+    return None if _is_experiment(source.columns, census.n_units, n_rows) else census
 
 
-def _few_inputs(columns: Sequence[Column]) -> int:
+def _is_experiment(columns: Sequence[Column], n_settings: int, n_rows: int) -> bool:
+    """Whether there are three rows or more at each of a few settings, all of which are needed to learn from."""
     offered = [column for column in columns if column.kind != "ignore"]
     all_labels = all(column.kind == "categorical" for column in offered)
-    return max([_FEW_INPUTS, *(2 * (len(column.levels) + 1) for column in offered if all_labels)])
+    few = max([_FEW_SETTINGS, *(2 * (len(column.levels) + 1) for column in offered if all_labels)])
+    return n_rows >= 3 * n_settings and 2 ** len(offered) <= n_settings <= few
 
 
 def _units(source: Source, targets: Targets) -> tuple[Unit, Census]:

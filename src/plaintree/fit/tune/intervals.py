@@ -26,6 +26,8 @@ PRECISION = 0.01
 FEWEST_ERRORS = 20
 #: The rows on which a column is blanked, and the steps between the quantiles of its shifts.
 _MOST_BLANKED, _SHIFT_STEPS = 1000, 200
+#: A bound on a count is rounded, so it need only come this near to a count to take it in.
+_ROUNDING_SLACK = 0.49
 #: Errors are taken to grow faster than the root of the exposure where they show that by this many standard errors.
 _BEYOND_CHANCE = 3.0
 
@@ -114,18 +116,23 @@ def calibrate(errors: Errors, noise: np.ndarray, scales: np.ndarray) -> Calibrat
     # The errors of one period are one draw, and whether the next will run high or low is not known.
     edges = np.empty(0) if by_time else _edges(errors.seen, len(np.unique(held.keys)))
     sizes = np.bincount(edges.searchsorted(errors.seen, "right"))
-    unseen = _carried_over(errors) * errors.per_unit / scales
-    seen = _over((held.y - errors.seen) * errors.per_unit, _noise_of_rows(noise, errors))
+    misses = _carried_over(errors), held.y - errors.seen
     if by_time:
-        unseen, seen = np.abs(unseen) * _drift_allowance(errors), np.abs(seen)
+        misses = np.abs(misses[0]) * _drift_allowance(errors), np.abs(misses[1])
+    factors = errors.per_unit / scales, _over(errors.per_unit, _noise_of_rows(noise, errors))
+    slack = _ROUNDING_SLACK / held.exposure if targets.whole and targets.roles.exposure else 0.0
     # Rows are banded by the rank of the prediction that made their error, which for a fold's owes them nothing.
     orders = np.lexsort((errors.seen, errors.unseen)), errors.seen.argsort()
 
     def tail(sign: int) -> np.ndarray:
-        both = zip((unseen, seen), orders, strict=True)
-        scores = np.maximum(*(_by_band(sign * each[order], errors.weights[order], sizes) for each, order in both))
+        by_folds, by_final = (
+            _by_band(((sign * miss - slack) * factor)[order], errors.weights[order], sizes)
+            for miss, factor, order in zip(misses, factors, orders, strict=True)
+        )
+        scores = np.maximum(by_folds, by_final)
         if targets.roles.exposure:  # Totals are skewed over short exposures and normal over long ones. Both must hold.
-            deviations = np.sqrt(np.add.reduceat(unseen[orders[0]] ** 2, sizes.cumsum() - sizes) / sizes)
+            squares = np.square(misses[0] * factors[0])[orders[0]]
+            deviations = np.sqrt(np.add.reduceat(squares, sizes.cumsum() - sizes) / sizes)
             scores = np.maximum(scores, np.outer(deviations, _normal_scores(scores.shape[1], of_sizes=by_time)))
         return _rounded_up(scores)
 

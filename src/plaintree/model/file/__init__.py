@@ -14,6 +14,8 @@ from plaintree.model.fitted import Model
 from plaintree.runtime.atomic import replacing
 
 MOST_BYTES = 2**31
+#: What decoding, upgrading and checking a malformed document can raise.
+_DAMAGE = (msgspec.DecodeError, ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
@@ -40,7 +42,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         require(header.format == FORMAT and header.version >= 1, "its header is not plaintree's")
         if header.version <= VERSION:
             return from_builtins(document)
-    except (msgspec.DecodeError, ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
+    except _DAMAGE as error:
         raise PlaintreeError(
             f"{str(path)!r} is damaged or is not a plaintree model: {str(error).rstrip('.')}. Restore it, or fit again."
         ) from None
