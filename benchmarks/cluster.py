@@ -21,8 +21,8 @@ from distributed import Client
 from plaintree import TreeRegressor
 from plaintree.distributed.cluster import Cluster
 from plaintree.distributed.rows import PartitionedRows
-from plaintree.fit.grow.records import depths
-from plaintree.fit.grow.rounds.contested import FETCHED
+from plaintree.tree.grow.records import depths
+from plaintree.tree.grow.rounds.contested import FETCHED
 
 FILE_ROWS = 500_000
 

@@ -5,9 +5,9 @@ import os
 import numpy as np
 import pytest
 
-from plaintree.fit.grow.records import NODE
-from plaintree.fit.grow.summaries import merge_nodes
 from plaintree.runtime.jit import add_four, inlined, kernel, routine, unsigned
+from plaintree.tree.grow.records import NODE
+from plaintree.tree.grow.summaries import merge_nodes
 
 
 @pytest.mark.parametrize("callee", [routine, inlined, kernel])

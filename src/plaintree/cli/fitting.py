@@ -46,7 +46,7 @@ def fitted(train: Labelled, settings: Settings) -> Model:
 
             return fit_partitions(train.source.partitions(train.read), settings, progress)
         from plaintree.fit.pipeline import fit_model
-        from plaintree.fit.rehearsal import share_compiling
+        from plaintree.tree.rehearsal import share_compiling
 
         share_compiling(settings, train.rows.X.height * train.rows.X.width)
         return fit_model(train.rows.X, train.rows.given, settings, progress)

@@ -4,9 +4,9 @@ from functools import partial
 from typing import Any
 
 from plaintree.distributed.frames import DelayedRows, check_converted, partitions_of
-from plaintree.distributed.source import LoadedTable
-from plaintree.fit.grow.grower import Progress
+from plaintree.distributed.source import LoadedTable, PartitionedSource
 from plaintree.fit.pipeline import check_columns, fit_surveyed
+from plaintree.fit.source import Progress
 from plaintree.model.fitted import Model
 from plaintree.model.settings import Settings
 from plaintree.table.examples import Examples, Given, read_examples
@@ -22,7 +22,8 @@ def fit_partitioned(X: Any, given: Given, settings: Settings, progress: Progress
 
 def fit_partitions(rows: list[DelayedRows], settings: Settings, progress: Progress | None = None) -> Model:
     table = LoadedTable(rows, partial(_read, settings), settings)
-    return fit_surveyed(table.survey(), table.source, table.common.roles, table.named, settings, progress)
+    coder = partial(PartitionedSource, table)
+    return fit_surveyed(table.survey(), coder, table.common.roles, table.named, settings, progress)
 
 
 def _read(settings: Settings, frame: Frame, given: Given) -> Examples:

@@ -8,14 +8,14 @@ from functools import reduce
 import numpy as np
 
 from plaintree.distributed.spill import Spilled
-from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.rounds.bins import BinGrid, sample_rows
-from plaintree.fit.grow.rows import Training
-from plaintree.fit.grow.units import Units
 from plaintree.fit.source import Partition, Summed
+from plaintree.fit.units import Units
 from plaintree.model.columns import Column
 from plaintree.table.encoded import Encoded, Table
 from plaintree.table.examples import Examples
+from plaintree.tree.grow.plan import Plan
+from plaintree.tree.grow.rounds.bins import BinGrid, sample_rows
+from plaintree.tree.grow.rows import Training
 
 #: The fields of `Examples`, besides the table, that have an entry for each row.
 _ARRAYS = ("y", "weights", "exposure", "groups", "time", "positions")
@@ -80,19 +80,28 @@ class Coding:
 
 @dataclass(frozen=True)
 class Part:
-    """A partition, ready to grow on. It adds to the arrays of its `Loaded`, and so takes that as an argument."""
+    """A partition coded as the whole table is. It adds to the arrays of its `Loaded`, so it takes that too."""
 
     stored: StoredExamples
-    bins: Spilled  # the codes and extents of `BinGrid.encode`
-    plan: Plan
     first: int  # as in `Partition`
     first_given: int
 
     def __sizeof__(self) -> int:
-        return self.stored.__sizeof__() + self.bins.__sizeof__()
+        return self.stored.__sizeof__()
 
     def partition(self, loaded: Loaded) -> Partition:
         return Partition(self.stored.examples(loaded.stored), self.first, self.first_given)
+
+
+@dataclass(frozen=True)
+class BinnedPart(Part):
+    """One on which trees can grow."""
+
+    bins: Spilled  # the codes and extents of `BinGrid.encode`
+    plan: Plan
+
+    def __sizeof__(self) -> int:
+        return self.stored.__sizeof__() + self.bins.__sizeof__()
 
     def training(self, loaded: Loaded, weights: bool = False) -> Training:
         """Scaling the `weights` takes a pass, which only a new permutation needs."""
@@ -112,18 +121,21 @@ def sample(coding: Coding, share: float, loaded: list[Loaded]) -> tuple[Units, n
 
 
 def prepare(
-    coding: Coding, plan: Plan, grid: BinGrid, loaded: list[Loaded], firsts: Sequence[Sequence[int]]
+    coding: Coding, binning: tuple[Plan, BinGrid] | None, loaded: list[Loaded], firsts: Sequence[Sequence[int]]
 ) -> list[Part]:
     parts = []
     for each, (first, first_given) in zip(loaded, firsts, strict=True):
         own = each.stored.examples()
         coded = coding.applied(own)
-        bins = Spilled(grid.encode(coded.table, plan.columns, 1))
-        parts.append(Part(StoredExamples(coded, shared=own), bins, plan, first, first_given))
+        part = Part(StoredExamples(coded, shared=own), first, first_given)
+        if binning:
+            plan, grid = binning
+            part = BinnedPart(**vars(part), bins=Spilled(grid.encode(coded.table, plan.columns, 1)), plan=plan)
+        parts.append(part)
     return parts
 
 
-def extents_of(parts: list[Part]) -> np.ndarray:
+def extents_of(parts: list[BinnedPart]) -> np.ndarray:
     return reduce(np.minimum, (part.bins.arrays()[1] for part in parts)).copy()
 
 

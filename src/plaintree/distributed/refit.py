@@ -5,11 +5,11 @@ from typing import Any
 
 from plaintree.distributed.frames import DelayedRows, partitions_of
 from plaintree.distributed.predict import summed
-from plaintree.distributed.source import LoadedTable
+from plaintree.distributed.source import LoadedTable, PartitionedSource
 from plaintree.explain.segments.sums import segment_sums
 from plaintree.explain.segments.table import Segments, segments_of
-from plaintree.fit.grow.grower import Progress
 from plaintree.fit.refit import as_training, refit_source, with_roles_of
+from plaintree.fit.source import Progress
 from plaintree.model.fitted import Model
 from plaintree.table.examples import Examples, Given, examples_for
 from plaintree.table.frames import Frame
@@ -23,8 +23,7 @@ def refit_partitioned(model: Model, X: Any, given: Given, progress: Progress | N
 
 def refit_partitions(model: Model, rows: list[DelayedRows], progress: Progress | None = None) -> Model:
     table = LoadedTable(rows, partial(_read, model), model.settings)
-    source, plan = table.source(model.target, model.columns)
-    return refit_source(model, source, plan, progress)
+    return refit_source(model, PartitionedSource(table, model.target, model.columns), progress)
 
 
 def segments_partitioned(model: Model, X: Any, given: Given) -> Segments:

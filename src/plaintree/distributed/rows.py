@@ -10,15 +10,15 @@ import numpy as np
 
 from plaintree.distributed import tasks
 from plaintree.distributed.cluster import Cluster
-from plaintree.fit.grow.plan import NO_LIMIT, Plan
-from plaintree.fit.grow.records import Grown, depths
-from plaintree.fit.grow.rounds.bins import Slots
-from plaintree.fit.grow.rounds.contested import Marks
-from plaintree.fit.grow.rounds.histograms import BIN, SUMMED, Batch
-from plaintree.fit.grow.rows import LocalRows, Question, Totals
-from plaintree.fit.grow.summaries import settle_all
 from plaintree.fit.source import Selection
 from plaintree.model.columns import Column
+from plaintree.tree.grow.plan import NO_LIMIT, Plan
+from plaintree.tree.grow.records import Grown, depths
+from plaintree.tree.grow.rounds.bins import Slots
+from plaintree.tree.grow.rounds.contested import Marks
+from plaintree.tree.grow.rounds.histograms import BIN, SUMMED, Batch
+from plaintree.tree.grow.rows import LocalRows, Question, Totals
+from plaintree.tree.grow.summaries import settle_all
 
 #: A node is finished on one worker if it has at most this many cells and many leaves to come, or is tiny.
 _BUNDLE_CELLS = 2**22
@@ -31,7 +31,6 @@ class Group:
 
     loaded: list[Any]
     parts: Any
-    numbers: list[int]
 
 
 class PartitionedRows:

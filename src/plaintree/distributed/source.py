@@ -15,18 +15,18 @@ from plaintree.distributed.frames import DelayedRows, in_partition
 from plaintree.distributed.partitions import Coding, Loaded, StoredExamples
 from plaintree.distributed.rows import Group, PartitionedRows
 from plaintree.errors import PlaintreeError
-from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.rounds.bins import BinGrid, Slots, sample_size
-from plaintree.fit.grow.units import Units
 from plaintree.fit.losses import loss_of
-from plaintree.fit.pipeline import check_targets, plain_plan
+from plaintree.fit.problem import Problem, check_targets
 from plaintree.fit.source import Partition, Selection, Summed
+from plaintree.fit.units import Units
 from plaintree.model.columns import Column
 from plaintree.model.settings import Settings
 from plaintree.runtime.threads import thread_count
 from plaintree.table.examples import Examples, Given
 from plaintree.table.frames import Frame, as_frame
 from plaintree.table.survey import Survey
+from plaintree.tree.grow.plan import Plan
+from plaintree.tree.grow.rounds.bins import BinGrid, Slots, sample_size
 
 #: The sample on which the bins are laid is copied to the driver.
 _MOST_SAMPLED_CELLS = 2**23
@@ -35,22 +35,53 @@ _MOST_SAMPLED_CELLS = 2**23
 Reader = Callable[[Frame, Given], Examples]
 
 
-@dataclass
 class PartitionedSource:
+    """The rows of a table, coded by a model's target and columns."""
+
+    threads = 1  # Each fold takes the whole cluster.
+
+    def __init__(self, table: "LoadedTable", target: Column, columns: tuple[Column, ...]) -> None:
+        self.table, self.cluster, self.coding = table, table.cluster, Coding(columns, target)
+        self.roles, n_rows = table.common.roles, int(table.sizes[:, 0].sum())
+        share = min(sample_size(n_rows), _MOST_SAMPLED_CELLS // len(columns)) / n_rows
+        sampled = self.cluster.run(partial(partitions.sample, self.coding, share), [(each,) for each in table.loaded])
+        units, self._samples = zip(*self.cluster.get(sampled), strict=True)
+        self.problem = Problem.of(table.settings, columns, target, reduce(Units.__or__, units), n_rows)
+        self._groups: list[Group] = []  # prepared once it is known whether they need bins
+
+    def summed(self, summarise: Callable[[Partition], Summed]) -> Summed:
+        self._groups = self._groups or self._prepared(None)
+        calls = [(group.loaded, group.parts) for group in self._groups]
+        found = self.cluster.get(self.cluster.run(partial(partitions.summaries, summarise), calls))
+        return _sum(_in_order(self.table.homes, found))
+
+    def binned(self, plan: Plan) -> "PartitionedRowSource":
+        cluster, grid = self.cluster, BinGrid.of(np.hstack(self._samples), plan.columns, self.problem.n_rows)
+        self._groups = self._prepared((plan, grid))
+        extents = cluster.merged(
+            np.minimum, cluster.run(partitions.extents_of, [(each.parts,) for each in self._groups])
+        )
+        return PartitionedRowSource(cluster, self._groups, self.problem.columns, Slots.of(grid, plan.columns, extents))
+
+    def _prepared(self, binning: tuple[Plan, BinGrid] | None) -> list[Group]:
+        table = self.table
+        firsts = table.sizes.cumsum(axis=0) - table.sizes
+        calls = [(each, firsts[numbers].tolist()) for each, numbers in zip(table.loaded, table.homes, strict=True)]
+        return list(
+            map(Group, table.loaded, self.cluster.run(partial(partitions.prepare, self.coding, binning), calls))
+        )
+
+
+@dataclass(frozen=True)
+class PartitionedRowSource:
     in_memory: ClassVar[bool] = False
     cluster: Cluster
     groups: list[Group]
     columns: tuple[Column, ...]
     slots: Slots
-    threads: int = 1  # Each fold takes the whole cluster.
 
-    def rows(self, selection: Selection, alone: bool = True) -> PartitionedRows:
+    def select(self, selection: Selection, alone: bool = True) -> PartitionedRows:
         return PartitionedRows(self.cluster, self.groups, self.columns, self.slots, selection)
-
-    def summed(self, summarise: Callable[[Partition], Summed]) -> Summed:
-        calls = [(group.loaded, group.parts) for group in self.groups]
-        found = self.cluster.get(self.cluster.run(partial(partitions.summaries, summarise), calls))
-        return _sum(_in_order([group.numbers for group in self.groups], found))
 
 
 class LoadedTable:
@@ -81,23 +112,6 @@ class LoadedTable:
     def survey(self) -> Survey:
         surveys = self.cluster.run(partial(_survey, self.settings), [(each,) for each in self.loaded])
         return self.cluster.merged(operator.or_, surveys)
-
-    def source(self, target: Column, columns: tuple[Column, ...]) -> tuple[PartitionedSource, Plan]:
-        """The rows, coded and binned by a model's columns; and the plan of plain growth for them."""
-        cluster, loaded = self.cluster, self.loaded
-        coding, n_rows = Coding(columns, target), int(self.sizes[:, 0].sum())
-        share = min(sample_size(n_rows), _MOST_SAMPLED_CELLS // len(columns)) / n_rows
-        sampled = cluster.run(partial(partitions.sample, coding, share), [(each,) for each in loaded])
-        units, samples = zip(*cluster.get(sampled), strict=True)
-        plan = plain_plan(columns, target, reduce(Units.__or__, units), n_rows, self.settings)
-        grid = BinGrid.of(np.hstack(samples), plan.columns, n_rows)
-
-        firsts = self.sizes.cumsum(axis=0) - self.sizes
-        calls = [(each, firsts[numbers].tolist()) for each, numbers in zip(loaded, self.homes, strict=True)]
-        parts = cluster.run(partial(partitions.prepare, coding, plan, grid), calls)
-        extents = cluster.merged(np.minimum, cluster.run(partitions.extents_of, [(each,) for each in parts]))
-        groups = list(map(Group, loaded, parts, self.homes))
-        return PartitionedSource(cluster, groups, columns, Slots.of(grid, plan.columns, extents)), plan
 
 
 def _load(read: Reader, settings: Settings, rows: tuple[Any, Given], number: int) -> Loaded:

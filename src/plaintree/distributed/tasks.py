@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.distributed.partitions import Loaded, Part
+from plaintree.distributed.partitions import BinnedPart, Loaded
 from plaintree.distributed.spill import Spilled
-from plaintree.fit.grow.divide import Permutation
-from plaintree.fit.grow.grower import grow
-from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.records import NO_NODES, Grown, new_root
-from plaintree.fit.grow.rounds.contested import Marks
-from plaintree.fit.grow.rounds.histograms import Batch, new_histograms
-from plaintree.fit.grow.rows import LocalRows, Question, Totals, Training
-from plaintree.fit.grow.summaries import merge_nodes
 from plaintree.fit.source import Selection
 from plaintree.model.columns import Column
 from plaintree.table.encoded import Table
+from plaintree.tree.grow.divide import Permutation
+from plaintree.tree.grow.grower import grow
+from plaintree.tree.grow.plan import Plan
+from plaintree.tree.grow.records import NO_NODES, Grown, new_root
+from plaintree.tree.grow.rounds.contested import Marks
+from plaintree.tree.grow.rounds.histograms import Batch, new_histograms
+from plaintree.tree.grow.rows import LocalRows, Question, Totals, Training
+from plaintree.tree.grow.summaries import merge_nodes
 
 
 class Report(NamedTuple):
@@ -49,7 +49,7 @@ class Held(NamedTuple):
     """All that a worker holds of one group of partitions."""
 
     loaded: list[Loaded]
-    parts: list[Part]
+    parts: list[BinnedPart]
     state: State
 
     def each(self, nodes: np.ndarray) -> Iterator[tuple[LocalRows, np.ndarray]]:
@@ -96,14 +96,14 @@ def report_of(state: State) -> Report:
     return state.report
 
 
-def plan_of(parts: list[Part]) -> Plan:
+def plan_of(parts: list[BinnedPart]) -> Plan:
     return parts[0].plan
 
 
-def start(loaded: list[Loaded], parts: list[Part], selection: Selection, plan: Plan) -> State:
+def start(loaded: list[Loaded], parts: list[BinnedPart], selection: Selection, plan: Plan) -> State:
     permutations, spans, reports = [], [], []
     for source, part in zip(loaded, parts, strict=True):
-        rows = selection.rows(part.training(source, weights=True), part.partition(source))
+        rows = part.training(source, weights=True).selected(selection, part.partition(source))
         permutations.append(Spilled(rows.permutation))
         spans.append(np.array([[0, len(rows.permutation.y)]]))
         reports.append(Report(NO_NODES, rows.root(plan)))

@@ -1,19 +1,26 @@
 """The training data as a fit sees it: in memory here, or in partitions elsewhere."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, Protocol, Self, TypeVar
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
-from plaintree.fit.grow.rows import LocalRows, Rows, Training
+from plaintree.errors import PlaintreeError
+from plaintree.fit.problem import Problem, check_targets
 from plaintree.fit.tune.keys import Unit, input_keys, lots_of
-from plaintree.model.columns import Column
+from plaintree.fit.units import Units
+from plaintree.model.fitted import Fitted, Model, RoleColumns
+from plaintree.model.settings import Settings
+from plaintree.runtime.threads import thread_count
 from plaintree.table.examples import Examples
 
 #: The lowest and the highest target that a model is shown. Those beyond are capped.
 Caps = tuple[float, float]
+#: Is called, from any thread, with the share of the work that is done.
+Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,14 +100,6 @@ class Selection:
     hold_out: HoldOut | None = None  # None for all the rows
     caps: Caps | None = None
 
-    def rows(self, training: Training, partition: Partition) -> LocalRows:
-        """Those in one partition, of which `training` is the encoding."""
-        rows = training.rows(np.flatnonzero(self.hold_out.grown(partition)) if self.hold_out else None)
-        if self.caps:
-            y = rows.permutation.y
-            np.clip(y, self.caps[0] / training.y_unit, self.caps[1] / training.y_unit, out=y)
-        return rows
-
 
 class Summary(Protocol):
     def __add__(self, other: Self) -> Self: ...
@@ -112,27 +111,37 @@ Summed = TypeVar("Summed", bound=Summary)
 class Source(Protocol):
     """Training data, wherever it is."""
 
-    in_memory: ClassVar[bool]
-    columns: tuple[Column, ...]
+    problem: Problem
+    roles: RoleColumns
     threads: int  # on which folds may grow side by side
-
-    def rows(self, selection: Selection, alone: bool = True) -> Rows:
-        """The selected rows. Unless `alone`, other models grow at the same time, so they take one thread."""
 
     def summed(self, summarise: Callable[[Partition], Summed]) -> Summed:
         """The sum, in order, of the summaries of the partitions that have rows."""
 
 
 class LocalSource:
-    in_memory: ClassVar[bool] = True
-
-    def __init__(self, examples: Examples, training: Training) -> None:
-        self.partition, self.training, self.threads = Partition(examples), training, training.threads
-        self.columns = examples.table.columns
-
-    def rows(self, selection: Selection, alone: bool = True) -> Rows:
-        rows = selection.rows(self.training, self.partition)
-        return rows if alone else replace(rows, threads=1)
+    def __init__(self, examples: Examples, settings: Settings) -> None:
+        if not len(examples.y):
+            raise PlaintreeError("Every sample_weight or exposure is zero. Give at least one row a positive one.")
+        check_targets(examples, settings)
+        units = Units.of(examples.y, examples.weights)
+        self.problem = Problem.of(settings, examples.table.columns, examples.target, units, len(examples.y))
+        self.partition, self.roles, self.threads = Partition(examples), examples.roles, thread_count(settings.n_jobs)
 
     def summed(self, summarise: Callable[[Partition], Summed]) -> Summed:
         return summarise(self.partition)
+
+
+@dataclass(frozen=True)
+class Fitter(ABC):
+    """How one kind of model is fitted to a source."""
+
+    source: Source
+    progress: Progress | None
+
+    @abstractmethod
+    def fit(self) -> Fitted: ...
+
+    @abstractmethod
+    def refit(self, model: Model, min_rows: int) -> Fitted:
+        """The model's splits or lines with new numbers. One with fewer than `min_rows` keeps its old number."""

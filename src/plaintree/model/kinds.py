@@ -24,6 +24,7 @@ MODEL_KINDS = {
         least_depth=0,
         default_depth=50,
         classes={
+            "Fitter": "fitting.TreeFitter",
             "PredictorRecord": "file.TreeRecord",
             "Explanation": "story.Story",
             "Segmentation": "segments.LeafSegmentation",
@@ -37,6 +38,7 @@ MODEL_KINDS = {
         least_depth=1,
         default_depth=3,
         classes={
+            "Fitter": "fitting.ScorecardFitter",
             "PredictorRecord": "file.ScorecardRecord",
             "Explanation": "bill.Bill",
             "Segmentation": "segments.LineSegmentation",

@@ -5,20 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from plaintree.fit.draft import Draft, grow_draft
-from plaintree.fit.grow.plan import Plan
-from plaintree.fit.pipeline import constrained_plan, local_source
 from plaintree.fit.refit import as_training
-from plaintree.fit.restate import restated
-from plaintree.fit.source import Selection
-from plaintree.fit.tune.targets import Targets
-from plaintree.fit.tune.trees import Trees
+from plaintree.fit.source import LocalSource, Selection
 from plaintree.model.fitted import Model
-from plaintree.runtime.threads import thread_count
 from plaintree.table.encoded import Table
 from plaintree.table.examples import Examples, Given, examples_for
 from plaintree.table.frames import Frame, as_frame
+from plaintree.tree.draft import Draft, grow_draft
+from plaintree.tree.family import Trees
+from plaintree.tree.grow.plan import Plan
+from plaintree.tree.grow.rows import LocalRowSource
 from plaintree.tree.model import Tree, tree_of
+from plaintree.tree.restate import restated
 
 _MOST_OTHERS = 5
 
@@ -41,19 +39,20 @@ def compared_splits(model: Model, index: int, X: Any, given: Given) -> tuple[flo
     if len(examples.y) < 2 or not np.ptp(examples.y):
         return None, []
     settings = replace(model.settings, splits=None, min_samples_leaf=_fewest_rows(model, frame.n_rows))
-    source, plan = local_source(examples, settings, thread_count(settings.n_jobs))
-    plan = constrained_plan(plan, examples.table.columns, settings)
+    source = LocalSource(examples, settings)
+    plan = Plan.of(source.problem)
+    rows = LocalRowSource(source, plan)
     if settings.tune:
-        plan = Trees.of(plan, Targets.of(plan.units, source.partition), settings, in_memory=False).plan
+        plan = Trees.of(source, rows, plan, settings).plan
     plan = plan.but(max_depth=1, max_leaves=2)
 
     own = None
     if not tree.is_leaf[index]:
-        own = _scored(restated(_stump_of(tree, index), source.rows(Selection()), plan), examples)
+        own = _scored(restated(_stump_of(tree, index), rows.select(Selection()), plan), examples)
     others: list[Stump] = []
     untried = [place for place in np.flatnonzero(plan.columns["offered"]).tolist() if examples.table.encoded[place]]
     while untried and len(others) < _MOST_OTHERS:
-        draft = grow_draft(source.rows(Selection()), plan.offering(untried))
+        draft = grow_draft(rows.select(Selection()), plan.offering(untried))
         if len(draft.tree) == 1:
             break
         untried.remove(draft.tree.column.item(0))

@@ -6,10 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from plaintree.fit.grow.grower import Progress
-from plaintree.fit.source import Caps, Selection, Source
+from plaintree.fit.source import Caps, Progress, Selection, Source
 from plaintree.fit.tune.curve import Curve, Trial
-from plaintree.fit.tune.family import Family, Path
+from plaintree.fit.tune.family import Family, Growth, Path
 from plaintree.fit.tune.folds import Fold, Validation
 from plaintree.fit.tune.held import certainty
 from plaintree.fit.tune.targets import Extremes, Targets
@@ -48,34 +47,37 @@ class Workload:
 class Trainer:
     """Grows a family's models on the training rows, with the targets held within `caps`."""
 
-    source: Source
-    targets: Targets
     family: Family
     workload: Workload
     caps: Caps | None
+
+    @property
+    def source(self) -> Source:
+        return self.family.source
+
+    @property
+    def targets(self) -> Targets:
+        return self.family.targets
 
     def threads(self, n_folds: int) -> int:
         """For the folds. One or two do better with every thread each, if they can use them."""
         if self.family.is_serial:
             return self.source.threads if n_folds > 1 else 1
-        is_small = self.targets.n_rows * len(self.family.plan.columns) < _FEWEST_SHARED_CELLS
+        is_small = self.targets.n_rows * len(self.family.problem.columns) < _FEWEST_SHARED_CELLS
         return 1 if is_small or n_folds <= 2 else self.source.threads
 
     def paths(self, folds: Sequence[Fold | None], size: int | None) -> list[Path]:
         """Grown without each fold's rows; for None, on all the rows."""
-        threads = self.threads(len(folds))
-
-        def grown(job: tuple[Fold | None, Progress | None]) -> Path:
-            fold, progress = job
-            rows = self.source.rows(Selection(fold.hold_out if fold else None, self.caps), alone=threads == 1)
-            return self.family.grow(rows, fold.held.n_grown / self.targets.n_rows if fold else 1.0, size, progress)
-
-        return each(grown, [(fold, self.workload.add(is_final=fold is None)) for fold in folds], threads)
+        threads, growths = self.threads(len(folds)), []
+        for fold in folds:
+            selection = Selection(fold.hold_out if fold else None, self.caps)
+            share = fold.held.n_grown / self.targets.n_rows if fold else 1.0
+            growths.append(Growth(selection, share, size, threads == 1, self.workload.add(is_final=fold is None)))
+        return each(self.family.grow, growths, threads)
 
     def restated(self, path: Path, fold: Fold | None, capped: bool) -> Path:
         """With its numbers fitted to all the rows but the fold's."""
-        selection = Selection(fold.hold_out if fold else None, self.caps if capped else None)
-        return path.restated(self.source.rows(selection))
+        return path.restated(Selection(fold.hold_out if fold else None, self.caps if capped else None))
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,7 @@ def choose(trainer: Trainer, validation: Validation, extremes: Extremes) -> Choi
     """Several extreme targets that hold most of the loss may be no mistake, so they are also tried uncapped."""
     if not extremes.dominate:
         return _chosen(trainer, validation)
-    validation = validation.extended(trainer.source, trainer.family.plan)  # The loss depends on which are held out.
+    validation = validation.extended(trainer.source)  # The loss depends on which are held out.
     capped = _chosen(trainer, validation)
     if extremes.lone:
         return capped
@@ -166,7 +168,7 @@ def _best_size(trainer: Trainer, validation: Validation) -> Choice:
 def _with_spare_folds(choice: Choice) -> Choice:
     """A gain that is in doubt is that of a small model as a rule, so the further folds first grow only a little."""
     trainer, most = choice.trainer, 16 + 2 * choice.size
-    validation = choice.validation.extended(trainer.source, trainer.family.plan)
+    validation = choice.validation.extended(trainer.source)
     paths, spare = [trial.path for trial in choice.trials], validation.folds[len(choice.trials) :]
     wider = Choice.among(trainer, validation, paths + trainer.paths(spare, most), most)
     if wider.size == most:
@@ -192,5 +194,7 @@ def _with_extremes_judged(choice: Choice) -> Choice:
     trainer, family = choice.trainer, choice.trainer.family
     trials = [replace(trial, path=trainer.restated(trial.path, trial.fold, capped=False)) for trial in choice.trials]
     uncapped = replace(choice, trials=trials, uncapped=True)
-    must_add_up = family.plan.loss.link.scales or trainer.targets.roles.exposure or choice.size == family.constant_size
+    must_add_up = (
+        family.problem.loss.link.scales or trainer.targets.roles.exposure or choice.size == family.constant_size
+    )
     return uncapped if must_add_up or uncapped.loss < _PAYS_IN_NUMBERS * choice.loss else choice

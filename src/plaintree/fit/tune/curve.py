@@ -41,8 +41,8 @@ class Curve:
     def of(
         trials: Sequence[Trial], family: Family, caps: Caps | None, threads: int, most: int | None = None
     ) -> "Curve":
-        largest = min(max(trial.path.largest for trial in trials), most or family.plan.max_leaves)
-        sizes = _sizes(max(trial.path.smallest for trial in trials), largest)
+        largest = max(trial.path.largest for trial in trials)
+        sizes = _sizes(max(trial.path.smallest for trial in trials), min(largest, most or largest))
 
         helds = [trial.fold.held.judged(caps) for trial in trials]
 

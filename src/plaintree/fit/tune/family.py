@@ -7,18 +7,32 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from plaintree.fit.grow.grower import Progress
-from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.rows import Rows
-from plaintree.fit.source import Source
+from plaintree.fit.problem import Problem
+from plaintree.fit.source import Progress, Selection, Source
 from plaintree.fit.tune.folds import Effort
 from plaintree.fit.tune.held import HeldRows
 from plaintree.fit.tune.intervals import Errors, rounded
+from plaintree.fit.tune.targets import Targets
 from plaintree.model.predictor import Predictor
 from plaintree.model.settings import FEWEST_ROWS
 
 #: A model is practically as good as the best if its loss is within this share: by default, and under a budget.
 _AS_GOOD, _AS_GOOD_IN_BUDGET = 0.01, 0.001
+
+
+@dataclass(frozen=True)
+class Growth:
+    """One path to grow."""
+
+    selection: Selection
+    share: float = 1.0  # of the training rows that are selected
+    size: int | None = None  # to which it will be cut; None to grow as far as allowed
+    alone: bool = True  # whether it has every thread to itself
+    progress: Progress | None = None
+
+    def fewest_rows(self, min_rows: int) -> int:
+        """A large fewest rows stays the same share of the rows."""
+        return max(min(min_rows, FEWEST_ROWS), math.floor(min_rows * self.share))
 
 
 class Path(Protocol):
@@ -41,13 +55,16 @@ class Path(Protocol):
     def cut(self, size: int, shrinkage: float) -> Predictor:
         """The finished model of at most this size."""
 
-    def restated(self, rows: Rows) -> "Path":
-        """The same splits or lines, with their numbers fitted to these rows."""
+    def restated(self, selection: Selection) -> "Path":
+        """The same splits or lines, with their numbers fitted to the selected rows."""
 
 
 @dataclass(frozen=True)
 class Family(ABC):
-    plan: Plan
+    """The models of one kind that can be fitted to a source."""
+
+    source: Source
+    targets: Targets
     has_budget: bool  # whether the user has limited the size
 
     part: ClassVar[str]  # what a model grows by
@@ -55,6 +72,19 @@ class Family(ABC):
     effort: ClassVar[Effort]
     #: Whether growth takes one thread, so that the final model had better grow beside the folds than after them.
     is_serial: ClassVar[bool] = False
+
+    @property
+    def problem(self) -> Problem:
+        return self.source.problem
+
+    @property
+    def min_rows(self) -> int:
+        return self.problem.min_rows
+
+    @property
+    def is_searched(self) -> bool:
+        """Whether growth looks beyond the greedy choices."""
+        return False
 
     @property
     def as_good(self) -> float:
@@ -70,11 +100,10 @@ class Family(ABC):
         return False
 
     @abstractmethod
-    def grow(self, rows: Rows, share: float, size: int | None, progress: Progress | None) -> Path:
-        """Grow on this `share` of the training rows, far enough to be cut to `size`, or else as far as allowed."""
+    def grow(self, growth: Growth) -> Path: ...
 
     @abstractmethod
-    def described_by(self, predictor: Predictor, source: Source) -> Predictor:
+    def described_by(self, predictor: Predictor) -> Predictor:
         """A model that was fitted to capped targets, with the statistics of the true ones."""
 
     def rival(self, best_size: int) -> "Family | None":
@@ -89,10 +118,3 @@ class Family(ABC):
         """The noise of each node, and for each row that of its node without it. Here it is all one."""
         noise = rounded(errors.sizes.mean(keepdims=True))
         return noise, np.where(noise > 0, noise, np.inf)
-
-
-def plan_for_share(plan: Plan, share: float) -> Plan:
-    """For growth on a share of the training rows. A large fewest rows stays the same share of them."""
-    if share == 1:
-        return plan
-    return plan.but(in_fold=True, min_rows=max(min(plan.min_rows, FEWEST_ROWS), math.floor(plan.min_rows * share)))

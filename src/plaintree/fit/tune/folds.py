@@ -9,7 +9,6 @@ from itertools import pairwise
 import numpy as np
 
 from plaintree.errors import PlaintreeError
-from plaintree.fit.grow.plan import Plan
 from plaintree.fit.source import HoldOut, Partition, Source, Window
 from plaintree.fit.tune.held import HeldRows
 from plaintree.fit.tune.keys import MOST_KEYS, Census, Unit
@@ -67,18 +66,20 @@ class Validation:
         whole = {"row": "", "inputs": ", equal rows kept together", "group": ", groups kept whole"}
         return method + whole[self.folds[0].hold_out.unit]
 
-    def extended(self, source: Source, plan: Plan) -> "Validation":
+    def extended(self, source: Source) -> "Validation":
         """With the spare folds too."""
-        return Validation(self.folds + _folds(source, plan, self.spare), self.parts)
+        return Validation(self.folds + _folds(source, self.spare), self.parts)
 
 
-def hold_out(source: Source, plan: Plan, targets: Targets, seed: int | None, effort: Effort) -> Validation | None:
+def hold_out(source: Source, targets: Targets, effort: Effort) -> Validation | None:
     """None where the rows are too few to hold any out."""
-    seeds = np.random.default_rng(seed).integers(2**62, size=effort.most_repeats).tolist()
+    seeds = (
+        np.random.default_rng(source.problem.settings.random_state).integers(2**62, size=effort.most_repeats).tolist()
+    )
     unit, census = _units(source, targets)
-    most_held = min(_MOST_HELD, max(_MOST_HELD_CELLS // len(plan.columns), effort.enough_held))
+    most_held = min(_MOST_HELD, max(_MOST_HELD_CELLS // len(source.problem.columns), effort.enough_held))
     if targets.roles.time:
-        return _by_time(source, plan, unit, seeds[0], census, most_held)
+        return _by_time(source, unit, seeds[0], census, most_held)
     if (n_units := census.n_units) < 2:
         return None
     parts = min(n_units, max(PARTS, math.ceil(targets.n_rows / most_held)))
@@ -86,18 +87,18 @@ def hold_out(source: Source, plan: Plan, targets: Targets, seed: int | None, eff
     # Repeats steady the figures of a small table, but would be slow where its few units are large.
     repeats = 1 if n_units <= PARTS else min(effort.most_repeats, max(effort.enough_held // 2 // targets.n_rows, 1))
     dealt = [[HoldOut(unit, seed, lots) for lots in census.ranges(seed, parts)[:PARTS]] for seed in seeds[:repeats]]
-    folds = [fold for repeat, each in enumerate(dealt) for fold in _folds(source, plan, each[:used], repeat)]
+    folds = [fold for repeat, each in enumerate(dealt) for fold in _folds(source, each[:used], repeat)]
     return Validation(folds, parts, dealt[0][used:])
 
 
-def possible_copies(source: Source, n_rows: int) -> Census | None:
+def possible_copies(source: Source) -> Census | None:
     """The census of the inputs, if some rows have equal ones and most rows have few such twins."""
     census = source.summed(partial(_census, "inputs"))
-    counts = census.counts
+    counts, n_rows = census.counts, source.problem.n_rows
     rows_with_few = counts[counts < _MANY_ALIKE].sum() * census.n_units / len(counts)
     if counts.max() == 1 or rows_with_few < n_rows / 2:
         return None
-    return None if _is_experiment(source.columns, census.n_units, n_rows) else census
+    return None if _is_experiment(source.problem.columns, census.n_units, n_rows) else census
 
 
 def _is_experiment(columns: Sequence[Column], n_settings: int, n_rows: int) -> bool:
@@ -114,7 +115,7 @@ def _units(source: Source, targets: Targets) -> tuple[Unit, Census]:
         if (census := source.summed(partial(_census, "group"))).n_units < 2:
             raise PlaintreeError("groups has only one value, so none can be held out. Give two or more, or no groups.")
         return "group", census
-    copies = None if targets.roles.time else possible_copies(source, targets.n_rows)
+    copies = None if targets.roles.time else possible_copies(source)
     return ("inputs", copies) if copies and copies.n_units > 1 else ("row", Census.of_rows(targets.n_rows))
 
 
@@ -122,17 +123,17 @@ def _census(unit: Unit, partition: Partition) -> Census:
     return Census.of(partition.keys(unit))
 
 
-def latest_fold(source: Source, plan: Plan, column: int) -> tuple[Fold, float] | None:
+def latest_fold(source: Source, column: int) -> tuple[Fold, float] | None:
     """A fold that scores the latest rows by a date column, and the last date; None if the dates are all one."""
     times = source.summed(partial(_Times.of, column))
     if not (windows := times.windows(_STARTS[-1:], column)):
         return None
     share = min(1.0, _MOST_HELD * PARTS / times.n_rows)
-    folds = _folds(source, plan, [HoldOut("row", 0, (0.0, share), windows[0])])
+    folds = _folds(source, [HoldOut("row", 0, (0.0, share), windows[0])])
     return (folds[0], times.last) if folds else None
 
 
-def _by_time(source: Source, plan: Plan, unit: Unit, seed: int, census: Census, most_held: int) -> Validation:
+def _by_time(source: Source, unit: Unit, seed: int, census: Census, most_held: int) -> Validation:
     times = source.summed(partial(_Times.of, None))
     windows = times.windows(_STARTS, None)
     if unit == "group":  # The rows scored are both later and of other groups.
@@ -140,7 +141,7 @@ def _by_time(source: Source, plan: Plan, unit: Unit, seed: int, census: Census, 
     else:
         ranges = [(0.0, min(1.0, most_held * PARTS / times.n_rows))]
     hold_outs = [HoldOut(unit, seed, lots, window) for window in windows for lots in ranges]
-    if not (folds := _folds(source, plan, hold_outs)):
+    if not (folds := _folds(source, hold_outs)):
         raise PlaintreeError(
             f"time leaves no later rows{' of other groups' * (unit == 'group')} to score a model on. "
             "Give a time that differs between the rows, or leave it out."
@@ -148,9 +149,9 @@ def _by_time(source: Source, plan: Plan, unit: Unit, seed: int, census: Census, 
     return Validation(folds, len(folds))
 
 
-def _folds(source: Source, plan: Plan, hold_outs: Iterable[HoldOut], repeat: int = 0) -> list[Fold]:
+def _folds(source: Source, hold_outs: Iterable[HoldOut], repeat: int = 0) -> list[Fold]:
     """Those of the hold-outs that have rows on both sides."""
-    folds = [Fold(each, source.summed(partial(HeldRows.of, each, plan)), repeat) for each in hold_outs]
+    folds = [Fold(each, source.summed(partial(HeldRows.of, each, source.problem)), repeat) for each in hold_outs]
     return [fold for fold in folds if len(fold.held.y) and fold.held.n_grown]
 
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from plaintree.fit.grow.plan import Plan
 from plaintree.fit.losses import LogLoss
+from plaintree.fit.problem import Problem
 from plaintree.fit.source import Caps, HoldOut, Partition
 from plaintree.model.predictor import Predictor
 from plaintree.table.encoded import Table
@@ -18,7 +18,7 @@ _FEWEST_UNITS = 10
 
 @dataclass(frozen=True, eq=False)
 class HeldRows:
-    plan: Plan
+    problem: Problem
     table: Table
     y: np.ndarray
     weights: np.ndarray  # scaled
@@ -28,14 +28,14 @@ class HeldRows:
     periods: np.ndarray  # the time at which each row's stretch starts, if they were chosen by time; else 0
 
     @staticmethod
-    def of(hold_out: HoldOut, plan: Plan, partition: Partition) -> "HeldRows":
+    def of(hold_out: HoldOut, problem: Problem, partition: Partition) -> "HeldRows":
         examples, at = partition.examples, np.flatnonzero(hold_out.held(partition))
         ones = np.ones(len(at))
         return HeldRows(
-            plan,
+            problem,
             examples.table.take(at),
             examples.y[at],
-            ones if examples.weights is None else plan.units.scale_weights(examples.weights[at]),
+            ones if examples.weights is None else problem.units.scale_weights(examples.weights[at]),
             ones if examples.exposure is None else examples.exposure[at],
             partition.keys(hold_out.unit)[at],
             int(np.count_nonzero(hold_out.grown(partition))),
@@ -44,7 +44,7 @@ class HeldRows:
 
     def __add__(self, other: "HeldRows") -> "HeldRows":
         return HeldRows(
-            self.plan,
+            self.problem,
             self.table + other.table,
             np.append(self.y, other.y),
             np.append(self.weights, other.weights),
@@ -59,8 +59,8 @@ class HeldRows:
 
         Yes or no is judged by log loss. The Brier score is blind to the difference between 1 in 100 and 1 in 1,000.
         """
-        if self.plan.loss.ceiling == 1 and not self.plan.max_terms:
-            return replace(self, plan=self.plan.but(loss=LogLoss()))
+        if self.problem.loss.ceiling == 1 and self.problem.settings.leaf_model == "constant":
+            return replace(self, problem=replace(self.problem, loss=LogLoss()))
         if not caps or (is_beyond := (self.y < caps[0]) | (self.y > caps[1])).all():
             return self
         return replace(self, weights=np.where(is_beyond, 0.0, self.weights))
@@ -70,8 +70,8 @@ class HeldRows:
 
     def row_losses(self, predictions: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The weighted loss of each of these `rows`, in scaled units."""
-        unit = self.plan.units.y
-        return self.weights[rows] * self.plan.loss.row_losses(self.y[rows] / unit, predictions / unit)
+        unit = self.problem.units.y
+        return self.weights[rows] * self.problem.loss.row_losses(self.y[rows] / unit, predictions / unit)
 
     def loss(self, predictions: np.ndarray | float) -> float:
         return float(self.row_losses(np.broadcast_to(predictions, self.y.shape)).sum())
@@ -79,7 +79,7 @@ class HeldRows:
     @cached_property
     def own_constant(self) -> float:
         """The one value that has the least loss on these rows."""
-        loss, unit = self.plan.loss, self.plan.units.y
+        loss, unit = self.problem.loss, self.problem.units.y
         if loss.from_sums:
             return float(np.average(self.y / unit, weights=self.weights)) * unit
         return float(np.quantile(self.y, loss.parameter, method="inverted_cdf", weights=self.weights))

@@ -1,7 +1,7 @@
 """From held-out errors to conformal intervals that hold in each band, at any exposure, and with a gap."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import pairwise
@@ -60,7 +60,7 @@ class Errors:
         exposure, held = self.held.exposure, self.held
         if not self.targets.roles.exposure:
             return math.inf
-        squares = np.square((held.y - self.unseen) / held.plan.units.y * exposure)
+        squares = np.square((held.y - self.unseen) / held.problem.units.y * exposure)
 
         def misfits(credible: float) -> np.ndarray:
             """Minus twice each error's normal log likelihood."""
@@ -89,20 +89,6 @@ class Errors:
     def weights(self) -> np.ndarray:
         """Without the exposure."""
         return self.held.weights / self.held.exposure
-
-    def evidence(self, counted: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """How many independent errors each node has, given a function that counts some leaves into the nodes.
-
-        The rows of one group err together, and so do those of one period: a node that lies in only one of them
-        says nothing of how noisy it will be in the next.
-        """
-        periods = np.unique(self.held.periods)
-        by_period = len(periods) * np.min([counted(self.leaves[self.held.periods == each]) for each in periods], axis=0)
-        distinct, units = np.unique(self.held.keys, return_inverse=True)
-        if len(distinct) == len(units):
-            return by_period
-        by_unit = counted(np.unique(self.leaves.astype(np.int64) * len(distinct) + units) // len(distinct))
-        return np.minimum(by_period, np.minimum(by_unit, len(distinct)))
 
 
 def calibrate(errors: Errors, noise: np.ndarray, scales: np.ndarray) -> Calibration:
@@ -170,7 +156,7 @@ def _carried_over(errors: Errors) -> np.ndarray:
     An amount falls short by no more than its prediction, so its lower tail would else measure how the folds differ.
     """
     held, misses = errors.held, errors.held.y - errors.unseen
-    is_share = (misses < 0) & (errors.targets.floor == 0 and held.plan.loss.from_sums)
+    is_share = (misses < 0) & (errors.targets.floor == 0 and held.problem.loss.from_sums)
     return misses * np.divide(errors.seen, errors.unseen, out=np.ones(len(misses)), where=is_share)
 
 

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from plaintree.fit.grow.plan import Plan
-from plaintree.fit.grow.units import Units
-from plaintree.fit.source import Caps, Partition
+from plaintree.fit.problem import Problem
+from plaintree.fit.source import Caps, Partition, Source
+from plaintree.fit.units import Units
 from plaintree.model.fitted import RoleColumns
 from plaintree.model.tuning import Extreme
 
@@ -31,7 +31,11 @@ class Targets:
     last_time: float
 
     @staticmethod
-    def of(units: Units, partition: Partition) -> "Targets":
+    def of(source: Source) -> "Targets":
+        return source.summed(partial(Targets._of_partition, source.problem.units))
+
+    @staticmethod
+    def _of_partition(units: Units, partition: Partition) -> "Targets":
         examples, y = partition.examples, partition.examples.y
         weights = None if examples.weights is None else units.scale_weights(examples.weights)
         totals = y if examples.exposure is None else y * examples.exposure
@@ -95,9 +99,9 @@ class Extremes:
     total: float = 0.0  # over all the rows
 
     @staticmethod
-    def of(plan: Plan, constant: float, caps: Caps, partition: Partition) -> "Extremes":
-        examples, units = partition.examples, plan.units
-        losses = plan.loss.row_losses(examples.y / units.y, np.full(len(examples.y), constant / units.y))
+    def of(problem: Problem, constant: float, caps: Caps, partition: Partition) -> "Extremes":
+        examples, units = partition.examples, problem.units
+        losses = problem.loss.row_losses(examples.y / units.y, np.full(len(examples.y), constant / units.y))
         if examples.weights is not None:
             losses *= units.scale_weights(examples.weights)
         worst = int(losses.argmax())

@@ -6,14 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from plaintree.fit.grow.grower import Progress
-from plaintree.fit.source import Source
+from plaintree.fit.source import Progress
 from plaintree.fit.tune.choice import Choice, Trainer, Workload, choose
 from plaintree.fit.tune.curve import Trial, is_power_of_two
 from plaintree.fit.tune.family import Family, Path
 from plaintree.fit.tune.folds import Fold, hold_out, latest_fold
 from plaintree.fit.tune.intervals import Errors, calibrate, later_scores
-from plaintree.fit.tune.targets import Extremes, Targets
+from plaintree.fit.tune.targets import Extremes
 from plaintree.model.columns import inputs_behind
 from plaintree.model.fitted import Fitted, Horizon
 from plaintree.model.predictor import Predictor
@@ -26,15 +25,16 @@ _MOST_SHORTFALL = 0.01
 _MOST_DATES = 3
 
 
-def tuned(source: Source, targets: Targets, family: Family, seed: int | None, progress: Progress | None) -> Fitted:
+def tuned(family: Family, progress: Progress | None) -> Fitted:
     """The family's best model; or its smallest, where the rows are too few to hold any out."""
-    trainer = Trainer(source, targets, family, Workload(progress), targets.caps)
-    validation = hold_out(source, family.plan, targets, seed, family.effort)
+    source, targets = family.source, family.targets
+    trainer = Trainer(family, Workload(progress), targets.caps)
+    validation = hold_out(source, targets, family.effort)
     if validation is None:
         (path,) = trainer.paths([None], 0)
         return Fitted(path.cut(path.smallest, 0.0))
     extremes = (
-        source.summed(partial(Extremes.of, family.plan, targets.mean, targets.caps)) if targets.caps else Extremes()
+        source.summed(partial(Extremes.of, family.problem, targets.mean, targets.caps)) if targets.caps else Extremes()
     )
     choice = choose(trainer, validation, extremes)
     predictor = _finish(choice)
@@ -72,12 +72,12 @@ def _finish(choice: Choice) -> Predictor:
         others = (cut(trainer.restated(path, None, capped=not choice.uncapped)) for path in complete)
         predictor = min([predictor, *others], key=loss)
     is_capped = trainer.caps and not choice.uncapped
-    return trainer.family.described_by(predictor, trainer.source) if is_capped else predictor
+    return trainer.family.described_by(predictor) if is_capped else predictor
 
 
 def _tuning(choice: Choice, predictor: Predictor, extremes: Extremes) -> Tuning:
     trainer, curve, folds = choice.trainer, choice.curve, choice.validation.folds
-    family, plan = trainer.family, trainer.family.plan
+    family, problem = trainer.family, trainer.family.problem
     is_listed = is_power_of_two(curve.sizes)
     is_listed[[0, int(curve.losses.argmin()), -1]] = True
     is_listed[choice.place] = False
@@ -95,13 +95,13 @@ def _tuning(choice: Choice, predictor: Predictor, extremes: Extremes) -> Tuning:
     sizes = _figures(losses, folds, constants)
     return Tuning(
         method=choice.validation.method,
-        metric=plan.loss.metric,
+        metric=problem.loss.metric,
         sizes=tuple(sizes.values()),
         chosen=sizes[predictor.size],
         shrinkage=choice.shrinkage,
-        min_samples_leaf=plan.min_rows,
-        searched=plan.searched,
-        score_name=plan.loss.score_name,
+        min_samples_leaf=family.min_rows,
+        searched=family.is_searched,
+        score_name=problem.loss.score_name,
         unit=predictor.unit,
         extreme=extremes.lone,
         why_constant=choice.why_constant,
@@ -114,12 +114,12 @@ def _figures(losses: dict[int, float], folds: Sequence[Fold], constants: Sequenc
     Later rows are measured against their own constant, as a user would score them. Under a trend the earlier
     rows' constant is so poor that any model would look good beside it.
     """
-    plan = folds[0].held.plan
+    problem = folds[0].held.problem
     weight = sum(float(fold.held.weights.sum()) for fold in folds)
     baseline = sum(fold.held.loss(constant) for fold, constant in zip(folds, constants, strict=True))
     figures = {}
     for size, loss in sorted(losses.items()):
-        error = float(plan.loss.error(np.array(loss / weight), plan.units.y))
+        error = float(problem.loss.error(np.array(loss / weight), problem.units.y))
         figures[size] = Size(size, error, float(1 - loss / baseline) if baseline else float(not loss))
     return figures
 
@@ -140,7 +140,7 @@ def _with_horizon(fitted: Fitted, choice: Choice) -> Fitted:
 def _tried_on_latest(fitted: Fitted, choice: Choice, place: int) -> tuple[float, Fitted] | None:
     """The error on the latest rows by one date column, and the fit with their figures; None if the dates are one."""
     trainer, predictor, calibration = choice.trainer, fitted.predictor, fitted.calibration
-    if not (latest := latest_fold(trainer.source, trainer.family.plan, place)):
+    if not (latest := latest_fold(trainer.source, place)):
         return None
     fold, last = latest
     (path,) = trainer.paths([fold], choice.size)
