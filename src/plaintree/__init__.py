@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from plaintree.errors import PlaintreeError
-    from plaintree.estimators import load
-    from plaintree.estimators.scorecard import ScorecardRegressor
-    from plaintree.estimators.tree import TreeRegressor
+    from plaintree.estimators import ScorecardRegressor, TreeRegressor, load
     from plaintree.files import read_table
 
 __all__ = ["PlaintreeError", "ScorecardRegressor", "TreeRegressor", "load", "read_table"]

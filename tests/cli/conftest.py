@@ -12,7 +12,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 def command(tmp_path, monkeypatch, capsysbinary):
     """Run the command in an empty folder, after writing any `files` there, and check its exit status."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("plaintree.tree.rehearsal.share_compiling", lambda *_: None)
+    monkeypatch.setattr("plaintree.cli.fit.share_compiling", lambda *_: None)
 
     def command(*arguments, status=0, files=()):
         for name, text in dict(files).items():

@@ -12,10 +12,11 @@ from tables import splits
 
 from plaintree import PlaintreeError, ScorecardRegressor, TreeRegressor
 from plaintree.distributed.fit import fit_partitioned
-from plaintree.distributed.predict import score_partitioned
+from plaintree.distributed.frames import partitions_of
+from plaintree.distributed.predict import score_partitions
 from plaintree.explain.scores import score_rows
+from plaintree.model.columns import Spelling
 from plaintree.model.settings import Settings
-from plaintree.model.spelling import Spelling
 from plaintree.table.examples import Given
 
 N = 1500
@@ -105,8 +106,8 @@ def test_exposure_and_weights(rng, estimator):
     )
     model = same_model(frame, {"exposure": "years"}, estimator=estimator, criterion="poisson")
     parts = partitioned(frame)
-    scores = score_partitioned(model.model_, parts[["x"]], Given(parts.y, parts.w, parts.years)).as_dict()
-    assert scores == pytest.approx(score_rows(model.model_, frame, frame.y, frame.w).as_dict())
+    scores = score_partitions(model.model_, partitions_of(parts[["x"]], Given(parts.y, parts.w, parts.years))).as_dict()
+    assert scores == pytest.approx(score_rows(model.model_, frame, Given(frame.y, frame.w)).as_dict())
     doubled = model.predict_interval(parts, exposure=2 * parts.years).compute()
     assert np.array_equal(doubled, model.predict_interval(frame, exposure=2 * years))
 

@@ -5,8 +5,7 @@ import pytest
 from sklearn import metrics
 
 from plaintree import PlaintreeError
-from plaintree.explain import ranking
-from plaintree.explain.scores import Scores, score_rows, scores_table
+from plaintree.explain.scores import Ranking, Scores, score_rows, scores_table
 from plaintree.fit.pipeline import fit_model
 from plaintree.model.settings import Settings
 from plaintree.table.examples import Given
@@ -29,15 +28,17 @@ def fit(y, exposure=None, **settings):
 
 def scored(model, y, weights=None, exposure=None):
     """The scores, which must also be the sum of those of uneven parts."""
-    whole = score_rows(model, X, y, weights, exposure).as_dict()
+    whole = score_rows(model, X, Given(y, weights, exposure)).as_dict()
     parts = np.split(np.argsort(y), [0, 1, 40, 41, 500])
     given = ([each if each is None else each[rows] for each in (X, y, weights, exposure)] for rows in parts)
-    assert sum((score_rows(model, *each) for each in given), Scores()).as_dict() == pytest.approx(whole, rel=1e-10)
+    assert sum((score_rows(model, x, Given(*rest)) for x, *rest in given), Scores()).as_dict() == pytest.approx(
+        whole, rel=1e-10
+    )
     return whole
 
 
 def shown(model, y, exposure=None):
-    return [figure.key for figure in score_rows(model, X, y, exposure=exposure).figures()]
+    return [figure.key for figure in score_rows(model, X, Given(y, exposure=exposure)).figures()]
 
 
 @pytest.mark.parametrize("weights", [None, WEIGHTS])
@@ -94,8 +95,8 @@ def test_yes_and_no(y, weights):
 
 
 def test_pooling_a_long_ranking_barely_moves_its_area(monkeypatch):
-    monkeypatch.setattr(ranking, "_MOST_PREDICTIONS", 100)
-    halves = (ranking.Ranking.of(EVENTS[rows] * 1.0, X[rows, 0], None) for rows in (slice(300), slice(300, None)))
+    monkeypatch.setattr("plaintree.explain.scores._MOST_PREDICTIONS", 100)
+    halves = (Ranking.of(EVENTS[rows] * 1.0, X[rows, 0], None) for rows in (slice(300), slice(300, None)))
     both = next(halves) + next(halves)
     assert len(both.predictions) <= 100
     assert both.auc == pytest.approx(metrics.roc_auc_score(EVENTS, X[:, 0]), abs=0.003)
@@ -120,15 +121,17 @@ def test_huge_and_constant_targets():
 
 def test_the_table_marks_a_figure_that_cannot_be_had():
     model = fit(LABELS)
-    table = scores_table({"train": score_rows(model, X, LABELS), "test": score_rows(model, X[:2], ["no", "no"])})
+    table = scores_table(
+        {"train": score_rows(model, X, Given(LABELS)), "test": score_rows(model, X[:2], Given(["no", "no"]))}
+    )
     assert table[0] == ["", "rows", "AUC", "Brier score", "actual / expected"]
     assert (table[1][:2], table[1][-1], table[2][2]) == (["train", "600"], "1.0000", "n/a")
 
 
 def test_refusals():
     with pytest.raises(PlaintreeError, match=r"is 0 in row 1 .*gamma"):
-        score_rows(fit(AMOUNTS, criterion="gamma"), X[:2], [1, 0])
+        score_rows(fit(AMOUNTS, criterion="gamma"), X[:2], Given([1, 0]))
     with pytest.raises(PlaintreeError, match="no rows to score"):
-        score_rows(fit(AMOUNTS), X, AMOUNTS, 0).as_dict()
+        score_rows(fit(AMOUNTS), X, Given(AMOUNTS, 0)).as_dict()
     with pytest.raises(PlaintreeError, match="within must be"):
-        score_rows(fit(AMOUNTS), X, AMOUNTS, within=-1)
+        score_rows(fit(AMOUNTS), X, Given(AMOUNTS), within=-1)

@@ -8,8 +8,8 @@ from scipy import stats
 from tables import random_table
 
 from plaintree import PlaintreeError, ScorecardRegressor, TreeRegressor
-from plaintree.explain.segments.sums import segment_sums
-from plaintree.explain.segments.table import segments, segments_of
+from plaintree.explain.drift import segment_sums
+from plaintree.explain.segments import segments, segments_of
 from plaintree.table.examples import Given
 
 

@@ -21,8 +21,7 @@ from plaintree import TreeRegressor
 from plaintree.errors import PlaintreeError
 from plaintree.export.excel import predict as predict_sheet
 from plaintree.export.excel import to_excel, workbook_bytes
-from plaintree.model.columns import Column
-from plaintree.model.spelling import Spelling
+from plaintree.model.columns import Column, Spelling
 from plaintree.table.predictions import predict
 from plaintree.tree.rules import rules_of
 

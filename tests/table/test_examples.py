@@ -12,11 +12,10 @@ from tables import learn_examples
 
 from plaintree import PlaintreeError
 from plaintree.fit.pipeline import fit_model
+from plaintree.model.columns import Spelling
 from plaintree.model.settings import Settings
-from plaintree.model.spelling import Spelling
-from plaintree.table.examples import Given, examples_for
+from plaintree.table.examples import Given, examples_for, exposure_of, read_outcomes
 from plaintree.table.frames import as_frame
-from plaintree.table.outcomes import exposure_of, read_outcomes
 from plaintree.table.predictions import predict
 
 X = {"x": [1, 2, 3, 4], "years": [0.5, 0.0, 2.0, 1.0], "shop": ["a", "b", "a", "c"]}
@@ -158,28 +157,28 @@ def test_an_index_in_another_order_is_refused(role):
 def test_later_data_has_its_index_checked_too():
     frame = pd.DataFrame(X)
     with pytest.raises(PlaintreeError, match="X and y"):
-        read_outcomes(fit(), frame, frame.x[::-1])
+        read_outcomes(fit(), frame, Given(frame.x[::-1]))
     with pytest.raises(PlaintreeError, match="y and sample_weight"):
-        read_outcomes(fit(), frame.to_numpy(), frame.x, frame.x[::-1])
+        read_outcomes(fit(), frame.to_numpy(), Given(frame.x, frame.x[::-1]))
 
 
 def test_later_labels_are_read_as_in_training():
     model = fit(["stay", "churn", "stay", "stay"])
-    assert read_outcomes(model, X, pa.array(["churn"] * 3 + ["stay"])).y.tolist() == [1, 1, 1, 0]
+    assert read_outcomes(model, X, Given(pa.array(["churn"] * 3 + ["stay"]))).y.tolist() == [1, 1, 1, 0]
     with pytest.raises(PlaintreeError, match=r"'left' in row 2.*'stay' and 'churn'"):
-        read_outcomes(model, X, ["stay", "churn", "left", "stay"])
-    assert read_outcomes(fit([True, False, True, True]), X, [0, 0, 1, 0]).y.tolist() == [0, 0, 1, 0]
+        read_outcomes(model, X, Given(["stay", "churn", "left", "stay"]))
+    assert read_outcomes(fit([True, False, True, True]), X, Given([0, 0, 1, 0])).y.tolist() == [0, 0, 1, 0]
 
 
 def test_later_exposure_is_found_by_name_by_position_or_given():
     model = fit(exposure="years")
-    assert read_outcomes(model, X, CLAIMS).y.tolist() == [2, 0, 3, 2]
+    assert read_outcomes(model, X, Given(CLAIMS)).y.tolist() == [2, 0, 3, 2]
     assert exposure_of(model, pl.DataFrame(X).rows()).tolist() == X["years"]
     assert exposure_of(model, {"x": 1}, 3).tolist() == [3]
     assert exposure_of(model, {"x": 1}) is None
     assert predict(model, {"x": 3}).values.tolist() == [3]
     with pytest.raises(PlaintreeError, match="Add the column 'years'"):
-        read_outcomes(model, {"x": X["x"]}, CLAIMS)
+        read_outcomes(model, {"x": X["x"]}, Given(CLAIMS))
     with pytest.raises(PlaintreeError, match="fitted without exposure"):
         exposure_of(fit(), X, "years")
 
@@ -205,5 +204,5 @@ def test_whole_columns_and_spellings():
     spellings = {name: Spelling(unit=name) for name in ("a", "y", "years")}
     examples = learn(X=columns, exposure="years", spellings=spellings)
     assert [column.whole for column in examples.table.columns[:2]] == [True, False]
-    spelt = examples.table.columns[0], examples.target, examples.exposure_column
+    spelt = examples.table.columns[0], examples.target, examples.roles.exposure
     assert [column.spelling.unit for column in spelt] == ["a", "y", "years"]

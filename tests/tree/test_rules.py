@@ -10,9 +10,8 @@ from random_trees import random_scorecard, stump
 from plaintree import TreeRegressor
 from plaintree.model import level_sets
 from plaintree.model.amounts import Amounts, Unit, share_text
-from plaintree.model.columns import Column
+from plaintree.model.columns import Column, Spelling
 from plaintree.model.conditions import Levels
-from plaintree.model.spelling import Spelling
 from plaintree.scorecard.lines import Lines
 from plaintree.tree.rules import rules_of
 

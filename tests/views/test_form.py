@@ -14,6 +14,7 @@ from plaintree.files.values.labels import nearest_levels
 from plaintree.model.amounts import Amounts, name_text
 from plaintree.model.columns import Column, inputs_behind, show_level
 from plaintree.model.links import IDENTITY
+from plaintree.table.examples import Given
 from plaintree.table.predictions import predict
 from plaintree.tree.model import Tree
 from plaintree.views.report import to_html
@@ -106,7 +107,7 @@ def test_a_fitted_tree_at_any_scale_of_target(show, scale, offset):
     X = {"x": np.arange(60.0)}
     y = offset + scale * (X["x"] // 10 + X["x"] % 3)
     model = TreeRegressor().fit(X, y).model_
-    page = show(to_html(model, X, y))
+    page = show(to_html(model, X, Given(y)))
     assert "NaN" not in page.each("main", "element.innerHTML")[0] and page.each("#agreement :is(rect, circle)")
     check_form(show, model, probes(model, 4))
 

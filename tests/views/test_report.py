@@ -14,6 +14,7 @@ from plaintree.errors import PlaintreeError
 from plaintree.model.columns import Column
 from plaintree.model.tuning import Later
 from plaintree.scorecard.lines import Lines
+from plaintree.table.examples import Given
 from plaintree.tree.rules import rules_of
 from plaintree.views.assessment import averages, grid
 from plaintree.views.report import notebook_html, to_html
@@ -130,7 +131,7 @@ def test_a_card_shows_a_set_of_two_long_labels(show):
 @pytest.mark.parametrize("make", [random_model, random_scorecard])
 def test_it_fits_a_phone(show, make):
     model = make(0, 40, [*KINDS], ["long_name_" * 9 + kind for kind in KINDS])
-    page = show(to_html(model, probes(model), np.arange(80.0) % 2), 360, 740)
+    page = show(to_html(model, probes(model), Given(np.arange(80.0) % 2)), 360, 740)
     page.click("#row .primary", touch=True)
     assert page.run("() => document.documentElement.scrollWidth") <= 360
     assert page.each("#agreement :is(rect, circle)")
@@ -178,11 +179,11 @@ def headings(text):
 def test_every_score_says_which_rows_it_is_on():
     X, y = bookings()
     untuned = TreeRegressor(tune=False).fit(X, y).model_
-    text = to_html(untuned, X, y)
+    text = to_html(untuned, X, Given(y))
     assert "On the training rows" in headings(text) and "the scores flatter it" in text and "was not validated" in text
     tuned = random_model(0, 4, ["date"], ["day"], tuned=True)
     tuned = replace(tuned, tuning=replace(tuned.tuning, later=Later("day", 40, 2.5, 0.1)))
-    found = headings(to_html(tuned, probes(tuned), np.arange(80.0), rows="test.csv"))
+    found = headings(to_html(tuned, probes(tuned), Given(np.arange(80.0)), rows="test.csv"))
     assert {"On unseen rows", "On later rows", "On test.csv", "Segments, on test.csv"} <= set(found)
 
 
@@ -190,7 +191,7 @@ def test_a_segment_that_moved_is_marked():
     rng = np.random.default_rng(0)
     x = rng.integers(0, 2, 400)
     y = 100 + 100 * x + rng.normal(size=400)
-    text = to_html(TreeRegressor().fit({"x": x}, y).model_, {"x": x[:300]}, (y - 50 * x)[:300])
+    text = to_html(TreeRegressor().fit({"x": x}, y).model_, {"x": x[:300]}, Given((y - 50 * x)[:300]))
     assert re.findall(r"<td><mark>(.*?)</mark>", text) == ["150"]
 
 
@@ -218,4 +219,4 @@ def test_data_must_be_whole():
     with pytest.raises(PlaintreeError, match="both X and y"):
         to_html(model, {"x": [1]})
     with pytest.raises(PlaintreeError, match="2 values, but X has 1"):
-        to_html(model, {"x": [1]}, [1, 2])
+        to_html(model, {"x": [1]}, Given([1, 2]))

@@ -2,35 +2,24 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import click
+import polars as pl
 
-from plaintree.cli import flags
-from plaintree.cli.flags import Flag
 from plaintree.cli.outputs import print_json
 from plaintree.cli.terminal import notify, prepare_kernels
 from plaintree.errors import PlaintreeError
+from plaintree.explain.explanation import explain_row
+from plaintree.explain.what_if import what_if as nearest_changes
+from plaintree.files.cells import Cells
+from plaintree.files.matching import ModelReader, needed_columns
+from plaintree.files.names import find_name, match_names
+from plaintree.files.options import Options
+from plaintree.model.calibration import COVERAGE
+from plaintree.model.file import load_model
+from plaintree.model.fitted import Model
 
-if TYPE_CHECKING:
-    from plaintree.model.fitted import Model
 
-
-@flags.command(
-    flags.MODEL_FILE,
-    click.Argument(
-        ["values"], nargs=-1, metavar="NAME=VALUE...", help="The row, as in age=34 state=Ohio. age= is a missing value."
-    ),
-    Flag("--interval", type=float, show_default="0.9", help="The interval's coverage."),
-    Flag("--contributions", is_flag=True, help="Add each column's SHAP value."),
-    Flag("--trace", is_flag=True, help="Add each comparison's node, kind and side."),
-    Flag("--what-if", is_flag=True, help="Add the nearest values that change the result."),
-    flags.JSON,
-    flags.DECIMAL,
-    flags.DATE_ORDER,
-)
-def explain(
-    *,
+def run(
     model_file: Path,
     values: tuple[str, ...],
     interval: float | None,
@@ -41,16 +30,6 @@ def explain(
     decimal: str | None,
     date_order: str | None,
 ) -> None:
-    """Show why one row gets its prediction: each comparison and the rule, or each line that applies."""
-    import polars as pl
-
-    from plaintree.explain.explanation import explain_row
-    from plaintree.files.cells import Cells
-    from plaintree.files.matching import ModelReader
-    from plaintree.files.options import Options
-    from plaintree.model.calibration import COVERAGE
-    from plaintree.model.file import load_model
-
     model, options = load_model(model_file), Options(decimal=decimal, date_order=date_order)
     if interval is not None:
         model.calibrated.reach(interval)  # Refuses what it cannot give.
@@ -65,8 +44,6 @@ def explain(
     facts = explanation.as_dict() if json else {}
     texts = [explanation.text(trace=trace, contributions=contributions)]
     if what_if:
-        from plaintree.explain.what_if import what_if as nearest_changes
-
         changes = nearest_changes(model, row)
         facts["what_if"] = list(map(asdict, changes))
         texts.append(str(changes))
@@ -76,11 +53,8 @@ def explain(
         print("\n\n".join(texts))
 
 
-def _row(model: "Model", arguments: tuple[str, ...]) -> dict[str, str | None]:
+def _row(model: Model, arguments: tuple[str, ...]) -> dict[str, str | None]:
     """The text given for each of the model's columns. Names and values may both hold `=`."""
-    from plaintree.files.matching import needed_columns
-    from plaintree.files.names import find_name, match_names
-
     names = [column.name for column in (*model.inputs, model.exposure) if column]
     allowed = list(dict.fromkeys([*names, model.target.name]))
     given: dict[str, str] = {}

@@ -1,27 +1,30 @@
-"""`plaintree export`."""
+"""`plaintree export`.
+
+The workbook, the report, the picture and the reader of `--data` are imported on use. Each loads Numba, without which
+the other formats start far sooner.
+"""
 
 import sys
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import click
-
-from plaintree.cli import flags
-from plaintree.cli.flags import Flag
-from plaintree.cli.outputs import check_outputs, report_of, write_file
+from plaintree.cli.outputs import check_outputs, write_file
 from plaintree.cli.terminal import notify, write_bytes
 from plaintree.errors import PlaintreeError
+from plaintree.export.onnx import to_onnx
+from plaintree.export.python import to_python
+from plaintree.export.sql import to_sql
+from plaintree.files.options import Options
+from plaintree.model.file import load_model
+from plaintree.model.fitted import Model
 
 if TYPE_CHECKING:
     from plaintree.cli.sources import TableSource
-    from plaintree.files.options import Options
-    from plaintree.model.fitted import Model
 
 
 @dataclass(frozen=True)
-class Query:
+class SqlFlags:
     table: str
     dialect: str
     node: bool
@@ -29,35 +32,7 @@ class Query:
     keep: str | None
 
 
-_sql = partial(Flag, section="SQL")
-_QUERY = flags.Bundle(
-    Query,
-    _sql("--table", default="data", show_default=True, help="The table to select from."),
-    _sql(
-        "--dialect",
-        default="sqlite",
-        show_default=True,
-        help="sqlite, duckdb, postgres, spark, bigquery, snowflake or tsql.",
-    ),
-    _sql("--node", is_flag=True, help="Add each row's node."),
-    _sql("--coverage", "--interval", type=float, help="Add the bounds of an interval with this coverage."),
-    _sql("--keep", show_default="all", help="The table's columns to select, as in id,region."),
-)
-_FORMATS = ("sql", "python", "onnx", "xlsx", "html", "svg", "png")
-
-
-@flags.command(
-    flags.MODEL_FILE,
-    Flag("--to", type=click.Choice(_FORMATS), required=True, help="The format."),
-    flags.output("--out", "Write it here.", show_default="stdout"),
-    Flag("--data", metavar="FILE", help="Rows to put in the workbook, or to compare in the report."),
-    query=_QUERY,
-    options=flags.READING,
-)
-def export(*, model_file: Path, to: str, out: Path | None, data: str | None, query: Query, options: "Options") -> None:
-    """Write a model as a query, a function, an ONNX model, a workbook, a report or a picture."""
-    from plaintree.model.file import load_model
-
+def run(model_file: Path, to: str, out: Path | None, data: str | None, query: SqlFlags, options: Options) -> None:
     if to != "sql" and (query.node or query.coverage is not None or query.keep):
         raise PlaintreeError(f"--node, --coverage and --keep are for SQL, not {to}. Leave them out.")
     source = None
@@ -80,19 +55,13 @@ def export(*, model_file: Path, to: str, out: Path | None, data: str | None, que
     notify(f"Wrote {out}.")
 
 
-def _exported(model: "Model", to: str, query: Query, source: "TableSource | None") -> str | bytes:
+def _exported(model: Model, to: str, query: SqlFlags, source: "TableSource | None") -> str | bytes:
     if to == "sql":
-        from plaintree.export.sql import to_sql
-
         columns = None if query.keep is None else [name.strip() for name in query.keep.split(",")]
         return to_sql(model, query.table, query.dialect, query.node, query.coverage, columns)
     if to == "python":
-        from plaintree.export.python import to_python
-
         return to_python(model)
     if to == "onnx":
-        from plaintree.export.onnx import to_onnx
-
         return to_onnx(model).SerializeToString()
     if to == "xlsx":
         return _workbook(model, source)
@@ -103,7 +72,7 @@ def _exported(model: "Model", to: str, query: Query, source: "TableSource | None
     return picture(model, to)
 
 
-def _workbook(model: "Model", source: "TableSource | None") -> bytes:
+def _workbook(model: Model, source: "TableSource | None") -> bytes:
     from plaintree.export.excel import workbook_bytes
 
     if source is None:
@@ -114,7 +83,7 @@ def _workbook(model: "Model", source: "TableSource | None") -> bytes:
     return workbook_bytes(model, source.read(ModelReader(model, source.options).rows).X)
 
 
-def _report(model: "Model", source: "TableSource | None") -> str:
+def _report(model: Model, source: "TableSource | None") -> str:
     from plaintree.views.report import to_html
 
     if source is None:
@@ -123,4 +92,4 @@ def _report(model: "Model", source: "TableSource | None") -> str:
     from plaintree.files.matching import ModelReader
 
     reader = ModelReader(model, source.options, target="optional", exposure="optional")
-    return report_of(model, Labelled.of(source, reader), "the file")
+    return Labelled.of(source, reader).report(model, "the file")

@@ -1,18 +1,10 @@
-"""How a command declares its arguments, and those that several commands share."""
+"""How a command and its flags are declared."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from pkgutil import resolve_name
+from typing import Any
 
 import click
-
-from plaintree.errors import PlaintreeError
-
-if TYPE_CHECKING:
-    from plaintree.files.options import Options
 
 
 class Flag(click.Option):
@@ -24,15 +16,14 @@ class Flag(click.Option):
 
 
 class Bundle:
-    """Flags that reach a command as one parameter, which `make` makes of them."""
+    """Flags that reach a command as one parameter. `make` names what makes that of them, as `module:name`."""
 
-    def __init__(self, make: Callable[..., Any], *flags: Flag) -> None:
+    def __init__(self, make: str, *flags: Flag) -> None:
         self.make, self.flags = make, flags
 
     def take(self, given: dict[str, Any]) -> Any:
         """Its flags are removed from `given`."""
-        names = [str(flag.name) for flag in self.flags]
-        return self.make(**{name: given.pop(name) for name in names})
+        return resolve_name(self.make)(**{str(flag.name): given.pop(str(flag.name)) for flag in self.flags})
 
 
 class _Command(click.Command):
@@ -46,89 +37,18 @@ class _Command(click.Command):
                 formatter.write_dl(rows)
 
 
-def command(*parameters: click.Parameter, **bundles: Bundle) -> Callable[[Callable[..., None]], click.Command]:
-    """Make a command of a function that takes each of the `parameters` and `bundles` by its name."""
+def command(name: str, summary: str, *parameters: click.Parameter, **bundles: Bundle) -> click.Command:
+    """Its body is the function `run` in the module `name`, which takes each parameter and bundle by its name.
 
-    def decorate(function: Callable[..., None]) -> click.Command:
-        def call(**given: Any) -> None:
-            made = {name: bundle.take(given) for name, bundle in bundles.items()}
-            function(**given, **made)
+    The body is imported only when it runs, so `--help` loads neither NumPy nor Polars. The `parameters` that name a
+    column with a role reach it together, as `roles`.
+    """
+    bundled = [flag for bundle in bundles.values() for flag in bundle.flags]
+    if roles := [each for each in parameters if isinstance(each, Flag) and each.metavar == "COLUMN"]:
+        bundles["roles"] = Bundle("plaintree.files.rows:RoleNames", *roles)
 
-        bundled = [flag for bundle in bundles.values() for flag in bundle.flags]
-        summary = function.__doc__
-        return _Command(
-            function.__name__, callback=call, params=[*parameters, *bundled], help=summary, short_help=summary
-        )
+    def call(**given: Any) -> None:
+        made = {key: bundle.take(given) for key, bundle in bundles.items()}
+        resolve_name(f"plaintree.cli.{name}:run")(**given, **made)
 
-    return decorate
-
-
-def output(name: str, help: str, **attributes: Any) -> Flag:
-    """A path to write to."""
-    return Flag(name, type=Path, metavar="PATH", help=help, **attributes)
-
-
-def role(names: Sequence[str], help: str) -> Flag:
-    return Flag(*names, metavar="COLUMN", section="Columns with a role", help=help)
-
-
-MODEL_FILE = click.Argument(["model_file"], type=Path, metavar="MODEL", help="A model saved by `fit --out`.")
-DATA_FILE = click.Argument(
-    ["file"],
-    help="A local path: text, gzip, xlsx, SPSS, Stata, SAS, Parquet, or a folder or glob of it; - is standard input.",
-)
-JSON = Flag("--json", is_flag=True, help="Print one JSON object.")
-WITHIN = Flag(
-    "--within", default=0.10, show_default=True, help="A prediction is accurate within this fraction of its target."
-)
-JOBS = Flag("--n-jobs", type=int, show_default="every core", help="Threads.")
-
-TARGET = role(["--target"], "The target, if not named as in training.")
-WEIGHTS = role(["--weights", "--sample-weight"], "How much each row counts.")
-EXPOSURE = role(["--exposure"], "The exposure, if not named as in training.")
-GROUPS = role(["--groups"], "Rows that share this are held out together.")
-TIME = role(["--time"], "Validate on rows that are later by this.")
-
-
-def _options(**given: Any) -> "Options":
-    from plaintree.files.options import Options
-
-    return Options(**given)
-
-
-_reading = partial(Flag, section="Reading files")
-DECIMAL = _reading("--decimal", help="The decimal mark, . or , for numbers such as 1,234.")
-DATE_ORDER = _reading("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="For dates such as 01/02/2024.")
-READING = Bundle(
-    _options,
-    _reading("--separator", "--sep", help="One character, tab or space."),
-    _reading("--header/--no-header", default=None, help="Whether the table starts with names."),
-    _reading("--skip", default=0, help="Lines to pass over at the top."),
-    _reading("--sheet", help="A workbook's sheet, by name or by number from 1."),
-    DECIMAL,
-    DATE_ORDER,
-    _reading("--encoding", help="Such as windows-1251, for text that is not Unicode."),
-    _reading(
-        "--on-stray",
-        type=click.Choice(["error", "gap"]),
-        default="error",
-        help="For a cell that does not fit its column of numbers or dates.",
-    ),
-)
-
-
-@dataclass(frozen=True)
-class ClusterFlags:
-    scheduler: str | None = None
-    workers: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.scheduler and self.workers:
-            raise PlaintreeError("--scheduler uses a running cluster and --workers starts one. Give only one of them.")
-
-
-CLUSTER = Bundle(
-    ClusterFlags,
-    Flag("--scheduler", metavar="ADDRESS", section="Dask", help="Use this running Dask cluster."),
-    Flag("--workers", type=click.IntRange(min=1), metavar="N", section="Dask", help="Start this many on loopback."),
-)
+    return _Command(name, callback=call, params=[*parameters, *bundled], help=summary, short_help=summary)

@@ -7,15 +7,13 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from plaintree.cli.terminal import notify
 from plaintree.errors import PlaintreeError
+from plaintree.model.file import save_model
+from plaintree.model.fitted import Model
 from plaintree.runtime.atomic import replacing
-
-if TYPE_CHECKING:
-    from plaintree.cli.scoring import Labelled
-    from plaintree.model.fitted import Model
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
@@ -63,19 +61,6 @@ def print_json(document: dict[str, Any]) -> None:
     print(json.dumps(finite(document), indent=2, default=str))
 
 
-def write_model(model: "Model", path: Path) -> None:
-    from plaintree.model.file import save_model
-
+def write_model(model: Model, path: Path) -> None:
     save_model(model, path)
     notify(f"Saved the model as {path}.")
-
-
-def report_of(model: "Model", labelled: "Labelled", title: str) -> str:
-    """`title` says which rows the page compares the model with."""
-    from plaintree.views.report import to_html
-
-    X, given, source = labelled.rows.X, labelled.rows.given, labelled.source
-    title += "" if source.name == "-" else f" {Path(source.name).name}"  # A page is shared, so no folders.
-    if source.is_sampled:
-        title = f"a sample of {title}"
-    return to_html(model, X, given.y, given.sample_weight, given.exposure, rows=title)

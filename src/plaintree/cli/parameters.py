@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from plaintree.cli import flags
-from plaintree.cli.flags import Flag
+from plaintree.cli.flags import Bundle, Flag
 from plaintree.errors import PlaintreeError
 from plaintree.model.kinds import MODEL_KINDS, foreign_parameters
 
@@ -23,7 +22,9 @@ _tree = partial(Flag, section="A tree")
 _card = partial(Flag, section="A scorecard")
 _list = partial(_any, multiple=True, metavar="LIST")
 
-_FLAGS = (
+JOBS = Flag("--n-jobs", type=int, show_default="every core", help="Threads.")
+SETTINGS = Bundle(
+    "plaintree.cli.parameters:settings_of",
     _any(
         "--model",
         type=click.Choice(list(MODEL_KINDS)),
@@ -54,7 +55,7 @@ _FLAGS = (
         show_default=True,
         help="A tuned model may test a date's weekday, month and hour.",
     ),
-    flags.JOBS,
+    JOBS,
     _any("--random-state", default=0, show_default=True, help="The seed of the validation folds."),
     _tree("--max-leaf-nodes", type=int, help="Most leaves."),
     _tree(
@@ -89,9 +90,9 @@ _FLAGS = (
 )
 
 
-def _settings(model: str, **others: Any) -> "Settings":
+def settings_of(model: str, **others: Any) -> "Settings":
     """`splits` are left as they were typed, since it takes the file to read them."""
-    from plaintree.model.settings import Settings
+    from plaintree.model.settings import Settings  # It loads NumPy, which `--help` does without.
 
     given = {name: value for name, value in others.items() if value not in (None, ())}
     for name, owner in foreign_parameters(model).items():
@@ -109,9 +110,6 @@ def _settings(model: str, **others: Any) -> "Settings":
     given["monotonic_cst"] = _by_column("--monotonic-cst", others["monotonic_cst"], _one_of(_DIRECTIONS))
     given["round_to"] = _by_column("--round-to", others["round_to"], _step)
     return Settings(model=model, **given)
-
-
-SETTINGS = flags.Bundle(_settings, *_FLAGS)
 
 
 def _by_column(flag: str, given: tuple[str, ...], meaning: Callable[[str, str], Any]) -> Any:

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
 
 from plaintree.cli.sources import TableSource
-from plaintree.cli.terminal import notify, prepare_kernels, progress_bar
+from plaintree.cli.terminal import notify, progress_bar
 from plaintree.errors import PlaintreeError
 from plaintree.explain.scores import Scores, score_rows, scores_table
+from plaintree.explain.segments import Segments, segments
 from plaintree.files.cells import Cells
 from plaintree.files.matching import ModelReader, known_names
 from plaintree.files.options import Needs
@@ -40,10 +42,8 @@ class Labelled:
         return Labelled(source, read, source.read(read))
 
     def scores(self, model: Model, within: float) -> Scores:
-        prepare_kernels()
         if not self.source.parted:
-            X, given, threads = self.rows.X, self.rows.given, thread_count(model.settings.n_jobs)
-            return score_rows(model, X, given.y, given.sample_weight, given.exposure, within=within, threads=threads)
+            return score_rows(model, self.rows.X, self.rows.given, within, threads=thread_count(model.settings.n_jobs))
         from plaintree.distributed.predict import score_partitions
 
         with progress_bar("Scoring"):
@@ -51,6 +51,21 @@ class Labelled:
         if missing := self.source.n_rows - scores.n_rows:
             notify(f"{self.source.name}: left out {counted(missing, 'row')} in all, without a target or of no weight.")
         return scores
+
+    def segments(self, model: Model) -> Segments:
+        if not self.source.parted:
+            return segments(model, self.rows.X, self.rows.given, thread_count(model.settings.n_jobs))
+        from plaintree.distributed.refit import segment_partitions
+
+        return segment_partitions(model, self.source.partitions(self.read))
+
+    def report(self, model: Model, title: str) -> str:
+        """`title` says which rows the page compares the model with."""
+        from plaintree.views.report import to_html  # Jinja would slow every fit that writes no report.
+
+        if self.source.name != "-":
+            title += f" {Path(self.source.name).name}"  # A page is shared, so no folders.
+        return to_html(model, self.rows.X, self.rows.given, f"a sample of {title}" if self.source.is_sampled else title)
 
     def place(self, position: int) -> str:
         """The file and line of the row at this position among them all."""

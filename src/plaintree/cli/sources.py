@@ -1,14 +1,20 @@
-"""The table that a command is given: held in memory, or as parts of a large folder that Dask works through."""
+"""The table that a command is given: held in memory, or as parts of a large folder that Dask works through.
 
+Dask is optional, so all over `cli/` it and `plaintree.distributed` are imported only for a folder in parts.
+"""
+
+import logging
+import os
+import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from plaintree.cli import flags
-from plaintree.cli.cluster import on_cluster
-from plaintree.cli.terminal import notify, progress_bar, report
+from plaintree.cli.terminal import notify, prepare_kernels, progress_bar, report
+from plaintree.errors import PlaintreeError, import_extra
 from plaintree.files import read_cells
 from plaintree.files.cells import Cells
 from plaintree.files.formats.content import check_local
@@ -17,6 +23,8 @@ from plaintree.files.matching import known_names
 from plaintree.files.options import Needs, Options
 from plaintree.files.rows import FileRows
 from plaintree.model.fitted import Model
+from plaintree.runtime import atomic
+from plaintree.runtime.threads import thread_count
 
 Result = TypeVar("Result")
 
@@ -27,11 +35,22 @@ _SAMPLE_CELLS = 10_000_000
 _MOST_NOTICES = 10
 
 
+@dataclass(frozen=True)
+class ClusterFlags:
+    scheduler: str | None = None
+    workers: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.scheduler and self.workers:
+            raise PlaintreeError("--scheduler uses a running cluster and --workers starts one. Give only one of them.")
+
+
 class TableSource:
     """A file or a folder. Nothing is read until it is needed, so that outputs can be checked first."""
 
-    def __init__(self, name: str, options: Options, cluster: flags.ClusterFlags | None = None) -> None:
+    def __init__(self, name: str, options: Options, cluster: ClusterFlags | None = None) -> None:
         check_local(name)
+        prepare_kernels()
         self.name, self.options, self.cluster = name, options, cluster
         self.needs = Needs()  # to be set before the first use of `cells`
         asked = bool(cluster and (cluster.scheduler or cluster.workers))
@@ -83,7 +102,6 @@ class TableSource:
             yield self.read(job)
             return
         from plaintree.distributed.cluster import Cluster
-        from plaintree.runtime.threads import thread_count
 
         def task(part: FolderPart) -> tuple[Result, list[str]]:
             cells = part.cells()
@@ -121,3 +139,32 @@ def working_on(*sources: TableSource | None) -> ExitStack:
     if cluster := next((source.cluster for source in sources if source and source.parted), None):
         stack.enter_context(on_cluster(cluster.scheduler, cluster.workers))
     return stack
+
+
+@contextmanager
+def on_cluster(scheduler: str | None, workers: int | None) -> Iterator[None]:
+    """Connect to a scheduler, start workers on loopback, or leave the work to this process."""
+    dask, distributed = import_extra("dask", "dask"), import_extra("distributed", "dask")
+    with ExitStack() as stack:
+        scratch = tempfile.TemporaryDirectory(prefix="plaintree-", dir=dask.config.get("temporary-directory", None))
+        atomic.drafts.add(Path(stack.enter_context(scratch)))
+        stack.callback(atomic.drafts.discard, Path(scratch.name))
+        stack.enter_context(dask.config.set(temporary_directory=scratch.name))
+        if workers:
+            # After Ctrl-C, multiprocessing would warn that it has to clean up.
+            os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+            options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+            stack.enter_context(distributed.Client(n_workers=workers, threads_per_worker=1, **options))
+        elif scheduler:
+            try:
+                stack.enter_context(distributed.Client(scheduler, timeout=10))
+            except (OSError, ValueError) as error:
+                raise PlaintreeError(
+                    f"Cannot reach a Dask scheduler at {scheduler!r} ({error}). Check the address."
+                ) from None
+        try:
+            yield
+        except distributed.KilledWorker:
+            raise PlaintreeError(
+                "Workers keep dying, perhaps short of memory. Use smaller files, or fewer workers."
+            ) from None

@@ -36,7 +36,7 @@ def write_bytes(pieces: Iterable[bytes]) -> None:
 @cache
 def prepare_kernels() -> None:
     """Load Numba, and have it say so if it must compile."""
-    from plaintree.runtime.jit import on_first_compile
+    from plaintree.runtime.jit import on_first_compile  # `--help` and most exports start without Numba.
 
     def announce(is_kept: bool) -> None:
         if is_kept:
@@ -60,7 +60,7 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     def draw() -> None:
         if finished.wait(PATIENCE):
             return
-        from rich import progress
+        from rich import progress  # Only work that has proved long pays for it.
         from rich.console import Console
 
         columns: list[Any] = [title, progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn()]

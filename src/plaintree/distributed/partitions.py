@@ -79,7 +79,7 @@ class Coding:
 
 
 @dataclass(frozen=True)
-class Part:
+class Prepared:
     """A partition coded as the whole table is. It adds to the arrays of its `Loaded`, so it takes that too."""
 
     stored: StoredExamples
@@ -94,7 +94,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class BinnedPart(Part):
+class BinnedPart(Prepared):
     """One on which trees can grow."""
 
     bins: Spilled  # the codes and extents of `BinGrid.encode`
@@ -122,12 +122,12 @@ def sample(coding: Coding, share: float, loaded: list[Loaded]) -> tuple[Units, n
 
 def prepare(
     coding: Coding, binning: tuple[Plan, BinGrid] | None, loaded: list[Loaded], firsts: Sequence[Sequence[int]]
-) -> list[Part]:
+) -> list[Prepared]:
     parts = []
     for each, (first, first_given) in zip(loaded, firsts, strict=True):
         own = each.stored.examples()
         coded = coding.applied(own)
-        part = Part(StoredExamples(coded, shared=own), first, first_given)
+        part = Prepared(StoredExamples(coded, shared=own), first, first_given)
         if binning:
             plan, grid = binning
             part = BinnedPart(**vars(part), bins=Spilled(grid.encode(coded.table, plan.columns, 1)), plan=plan)
@@ -139,5 +139,5 @@ def extents_of(parts: list[BinnedPart]) -> np.ndarray:
     return reduce(np.minimum, (part.bins.arrays()[1] for part in parts)).copy()
 
 
-def summaries(summarise: Callable[[Partition], Summed], loaded: list[Loaded], parts: list[Part]) -> list[Summed]:
+def summaries(summarise: Callable[[Partition], Summed], loaded: list[Loaded], parts: list[Prepared]) -> list[Summed]:
     return [summarise(part.partition(each)) for each, part in zip(loaded, parts, strict=True)]

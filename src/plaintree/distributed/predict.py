@@ -9,13 +9,13 @@ import dask
 import numpy as np
 import pandas as pd
 
-from plaintree.distributed.frames import DelayedRows, in_partition, joined_with, partitions_of
+from plaintree.distributed.frames import DelayedRows, in_partition, joined_with
 from plaintree.explain.scores import Scores, check_within, score_rows
 from plaintree.fit.source import Summed
 from plaintree.model.calibration import COVERAGE
 from plaintree.model.fitted import Model
-from plaintree.table.examples import Given
-from plaintree.table.outcomes import exposure_of
+from plaintree.model.metrics import WITHIN
+from plaintree.table.examples import Given, exposure_of
 from plaintree.table.predictions import predict
 
 #: So many sums are added in one task.
@@ -39,7 +39,7 @@ def lazily(method: Callable[[Any], np.ndarray], X: Any, names: list[str]) -> Any
 
 def intervals_partitioned(model: Model, X: Any, coverage: float, exposure: Any = None) -> Any:
     """A lazy frame of `lower` and `upper` bounds."""
-    joined, split = joined_with(X, Given(None, exposure=exposure))
+    joined, split = joined_with(X, Given(exposure=exposure))
 
     def bounds(partition: pd.DataFrame) -> np.ndarray:
         rows, given = split(partition)
@@ -48,22 +48,12 @@ def intervals_partitioned(model: Model, X: Any, coverage: float, exposure: Any =
     return lazily(bounds, joined, ["lower", "upper"])
 
 
-def score_partitioned(
-    model: Model, X: Any, given: Given, within: float = 0.10, coverage: float | None = COVERAGE
-) -> Scores:
-    """`score_rows` for a Dask frame."""
-    return score_partitions(model, partitions_of(X, given), within, coverage)
-
-
 def score_partitions(
-    model: Model, partitions: list[DelayedRows], within: float = 0.10, coverage: float | None = COVERAGE
+    model: Model, partitions: list[DelayedRows], within: float = WITHIN, coverage: float | None = COVERAGE
 ) -> Scores:
     check_within(within)
 
-    def score(X: Any, given: Given) -> Scores:
-        return score_rows(model, X, given.y, given.sample_weight, given.exposure, within=within, coverage=coverage)
-
-    return summed(score, partitions)
+    return summed(partial(score_rows, model, within=within, coverage=coverage), partitions)
 
 
 def summed(summarise: Callable[[Any, Given], Summed], partitions: list[DelayedRows]) -> Summed:

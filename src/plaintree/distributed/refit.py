@@ -6,14 +6,14 @@ from typing import Any
 from plaintree.distributed.frames import DelayedRows, partitions_of
 from plaintree.distributed.predict import summed
 from plaintree.distributed.source import LoadedTable, PartitionedSource
-from plaintree.explain.segments.sums import segment_sums
-from plaintree.explain.segments.table import Segments, segments_of
+from plaintree.explain.drift import segment_sums
+from plaintree.explain.segments import Segments, segments_of
 from plaintree.fit.refit import as_training, refit_source, with_roles_of
 from plaintree.fit.source import Progress
 from plaintree.model.fitted import Model
 from plaintree.table.examples import Examples, Given, examples_for
 from plaintree.table.frames import Frame
-from plaintree.table.target import target_role
+from plaintree.table.roles import target_role
 
 
 def refit_partitioned(model: Model, X: Any, given: Given, progress: Progress | None = None) -> Model:

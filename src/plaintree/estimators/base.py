@@ -1,4 +1,7 @@
-"""What the tree's estimator and the scorecard's have in common."""
+"""What the tree's estimator and the scorecard's have in common.
+
+The report and the workbook are imported on use: Jinja and XlsxWriter would each slow every start.
+"""
 
 import inspect
 import os
@@ -14,27 +17,32 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from plaintree.errors import PlaintreeError, import_extra
+from plaintree.explain.explanation import contributions
 from plaintree.explain.importance import importances, leak_text
 from plaintree.explain.scores import check_has_accuracy, score_rows
+from plaintree.explain.segments import segments
+from plaintree.explain.what_if import WhatIf, what_if
+from plaintree.export.onnx import to_onnx
+from plaintree.export.python import to_python
+from plaintree.export.sql import to_sql
 from plaintree.fit.losses import loss_of
 from plaintree.fit.pipeline import fit_model
+from plaintree.fit.refit import kept_text, refit
 from plaintree.model import file
 from plaintree.model.calibration import COVERAGE
 from plaintree.model.fitted import Model
+from plaintree.model.metrics import WITHIN
 from plaintree.model.settings import Settings
 from plaintree.model.tuning import Tuning
 from plaintree.runtime.threads import thread_count
-from plaintree.table.examples import Given
+from plaintree.table.examples import Given, exposure_of
 from plaintree.table.frames import is_dask
-from plaintree.table.outcomes import exposure_of
 from plaintree.table.predictions import Predictions, predict
 from plaintree.views.view import view_of
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
-
-    from plaintree.explain.what_if import WhatIf
 
 
 class Regressor(RegressorMixin, BaseEstimator):
@@ -68,8 +76,6 @@ class Regressor(RegressorMixin, BaseEstimator):
 
         Weights, exposure, groups and time that the fit had are taken from the columns of the same names.
         """
-        from plaintree.fit.refit import kept_text, refit
-
         refitted = on_dask("refit").refit_partitioned if is_dask(X) else refit
         model = refitted(self._model, X, Given(y, sample_weight, exposure, groups, time))
         if kept := kept_text(model):
@@ -91,7 +97,7 @@ class Regressor(RegressorMixin, BaseEstimator):
             return on_dask("predict").intervals_partitioned(model, X, coverage, exposure)
         return self._by_rows(X, [], lambda predictions: predictions.interval(coverage, exposure_of(model, X, exposure)))
 
-    def accuracy(self, X: Any, y: Any, within: float = 0.10) -> float:
+    def accuracy(self, X: Any, y: Any, within: float = WITHIN) -> float:
         """The share of rows with `abs(prediction - y) < abs(within * y)`. An exact hit always counts."""
         check_has_accuracy(self._model)
         return self._scores(X, Given(y), within)["accuracy"]
@@ -102,23 +108,17 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     def segments(self, X: Any, y: Any = None, sample_weight: Any = None, *, exposure: Any = None) -> "pl.DataFrame":
         """A row for each leaf or line: its share of `X` against training, and given `y`, actual against predicted."""
-        from plaintree.explain.segments.table import segments
-
         given = Given(y, sample_weight, exposure)
         if is_dask(X):
             return on_dask("refit").segments_partitioned(self._model, X, given).to_frame()
         return segments(self._model, X, given, thread_count(self.n_jobs)).to_frame()
 
-    def what_if(self, row: Any) -> "WhatIf":
+    def what_if(self, row: Any) -> WhatIf:
         """For each column, the nearest values that change this row's prediction."""
-        from plaintree.explain.what_if import what_if
-
         return what_if(self._model, row)
 
     def contributions(self, X: Any) -> np.ndarray:
         """What each column adds to each prediction: (n, columns + 1), with the base value last."""
-        from plaintree.explain.explanation import contributions
-
         return contributions(self._model, X, thread_count(self.n_jobs))
 
     @property
@@ -140,7 +140,7 @@ class Regressor(RegressorMixin, BaseEstimator):
         """A self-contained report. Given data, it also shows predicted against actual."""
         from plaintree.views.report import to_html
 
-        return to_html(self._model, X, y, sample_weight, exposure)
+        return to_html(self._model, X, Given(y, sample_weight, exposure))
 
     def plot(self) -> "Figure":
         return view_of(self._model).plot()
@@ -155,20 +155,14 @@ class Regressor(RegressorMixin, BaseEstimator):
         columns: Sequence[str] | None = None,
     ) -> str:
         """One SELECT of the table's `columns`, by default all, and `prediction`; if asked, also the node and bounds."""
-        from plaintree.export.sql import to_sql
-
         return to_sql(self._model, table, dialect, node, coverage, columns)
 
     def to_python(self) -> str:
         """Source that defines `predict(row: dict)` with the standard library alone."""
-        from plaintree.export.python import to_python
-
         return to_python(self._model)
 
     def to_onnx(self) -> Any:
         """An ONNX model with one input for each column that the model uses."""
-        from plaintree.export.onnx import to_onnx
-
         return to_onnx(self._model)
 
     def to_excel(self, path: str | os.PathLike[str], X: Any = None) -> None:
@@ -226,9 +220,9 @@ class Regressor(RegressorMixin, BaseEstimator):
 
     def _scores(self, X: Any, given: Given, within: float) -> dict[str, float]:
         if is_dask(X):
-            return on_dask("predict").score_partitioned(self._model, X, given, within, None).as_dict()
-        roles, threads = (given.y, given.sample_weight, given.exposure), thread_count(self.n_jobs)
-        return score_rows(self._model, X, *roles, within=within, coverage=None, threads=threads).as_dict()
+            partitions = on_dask("frames").partitions_of(X, given)
+            return on_dask("predict").score_partitions(self._model, partitions, within, None).as_dict()
+        return score_rows(self._model, X, given, within, None, thread_count(self.n_jobs)).as_dict()
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the model as its file would, and so opens in later versions too."""

@@ -1,5 +1,6 @@
 """The scorecard's estimator."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from plaintree.estimators.base import Regressor
@@ -9,6 +10,7 @@ from plaintree.scorecard.lines import Lines
 from plaintree.scorecard.model import scorecard_of
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class ScorecardRegressor(Regressor):
     """A base and a few lines that add up, or multiply, for a table of numbers, categories, dates and gaps.
 
@@ -30,36 +32,19 @@ class ScorecardRegressor(Regressor):
 
     _kind = "scorecard"
 
-    def __init__(
-        self,
-        *,
-        max_lines: int | None = None,
-        max_depth: int | None = 3,
-        slopes: bool = True,
-        min_samples_leaf: int | float | None = None,
-        kinds: Any = None,
-        criterion: str = "squared_error",
-        power: float = 1.5,
-        positive: Any = None,
-        monotonic_cst: Any = None,
-        round_to: Any = None,
-        date_parts: bool = True,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.max_lines = max_lines
-        self.max_depth = max_depth
-        self.slopes = slopes
-        self.min_samples_leaf = min_samples_leaf
-        self.kinds = kinds
-        self.criterion = criterion
-        self.power = power
-        self.positive = positive
-        self.monotonic_cst = monotonic_cst
-        self.round_to = round_to
-        self.date_parts = date_parts
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    max_lines: int | None = None
+    max_depth: int | None = 3
+    slopes: bool = True
+    min_samples_leaf: int | float | None = None
+    kinds: Any = None
+    criterion: str = "squared_error"
+    power: float = 1.5
+    positive: Any = None
+    monotonic_cst: Any = None
+    round_to: Any = None
+    date_parts: bool = True
+    n_jobs: int | None = None
+    random_state: Any = 0
 
     def explain(self, row: Any, coverage: float = COVERAGE) -> Bill:
         """The bill for a row (a dict, a sequence or a one-row frame): the base, each line that applies, the total."""

@@ -1,9 +1,11 @@
 """The tree's estimator."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from plaintree.estimators.base import Regressor
 from plaintree.model.calibration import COVERAGE
+from plaintree.table.examples import Given
 from plaintree.tree.model import tree_of
 from plaintree.tree.nodes import Node, describe_node
 from plaintree.tree.rules import Rules, rules_of
@@ -11,6 +13,7 @@ from plaintree.tree.story import Story
 from plaintree.tree.view import TreeView
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class TreeRegressor(Regressor):
     """One exact regression tree for a table of numbers, categories, dates and gaps.
 
@@ -62,46 +65,24 @@ class TreeRegressor(Regressor):
 
     _kind = "tree"
 
-    def __init__(
-        self,
-        *,
-        max_leaf_nodes: int | None = None,
-        max_depth: int | None = 50,
-        min_samples_leaf: int | float | None = None,
-        tune: bool = True,
-        kinds: Any = None,
-        category_splits: str = "subset",
-        leaf_model: str = "constant",
-        max_terms: int = 5,
-        criterion: str = "squared_error",
-        quantile: float = 0.5,
-        power: float = 1.5,
-        positive: Any = None,
-        monotonic_cst: Any = None,
-        splits: Any = None,
-        round_to: Any = None,
-        date_parts: bool = True,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.max_leaf_nodes = max_leaf_nodes
-        self.max_depth = max_depth
-        self.min_samples_leaf = min_samples_leaf
-        self.tune = tune
-        self.kinds = kinds
-        self.category_splits = category_splits
-        self.leaf_model = leaf_model
-        self.max_terms = max_terms
-        self.criterion = criterion
-        self.quantile = quantile
-        self.power = power
-        self.positive = positive
-        self.monotonic_cst = monotonic_cst
-        self.splits = splits
-        self.round_to = round_to
-        self.date_parts = date_parts
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    max_leaf_nodes: int | None = None
+    max_depth: int | None = 50
+    min_samples_leaf: int | float | None = None
+    tune: bool = True
+    kinds: Any = None
+    category_splits: str = "subset"
+    leaf_model: str = "constant"
+    max_terms: int = 5
+    criterion: str = "squared_error"
+    quantile: float = 0.5
+    power: float = 1.5
+    positive: Any = None
+    monotonic_cst: Any = None
+    splits: Any = None
+    round_to: Any = None
+    date_parts: bool = True
+    n_jobs: int | None = None
+    random_state: Any = 0
 
     def apply(self, X: Any) -> Any:
         """The number of each row's leaf."""
@@ -120,7 +101,7 @@ class TreeRegressor(Regressor):
         self, number: int, X: Any = None, y: Any = None, sample_weight: Any = None, *, exposure: Any = None
     ) -> Node:
         """A node's value, size and split; given data, also the rows that reach it, and other splits."""
-        return describe_node(self._model, number, X, y, sample_weight, exposure)
+        return describe_node(self._model, number, X, Given(y, sample_weight, exposure))
 
     def get_n_leaves(self) -> int:
         return len(tree_of(self._model).leaves)

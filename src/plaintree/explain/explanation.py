@@ -19,10 +19,9 @@ from plaintree.model.kinds import implementation
 from plaintree.model.rounding import to_digits
 from plaintree.table.encode import find_columns
 from plaintree.table.encoded import Table
-from plaintree.table.frames import as_frame, is_column
-from plaintree.table.outcomes import exposure_of
+from plaintree.table.examples import exposure_of
+from plaintree.table.frames import Dates, Labels, as_frame, is_column, library_of
 from plaintree.table.predictions import Predictions, encode_rows
-from plaintree.table.values import Dates, Labels, library_of
 from plaintree.text import SCREEN_WIDTH, aligned, wrapped
 
 #: Digits of a product or a running total, so that a calculator gives the same prediction.
@@ -109,13 +108,13 @@ class Explanation(ABC):
     def __init__(self, model: Model, row: Any, coverage: float) -> None:
         self._model, self._coverage, self._row = model, coverage, Row(model, row)
         self._amounts = model.amounts
-        self._predictions = Predictions(model, self._row.table, *model.predictor.predict(self._row.table))
+        self._predictions = Predictions.of(model, self._row.table)
         self.prediction: float = self._predictions.values.item()
 
     @cached_property
     def interval(self) -> tuple[float, float] | None:
         """None where too few rows were held out. For a rate it is on the total over the row's exposure."""
-        if not (self._model.calibration and self._model.calibration.reaches(self._coverage)):
+        if not self._model.has_interval(self._coverage):
             return None
         low, high = self._predictions.interval(self._coverage, self._exposure)[0].tolist()
         return low, high
@@ -171,8 +170,6 @@ class Explanation(ABC):
 
     @cached_property
     def _exposure(self) -> np.ndarray | None:
-        if self._model.exposure is None:
-            return None
         return exposure_of(self._model, self._row.given)
 
     def _opening(self) -> str:

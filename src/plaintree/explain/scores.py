@@ -4,19 +4,72 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from plaintree.errors import PlaintreeError
-from plaintree.explain.figures import ORDER, Figure
-from plaintree.explain.ranking import Ranking
 from plaintree.fit.losses import Loss, SquaredError, loss_of
 from plaintree.model.calibration import COVERAGE
 from plaintree.model.fitted import Model
+from plaintree.model.metrics import METRICS, WITHIN
+from plaintree.table.examples import Given, Outcomes, read_outcomes
 from plaintree.table.frames import as_frame
-from plaintree.table.outcomes import Outcomes, read_outcomes
 from plaintree.table.predictions import Predictions, predict
+from plaintree.text import rounded_text
+
+#: Adding rankings pools neighbouring predictions beyond this many, which moves the area by about one part in as many.
+_MOST_PREDICTIONS = 2**17
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The weight of the noes and of the yeses at each distinct prediction, in ascending order."""
+
+    predictions: np.ndarray
+    noes: np.ndarray
+    yeses: np.ndarray
+
+    @staticmethod
+    def of(y: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None) -> "Ranking":
+        yeses = y if weights is None else y * weights
+        return _summed(predictions, (1.0 if weights is None else weights) - yeses, yeses)
+
+    def __add__(self, other: "Ranking") -> "Ranking":
+        both = _summed(
+            np.append(self.predictions, other.predictions),
+            np.append(self.noes, other.noes),
+            np.append(self.yeses, other.yeses),
+        )
+        if len(both.predictions) <= _MOST_PREDICTIONS:
+            return both
+        # Cut the weight into equal steps. A prediction joins the first of those whose middles are in its step.
+        weights = both.noes + both.yeses
+        steps = np.floor((weights.cumsum() - weights / 2) / weights.sum() * _MOST_PREDICTIONS)
+        return _summed(both.predictions[steps.searchsorted(steps)], both.noes, both.yeses)
+
+    @property
+    def auc(self) -> float:
+        """The chance that a yes outranks a no, where a tie counts as half. It is NaN without both."""
+        if not (self.noes.any() and self.yeses.any()):
+            return math.nan
+        noes, yeses = self.noes / self.noes.sum(), self.yeses / self.yeses.sum()
+        return min(float(yeses @ (noes.cumsum() - noes / 2)), 1.0)
+
+
+def _summed(predictions: np.ndarray, noes: np.ndarray, yeses: np.ndarray) -> Ranking:
+    distinct, places = np.unique(predictions, return_inverse=True)
+    return Ranking(distinct, np.bincount(places, noes), np.bincount(places, yeses))
+
+
+class Figure(NamedTuple):
+    """One score, ready to show."""
+
+    key: str  # in `Scores.as_dict`
+    label: str
+    value: float
+    text: str
+    meaning: str
 
 
 @dataclass(frozen=True)
@@ -24,7 +77,7 @@ class Yardstick:
     """What is measured. It is the same for all the partitions of a table."""
 
     loss: Loss = field(default_factory=SquaredError)
-    within: float = 0.10
+    within: float = WITHIN
     coverage: float | None = None  # None where the model has no such interval, or none was asked for
     has_labels: bool = False
     has_exposure: bool = False
@@ -32,7 +85,7 @@ class Yardstick:
     @staticmethod
     def of(model: Model, within: float, coverage: float | None) -> "Yardstick":
         check_within(within)
-        if coverage is not None and not (model.calibration and model.calibration.reaches(coverage)):
+        if coverage is not None and not model.has_interval(coverage):
             coverage = None
         has_labels = model.positive is not None
         return Yardstick(loss_of(model.settings, has_labels), within, coverage, has_labels, model.exposure is not None)
@@ -68,15 +121,14 @@ class Scores:
 
     @staticmethod
     def of(
-        predictions: Predictions, outcomes: Outcomes, within: float = 0.10, coverage: float | None = COVERAGE
+        predictions: Predictions, outcomes: Outcomes, within: float = WITHIN, coverage: float | None = COVERAGE
     ) -> "Scores":
         """A hit is a prediction `within` this fraction of its target. An exact one always counts."""
         yardstick = Yardstick.of(predictions.model, within, coverage)
         _check_domain(predictions.model, yardstick.loss, outcomes)
         values, covered = predictions.values, np.zeros(len(predictions.values), bool)
         if yardstick.coverage is not None:
-            low, high = predictions.interval(yardstick.coverage, outcomes.exposure).T
-            covered = (low <= outcomes.totals) & (outcomes.totals <= high)
+            covered = predictions.covers(yardstick.coverage, outcomes.y, outcomes.exposure)
         if (kept := outcomes.counted) is not None:
             outcomes, values, covered = outcomes.take(kept), values[kept], covered[kept]
         return _measured(yardstick, outcomes, values, covered) if len(values) else Scores(yardstick)
@@ -136,11 +188,14 @@ class Scores:
     def figures(self) -> list[Figure]:
         """The scores that mean something for this target, in the order in which to show them."""
         scores, hidden = self.as_dict(), self._misleading()
-        return [self.figure(key) for key in ORDER if key in scores and key not in hidden]
+        return [self.figure(key) for key in METRICS if key in scores and key not in hidden]
 
     def figure(self, key: str) -> Figure:
-        yardstick = self.yardstick
-        return Figure.of(key, self.as_dict()[key], yardstick.within, yardstick.coverage, yardstick.quantile)
+        metric, value, yardstick = METRICS[key], self.as_dict()[key], self.yardstick
+        aims = {"within": f"{100 * yardstick.within:g}%", "coverage": f"{100 * (yardstick.coverage or 0):g}%"}
+        label, meaning = (words.format(**aims, quantile=yardstick.quantile) for words in (metric.label, metric.meaning))
+        text = f"{value:.4f}" if metric.scale in ("share", "ratio") else rounded_text(value)
+        return Figure(key, label, value, "n/a" if math.isnan(value) else text, meaning)
 
     def _misleading(self) -> set[str]:
         yardstick = self.yardstick
@@ -161,19 +216,11 @@ class Scores:
 
 
 def score_rows(
-    model: Model,
-    X: Any,
-    y: Any,
-    sample_weight: Any = None,
-    exposure: Any = None,
-    *,
-    within: float = 0.10,
-    coverage: float | None = COVERAGE,
-    threads: int = 1,
+    model: Model, X: Any, given: Given, within: float = WITHIN, coverage: float | None = COVERAGE, threads: int = 1
 ) -> Scores:
     """The scores of a model on rows in memory. A `coverage` of None leaves the intervals unchecked."""
     frame = as_frame(X)
-    outcomes = read_outcomes(model, frame, y, sample_weight, exposure)
+    outcomes = read_outcomes(model, frame, given)
     return Scores.of(predict(model, frame, threads), outcomes, within, coverage)
 
 

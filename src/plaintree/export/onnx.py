@@ -102,7 +102,7 @@ def to_onnx(model: Model) -> Any:
     while any(name.startswith(prefix) for name in read):
         prefix += "/"
     graph = _Graph(onnx, prefix)
-    printer = _Printer(graph, missing)
+    printer = _GraphPrinter(graph, missing)
     for variable in variables:
         printer.tensors[variable] = printer.tensor(variable.value)
     found = printer.tensors[prediction]
@@ -154,7 +154,7 @@ def _encode(graph: _Graph, column: Column, missing: str) -> str:
     return graph("Where", graph("IsInf", by_text), by_value, by_text)
 
 
-class _Printer:
+class _GraphPrinter:
     """Every tensor is (rows, 1) or a single number. A level is its code, and a moment its microseconds."""
 
     def __init__(self, graph: _Graph, missing: str) -> None:

@@ -46,7 +46,7 @@ _INDENT = "    "
 def to_python(model: Model) -> str:
     """The source of a module that defines `predict(row: dict) -> float`."""
     *steps, prediction = variables_of([statement_of(model).prediction])
-    printer = _Printer(identifiers(steps, _RESERVED))
+    printer = _SourcePrinter(identifiers(steps, _RESERVED))
     body = [line for variable in steps for line in printer.assignment(variable)]
     body += printer.returned(prediction)
     carried = "".join(f"\n\n{inspect.getsource(getattr(readers, name))}" for name in sorted(printer.readers))
@@ -73,7 +73,7 @@ def _imports(words: set[str]) -> Iterator[str]:
             yield f"from {module} import {', '.join(needed)}"
 
 
-class _Printer:
+class _SourcePrinter:
     """Notes the readers, imports and constants that the printed code needs."""
 
     def __init__(self, names: dict[Variable, str]) -> None:

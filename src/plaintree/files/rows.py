@@ -8,8 +8,7 @@ import polars as pl
 from plaintree.errors import PlaintreeError
 from plaintree.files.cells import Cells
 from plaintree.files.names import find_name
-from plaintree.model.columns import Kind
-from plaintree.model.spelling import Spelling
+from plaintree.model.columns import Kind, Spelling
 from plaintree.table.examples import Given
 from plaintree.text import counted
 

@@ -15,9 +15,8 @@ from plaintree.files.rows import FileRows, RoleNames
 from plaintree.files.values.conventions import typed_table
 from plaintree.files.values.labels import clean, is_gap, nearest_levels, spread
 from plaintree.files.values.numbers import parse_numbers
-from plaintree.model.columns import Kind
+from plaintree.model.columns import Kind, Spelling
 from plaintree.model.settings import Settings
-from plaintree.model.spelling import Spelling
 
 _SAMPLE = 1000  # cells that show what a column is like
 _LEAST_ROWS = 50  # In fewer, a column may differ in every row by chance.

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from plaintree.model.links import IDENTITY, LOG, LOGIT, Link
+from plaintree.model.metrics import METRICS
 from plaintree.model.settings import Settings
 from plaintree.runtime.jit import Record, routine
 
@@ -27,7 +28,7 @@ class Loss(ABC):
 
     code: ClassVar[int]
     metric: ClassVar[str]  # the name of `error`
-    score_name: ClassVar[str] = "D²"  # the name of the share of a constant's loss that a model removes
+    score_name: ClassVar[str] = METRICS["d2"].label  # the name of the share of a constant's loss that a model removes
     link: ClassVar[Link] = IDENTITY
     from_sums: ClassVar[bool] = True  # whether a node's weight and sum of targets decide its value and its splits
     counts_events: ClassVar[bool] = False  # whether a target times its weight is a number of events
@@ -65,8 +66,8 @@ class Deviance(Loss):
 
 class SquaredError(Deviance):
     code = SQUARED
-    metric = "RMSE"
-    score_name = "R²"
+    metric = METRICS["rmse"].label
+    score_name = METRICS["r2"].label
     in_target_units: ClassVar[bool] = True
 
     def row_losses(self, y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
@@ -82,7 +83,7 @@ class SquaredError(Deviance):
 class Brier(SquaredError):
     """Squared error on a yes/no target, which is half the Gini impurity."""
 
-    metric = "Brier score"
+    metric = METRICS["brier"].label
     in_target_units = False
     floor, ceiling = 0.0, 1.0
     domain = "two labels"
@@ -96,7 +97,7 @@ class Tweedie(Deviance):
     """For targets whose variance grows as their mean to the power `parameter`, which is between 1 and 2."""
 
     code = TWEEDIE
-    metric = "deviance"
+    metric = METRICS["deviance"].label
     link = LOG
     floor = 0.0
     domain = "targets of zero or more"
@@ -146,7 +147,7 @@ class LogLoss(Deviance):
     """For a scorecard of a yes/no target. A tree of one uses squared error, which is the Gini impurity."""
 
     code = SQUARED  # Kernels only summarise its rows, which they do as for squared error.
-    metric = "log loss"
+    metric = METRICS["log_loss"].label
     link = LOGIT
     floor, ceiling = 0.0, 1.0
     domain = "two labels"
@@ -167,7 +168,7 @@ class Quantile(Loss):
     """Rows lose twice the pinball loss, which at the median is the absolute error."""
 
     code = QUANTILE
-    metric = "pinball loss"
+    metric = METRICS["pinball_loss"].label
     from_sums = False
     in_target_units = True
     scores: ClassVar[tuple[str, ...]] = ("pinball",)
@@ -187,7 +188,7 @@ class Quantile(Loss):
 @dataclass(frozen=True)
 class AbsoluteError(Quantile):
     parameter: float = 0.5
-    metric = "MAE"
+    metric = METRICS["mae"].label
     scores: ClassVar[tuple[str, ...]] = ()
 
     @property

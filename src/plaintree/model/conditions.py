@@ -1,4 +1,4 @@
-"""Conditions on one column, and how each reads.
+"""Conditions on one column, and how each reads; and how a slope on one does.
 
 A condition's text holds for the values that training saw. It adds "or missing" where a gap meets it and
 training had gaps, and "or other" where an unseen level meets it and training had rare ones. It also does so
@@ -13,7 +13,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from plaintree.model import level_sets
-from plaintree.model.amounts import name_text, value_text
+from plaintree.model.amounts import Amounts, distance_text, name_text, value_text
 from plaintree.model.columns import Column, Level
 
 #: By column name, where the row at hand has a gap or a level that training did not keep.
@@ -204,3 +204,23 @@ def _membership(name: str, levels: list[str], negated: bool) -> str:
     if len(levels) == 1:
         return f"{name} {'!=' if negated else '='} {levels[0]}"
     return f"{name} {'not in' if negated else 'in'} {{{', '.join(levels)}}}"
+
+
+def step_text(column: Column, per: float, pivot: float) -> str:
+    """As in `for each 10 above 30`."""
+    beyond = "after" if column.kind == "date" else "above"
+    return f"for each {distance_text(column, per)} {beyond} {value_text(column, pivot)}"
+
+
+def count_text(column: Column, per: float, pivot: float, low: float, high: float, unusual: Unusual = USUAL) -> str:
+    """How often a row takes a slope's number, as in `for each 10 above 30, counted from 0 to 90`."""
+    text = f"{step_text(column, per, pivot)}, counted from {value_text(column, low)} to {value_text(column, high)}"
+    return f"{text}, none if missing" if column.has_gaps or column.name in unusual else text
+
+
+def limits_text(floor: float, ceiling: float, amounts: Amounts) -> str:
+    if ceiling == math.inf:
+        return "not limited" if floor == -math.inf else f"kept at {amounts.exact(floor)} or more"
+    if floor == -math.inf:
+        return f"kept at {amounts.exact(ceiling)} or less"
+    return f"kept within {amounts.exact(floor)} to {amounts.exact(ceiling)}"

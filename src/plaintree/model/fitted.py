@@ -100,6 +100,10 @@ class Model:
             counts_events=self.settings.criterion == "poisson" and not unit.before,
         )
 
+    def has_interval(self, coverage: float) -> bool:
+        """Whether enough rows were held out for this coverage."""
+        return self.calibration is not None and self.calibration.reaches(coverage)
+
     @property
     def calibrated(self) -> Calibration:
         """The calibration, for work that cannot do without an interval."""

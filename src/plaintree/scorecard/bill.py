@@ -9,9 +9,8 @@ import numpy as np
 from plaintree.explain.explanation import Explanation, Move, working
 from plaintree.model.amounts import name_text, number_text
 from plaintree.model.columns import inputs_behind
-from plaintree.model.conditions import Phrase, joined, phrase
+from plaintree.model.conditions import Phrase, joined, limits_text, phrase, step_text
 from plaintree.model.fitted import Model
-from plaintree.model.slopes import limits_text, step_text
 from plaintree.scorecard.counting import line_counts
 from plaintree.scorecard.lines import Lines, WordedLine
 from plaintree.scorecard.model import Scorecard, scorecard_of

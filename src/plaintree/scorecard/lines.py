@@ -5,9 +5,8 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, NamedTuple
 
 from plaintree.model.amounts import Amounts, name_text
-from plaintree.model.conditions import USUAL, Condition, Unusual, condition_text, premise_text
+from plaintree.model.conditions import USUAL, Condition, Unusual, condition_text, count_text, limits_text, premise_text
 from plaintree.model.fitted import Model, target_text
-from plaintree.model.slopes import count_text, limits_text
 from plaintree.scorecard.model import Line, scorecard_of
 from plaintree.text import MOST_PRINTED, aligned, wrapped
 

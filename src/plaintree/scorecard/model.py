@@ -115,9 +115,7 @@ class Scorecard(Predictor):
 
     @cached_property
     def packed(self) -> "PackedLines":
-        from plaintree.scorecard.counting import (
-            PackedLines,  # It loads Numba, without which an export starts far sooner.
-        )
+        from plaintree.scorecard.counting import PackedLines  # It loads Numba, which an export does without.
 
         return PackedLines(self.lines, self.columns)
 

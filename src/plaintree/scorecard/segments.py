@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plaintree.explain.segments.sums import BEST_BY_CHANCE, Figures, Segmentation, levels_to_choose, unit_of
+from plaintree.explain.drift import BEST_BY_CHANCE, Figures, Segmentation, levels_to_choose, unit_of
 from plaintree.model.amounts import name_text
 from plaintree.model.fitted import Model
 from plaintree.scorecard.counting import line_counts

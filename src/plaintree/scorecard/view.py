@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plaintree.model.amounts import share_text
-from plaintree.model.conditions import Condition, Range
+from plaintree.model.conditions import Condition, Range, limits_text, step_text
 from plaintree.model.fitted import Model
-from plaintree.model.slopes import limits_text, step_text
 from plaintree.scorecard.counting import line_counts
 from plaintree.scorecard.effects import COLOURS, LEADING, effects_of, span_of
 from plaintree.scorecard.lines import Lines

@@ -27,10 +27,9 @@ from plaintree.model.columns import (
 )
 from plaintree.runtime.threads import WORTH_A_THREAD, each
 from plaintree.table.encoded import Encoded, Table
-from plaintree.table.frames import Frame
+from plaintree.table.frames import Dates, Frame, Labels, Numbers, Values, labels_of, occurring
 from plaintree.table.parts import with_parts
 from plaintree.table.singles import as_printed
-from plaintree.table.values import Dates, Labels, Numbers, Values, labels_of, occurring
 
 #: This many values are checked first, since they usually settle it.
 _GLANCE = 256

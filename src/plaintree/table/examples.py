@@ -1,24 +1,25 @@
-"""The rows that a fit learns from: encoded inputs, targets, and what else the user said of each row."""
+"""The rows that a model learns from or is judged on: inputs, targets, and what else the user said of each row.
+
+They are read one way, for a fit and for any later data.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from plaintree.errors import PlaintreeError
-from plaintree.model.columns import NUMBERS, Column
+from plaintree.model.columns import NUMBERS, Column, Spelling
 from plaintree.model.fitted import Model, RoleColumns
 from plaintree.model.settings import Settings
-from plaintree.model.spelling import Spelling
 from plaintree.table.encode import encode_columns, learn_table, refuse_infinite
 from plaintree.table.encoded import Table
 from plaintree.table.frames import Frame, as_frame
-from plaintree.table.outcomes import Outcomes, read_outcomes, read_weights
 from plaintree.table.parts import with_parts
-from plaintree.table.roles import Role, check_indexes, place_of
+from plaintree.table.roles import Role, check_indexes, encode_target, learn_target, place_of, target_role
 from plaintree.table.survey import Survey, recoded, recoding
-from plaintree.table.target import learn_target, target_role
 
 #: The optional fields of `Given` that hold a value for each row.
 ROLES = ("sample_weight", "exposure", "groups", "time")
@@ -28,7 +29,7 @@ ROLES = ("sample_weight", "exposure", "groups", "time")
 class Given:
     """What a caller gives besides `X`. Each of the `ROLES` is a column, or the name of one in `X`."""
 
-    y: Any
+    y: Any = None
     sample_weight: Any = None
     exposure: Any = None
     groups: Any = None
@@ -42,6 +43,97 @@ class Given:
 
     def spelt(self, column: Column) -> Column:
         return replace(column, spelling=self.spellings[column.name]) if column.name in self.spellings else column
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    totals: np.ndarray  # the target as it was given; for two labels, 1 where positive
+    sample_weights: np.ndarray | None = None
+    exposure: np.ndarray | None = None
+
+    @staticmethod
+    def of(target: Role, totals: np.ndarray, weights: Role | None, exposure: Role | None) -> "Outcomes":
+        """Read and check the weights and exposure that go with these `totals`."""
+        outcomes = Outcomes(totals, _amounts(weights), _amounts(exposure))
+        if exposure and outcomes.weights is not None:
+            if (impossible := (outcomes.exposure == 0) & (totals != 0)).any():
+                fault = f"is 0, but the target is {totals[impossible][0]:g},"
+                raise exposure.refusal(fault, impossible, "Correct one of them, or leave that row out.")
+            Role(f"{target.title}, divided by the exposure,", None, None).check_size(outcomes.y)
+            Role("The weight times the exposure", None, None).check_size(outcomes.weights)
+        return outcomes
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        """What a prediction aims at: under exposure the rate, which is 0 where there is none."""
+        if self.exposure is None:
+            return self.totals
+        with np.errstate(over="ignore"):
+            return self.totals / np.where(self.exposure > 0, self.exposure, 1.0)
+
+    @cached_property
+    def weights(self) -> np.ndarray | None:
+        """The sample weight times the exposure; None where there is neither."""
+        if self.sample_weights is None or self.exposure is None:
+            return self.exposure if self.sample_weights is None else self.sample_weights
+        with np.errstate(over="ignore"):
+            return self.sample_weights * self.exposure
+
+    @cached_property
+    def counted(self) -> np.ndarray | None:
+        """The positions of the rows that have some weight; None where all do."""
+        return None if self.weights is None or self.weights.all() else np.flatnonzero(self.weights)
+
+    def take(self, rows: np.ndarray) -> "Outcomes":
+        weights, exposure = (None if each is None else each[rows] for each in (self.sample_weights, self.exposure))
+        return Outcomes(self.totals[rows], weights, exposure)
+
+
+def read_outcomes(model: Model, X: Any, given: Given) -> Outcomes:
+    """The outcome of every row of `X`, read as the model's training data was.
+
+    Weights and exposure are each a column, the name of one, or a number. By default the exposure is the column
+    of `X` that has the name it had in training.
+    """
+    frame = as_frame(X)
+    target = target_role(given.y, frame.n_rows)
+    check_indexes(frame, {"y": given.y} | given.roles)
+    weights = Role.if_given("sample_weight", given.sample_weight, frame)
+    exposed = _exposure_role(model, frame, given.exposure)
+    if model.exposure and not exposed:
+        raise PlaintreeError(
+            f"The model predicts rates, so comparing it with {target.name!r} needs each row's exposure. "
+            f"Add the column {model.exposure.name!r}, or give `exposure`."
+        )
+    return Outcomes.of(target, encode_target(model.target, target), weights, exposed)
+
+
+def exposure_of(model: Model, X: Any, exposure: Any = None) -> np.ndarray | None:
+    """Each row's exposure, for its interval: as given, or else from its column in `X`. None stands for one unit."""
+    if model.exposure is None and exposure is None:
+        return None
+    frame = as_frame(X)
+    check_indexes(frame, {"exposure": exposure})
+    return _amounts(_exposure_role(model, frame, exposure))
+
+
+def _amounts(role: Role | None) -> np.ndarray | None:
+    return role.amounts() if role else None
+
+
+def _exposure_role(model: Model, frame: Frame, exposure: Any) -> Role | None:
+    if model.exposure is None:
+        if exposure is not None:
+            raise PlaintreeError("The model was fitted without exposure, so it takes none. Leave `exposure` out.")
+        return None
+    if exposure is not None:
+        return Role.of("exposure", exposure, frame)
+    name, trained = model.exposure.name, [column.name for column in model.inputs]
+    if name in frame.names:
+        return Role.of("exposure", name, frame)
+    if name in trained and len(frame.names) == len(trained) and not (frame.named and model.named):
+        return Role.of("exposure", frame.names[trained.index(name)], frame)  # Without names, by position.
+    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,10 +195,11 @@ def examples_for(
     """
     frame = as_frame(X)
     if given.y is None:
-        outcomes = read_weights(model, frame, given.sample_weight, given.exposure)
+        check_indexes(frame, given.roles)
+        weights = _amounts(Role.if_given("sample_weight", given.sample_weight, frame))
+        outcomes = Outcomes(np.zeros(frame.n_rows), weights, exposure_of(model, frame, given.exposure))
     else:
-        outcomes = read_outcomes(model, frame, given.y, given.sample_weight, given.exposure)
-    check_indexes(frame, {"y": given.y} | given.roles)
+        outcomes = read_outcomes(model, frame, given)
     needed = model.predictor.used if columns is None else columns
     table = Table(model.columns, encode_columns(frame, model.columns, needed, model.named, threads), frame.n_rows)
     refuse_infinite(table)

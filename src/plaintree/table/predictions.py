@@ -25,6 +25,10 @@ class Predictions:
     leaves: np.ndarray
     has_nan: np.ndarray | None = None
 
+    @staticmethod
+    def of(model: Model, table: Table, threads: int = 1) -> "Predictions":
+        return Predictions(model, table, *model.predictor.predict(table, threads))
+
     @cached_property
     def table(self) -> Table:
         """The encoded rows."""
@@ -44,6 +48,13 @@ class Predictions:
         is_widened = [each.applies(self.stored.floats(each.column)) for each in calibration.widenings]
         return calibration.bounds(self.values, self.leaves, coverage, self.is_later, is_widened, exposure)
 
+    def covers(self, coverage: float, y: np.ndarray, exposure: np.ndarray | None) -> np.ndarray:
+        """Marks the rows whose interval holds `y`, which under `exposure` is a rate."""
+        low, high = self.interval(coverage, exposure).T
+        if exposure is not None:  # A rate times its exposure would give the total back only to within rounding.
+            low, high = (bound / np.where(exposure > 0, exposure, 1.0) for bound in (low, high))
+        return (low <= y) & (y <= high)
+
     def gaps_notice(self) -> str | None:
         """A sentence on the gaps in columns that the model reads, and that had none in training."""
         counts = self.stored.count_gaps(self.model.complete_inputs, self.has_nan)
@@ -57,8 +68,7 @@ class Predictions:
 
 
 def predict(model: Model, X: Any, threads: int = 1) -> Predictions:
-    table = encode_rows(model, X, threads, keep_singles=model.predictor.is_lookup)
-    return Predictions(model, table, *model.predictor.predict(table, threads))
+    return Predictions.of(model, encode_rows(model, X, threads, keep_singles=model.predictor.is_lookup), threads)
 
 
 def encode_rows(model: Model, X: Any, threads: int = 1, keep_singles: bool = False) -> Table:

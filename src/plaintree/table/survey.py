@@ -11,7 +11,7 @@ from plaintree.model.settings import Settings
 from plaintree.table.encode import levels_of
 from plaintree.table.encoded import Encoded, Table
 from plaintree.table.parts import distinct_hours, part_columns
-from plaintree.table.target import check_two_labels, with_positive
+from plaintree.table.roles import check_two_labels, with_positive
 
 #: A level with this many records keeps its name, however many rows a leaf needs.
 _ENOUGH_RECORDS = 5

@@ -9,6 +9,8 @@ from plaintree.errors import PlaintreeError
 from plaintree.model.amounts import share_text
 from plaintree.model.conditions import Condition, condition_text
 from plaintree.model.fitted import Model
+from plaintree.table.examples import Given, read_outcomes
+from plaintree.table.predictions import predict
 from plaintree.text import MOST_LISTED, aligned, counted, exact_text
 from plaintree.tree.model import Tree, tree_of
 from plaintree.tree.rules import Rule, rule_of, visits_to
@@ -83,10 +85,8 @@ class Node:
         return [f"  {line}" for line in aligned(table, "><")]
 
 
-def describe_node(
-    model: Model, number: int, X: Any = None, y: Any = None, sample_weight: Any = None, exposure: Any = None
-) -> Node:
-    tree = tree_of(model)
+def describe_node(model: Model, number: int, X: Any = None, given: Given | None = None) -> Node:
+    tree, given = tree_of(model), given or Given()
     index = tree.index(number)
     children = visits_to(tree, index)[-1].children(tree)
     node = Node(
@@ -99,25 +99,21 @@ def describe_node(
         is_given=number in tree.given,
     )
     if X is None:
-        if y is not None:
+        if given.y is not None:
             raise PlaintreeError("To find a node's targets, give X as well as y.")
         return node
 
-    # These load the compiler, which a node without data does not need.
-    from plaintree.table.examples import Given
-    from plaintree.table.outcomes import read_outcomes
-    from plaintree.table.predictions import predict
-    from plaintree.tree.other_splits import compared_splits
-
     rows = np.flatnonzero(tree.under(index)[predict(model, X).leaves])
-    if y is None:
+    if given.y is None:
         return replace(node, rows=rows)
-    gain, others = compared_splits(model, index, X, Given(y, sample_weight, exposure))
+    from plaintree.tree.other_splits import compared_splits  # It loads the grower, which `explain` can do without.
+
+    gain, others = compared_splits(model, index, X, given)
     return replace(
         node,
         split=node.split and replace(node.split, gain=gain),
         rows=rows,
-        targets=read_outcomes(model, X, y, sample_weight, exposure).totals[rows],
+        targets=read_outcomes(model, X, given).totals[rows],
         other_splits=tuple(split_of(stump.tree, 0, stump.gain) for stump in others),
     )
 

@@ -15,14 +15,15 @@ from plaintree.model.conditions import (
     Levels,
     Phrase,
     Unusual,
+    count_text,
     joined,
+    limits_text,
     phrase,
     premise_text,
     set_phrase,
 )
 from plaintree.model.fitted import Model
 from plaintree.model.rounding import shifted
-from plaintree.model.slopes import count_text, limits_text
 from plaintree.text import MOST_PRINTED, aligned
 from plaintree.tree.model import Tree, tree_of
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plaintree.explain.segments.sums import (
+from plaintree.explain.drift import (
     BEST_BY_CHANCE,
     FEWEST_JUDGED,
     Figures,

@@ -11,10 +11,9 @@ import numpy as np
 from plaintree.explain.explanation import Explanation, Move, working
 from plaintree.fit.losses import loss_of
 from plaintree.model.amounts import name_text
-from plaintree.model.conditions import Condition
+from plaintree.model.conditions import Condition, limits_text, step_text
 from plaintree.model.fitted import Model, target_text
 from plaintree.model.rounding import to_digits
-from plaintree.model.slopes import limits_text, step_text
 from plaintree.table.encoded import Table
 from plaintree.text import MOST_LISTED, SCREEN_WIDTH, aligned, counted, listed, wrapped
 from plaintree.tree.model import tree_of

@@ -8,8 +8,8 @@ import numpy as np
 
 from plaintree.errors import PlaintreeError
 from plaintree.model.amounts import name_text, share_text
+from plaintree.model.conditions import limits_text, step_text
 from plaintree.model.fitted import Model
-from plaintree.model.slopes import limits_text, step_text
 from plaintree.table.predictions import Predictions
 from plaintree.text import MOST_LISTED, SCREEN_WIDTH, counted, wrapped
 from plaintree.tree.model import BARS, tree_of

@@ -7,15 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plaintree.errors import PlaintreeError
-from plaintree.explain.figures import Figure
-from plaintree.explain.scores import Scores
-from plaintree.explain.segments.table import Segment, Segments, segments
+from plaintree.explain.scores import Figure, Scores
+from plaintree.explain.segments import Segment, Segments, segments
 from plaintree.model.amounts import share_text
 from plaintree.model.fitted import Model
+from plaintree.model.metrics import METRICS
 from plaintree.model.rounding import to_digits
-from plaintree.table.examples import Given
+from plaintree.table.examples import Given, read_outcomes
 from plaintree.table.frames import as_frame
-from plaintree.table.outcomes import read_outcomes
 from plaintree.table.predictions import predict
 from plaintree.views.findings import error_text
 
@@ -40,7 +39,7 @@ class SegmentRow(NamedTuple):
 class Assessment:
     n_rows: int
     is_training: bool  # whether the rows are as many as in training, and fall into the segments just as those did
-    figures: list[tuple[Figure, str]]  # each with its text
+    figures: list[Figure]
     agreement: dict[str, Any]
     segment_sentences: list[str]
     segment_rows: list[SegmentRow]
@@ -49,12 +48,12 @@ class Assessment:
 
 def assess(model: Model, X: Any, given: Given) -> Assessment:
     frame = as_frame(X)
-    outcomes = read_outcomes(model, frame, given.y, given.sample_weight, given.exposure)
+    outcomes = read_outcomes(model, frame, given)
     if not frame.n_rows:
         raise PlaintreeError("X has no rows. Give some, or leave X and y out.")
     predictions = predict(model, frame)
     scores = Scores.of(predictions, outcomes)
-    figures = [(figure, _figure_text(model, figure)) for figure in scores.figures()]
+    figures = [figure._replace(text=_figure_text(model, figure)) for figure in scores.figures()]
     predicted = predictions.values
     if (kept := outcomes.counted) is not None:
         outcomes, predicted = outcomes.take(kept), predicted[kept]
@@ -102,11 +101,10 @@ def _round_ends(values: np.ndarray) -> tuple[float, float]:
 def _figure_text(model: Model, figure: Figure) -> str:
     if not math.isfinite(figure.value):
         return figure.text
-    if figure.key in ("accuracy", "coverage", "share_below"):
+    scale = METRICS[figure.key].scale
+    if scale == "share":
         return share_text(figure.value)
-    if figure.key in ("rmse", "mae", "deviance", "pinball_loss"):
-        return error_text(model, figure.label, figure.value)
-    return f"{figure.value:z.3f}"
+    return f"{figure.value:z.3f}" if scale == "ratio" else error_text(model, figure.label, figure.value)
 
 
 def _segment_rows(found: Segments) -> list[SegmentRow]:

@@ -1,6 +1,8 @@
-"""One self-contained page about a model. Its template, style and scripts are in `page/`."""
+"""One self-contained page about a model. Its template, style and scripts are in the folders `page/`."""
 
 import html
+from collections.abc import Sequence
+from dataclasses import asdict
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -8,30 +10,23 @@ import jinja2
 import msgspec
 
 from plaintree.errors import PlaintreeError
-from plaintree.explain.figures import Figure
+from plaintree.explain.scores import Figure
 from plaintree.fit.losses import loss_of
-from plaintree.model.amounts import name_text, share_text
-from plaintree.model.calibration import COVERAGE
+from plaintree.model.amounts import Unit, name_text, share_text
+from plaintree.model.calibration import COVERAGE, Calibration
+from plaintree.model.columns import Column, show_level
 from plaintree.model.fitted import Model
+from plaintree.model.kinds import MODEL_KINDS
+from plaintree.model.metrics import metric_named
 from plaintree.model.tuning import Later, Size, Tuning
 from plaintree.table.examples import Given
 from plaintree.text import counted, plural, printable
 from plaintree.views import findings
 from plaintree.views.assessment import assess
-from plaintree.views.summary import model_summary
-from plaintree.views.view import view_of
+from plaintree.views.view import Slots, View, view_of
 
-#: The key among the scores of each name that validation uses.
-_SCORE_KEYS = {
-    "RMSE": "rmse",
-    "MAE": "mae",
-    "R²": "r2",
-    "deviance": "deviance",
-    "pinball loss": "pinball_loss",
-    "Brier score": "brier",
-    "D²": "deviance_explained",
-}
-_LOG_LOSS = "The average surprise at the outcome, given its predicted probability. Lower is better."
+#: The intervals that the form offers.
+_COVERAGES = (0.5, 0.8, COVERAGE, 0.95, 0.99)
 
 
 class Measure(NamedTuple):
@@ -45,25 +40,23 @@ class Measures(NamedTuple):
 
     title: str
     remark: str
-    measures: list[Measure]
+    measures: Sequence[Measure | Figure]
 
 
-def to_html(
-    model: Model, X: Any = None, y: Any = None, sample_weight: Any = None, exposure: Any = None, rows: str | None = None
-) -> str:
+def to_html(model: Model, X: Any = None, given: Given | None = None, rows: str | None = None) -> str:
     """The report. Given data, which `rows` names, it also has their scores and segments."""
-    if (X is None) != (y is None):
+    given = given or Given()
+    if (X is None) != (given.y is None):
         raise PlaintreeError("The report compares predictions with targets. Give both X and y, or neither.")
     view = view_of(model)
-    summary, scores = model_summary(model, view), _validated(model, model.tuning) if model.tuning else []
-    assessment = None if X is None else assess(model, X, Given(y, sample_weight, exposure))
+    summary, scores = _script_data(model, view), _validated(model, model.tuning) if model.tuning else []
+    assessment = None if X is None else assess(model, X, given)
     if assessment:
         rows = printable(rows or ("the training rows" if assessment.is_training else "the rows given"))
         remark = f"{counted(assessment.n_rows, 'row')}."
         if assessment.is_training:
             remark += " The model was fitted on these, so the scores flatter it."
-        measures = [Measure(figure.label, text, figure.meaning) for figure, text in assessment.figures]
-        scores.append(Measures(f"On {rows}", remark, measures))
+        scores.append(Measures(f"On {rows}", remark, assessment.figures))
     summary["agreement"] = assessment and assessment.agreement
     summary["statistic"] = loss_of(model.settings).statistic
     coverages = list(summary["intervals"]["reach"]) if model.calibration and model.positive is None else []
@@ -97,8 +90,12 @@ def notebook_html(model: Model) -> str:
 def _validated(model: Model, tuning: Tuning) -> list[Measures]:
     def measures(result: Size | Later) -> list[Measure]:
         return [
-            Measure(tuning.metric, findings.error_text(model, tuning.metric, result.error), _meaning(tuning.metric)),
-            Measure(tuning.score_name, f"{result.score:z.3f}", _meaning(tuning.score_name)),
+            Measure(
+                tuning.metric,
+                findings.error_text(model, tuning.metric, result.error),
+                metric_named(tuning.metric).meaning,
+            ),
+            Measure(tuning.score_name, f"{result.score:z.3f}", metric_named(tuning.score_name).meaning),
         ]
 
     remark = f"By {tuning.method}: some training rows were set aside, and predicted by a model fitted without them."
@@ -107,10 +104,6 @@ def _validated(model: Model, tuning: Tuning) -> list[Measures]:
         remark = f"The last {counted(later.n_rows, 'training row')} by {printable(later.column)}, "
         found.append(Measures("On later rows", remark + "predicted from the earlier ones.", measures(later)))
     return found
-
-
-def _meaning(name: str) -> str:
-    return Figure.of(_SCORE_KEYS[name], 0.0, 0.0, None, None).meaning if name in _SCORE_KEYS else _LOG_LOSS
 
 
 @cache
@@ -122,3 +115,68 @@ def _template(kind: str) -> jinja2.Template:
     environment.filters.update(name=name_text, share=share_text, counted=counted, plural=plural)
     environment.globals.update(source=lambda name: loader.get_source(environment, name)[0])
     return environment.get_template("page.html")
+
+
+def _script_data(model: Model, view: View) -> dict[str, Any]:
+    """What the page's scripts are given: the model and its wording, but never a row. Infinite numbers become null."""
+    horizon, places = model.horizon, sorted({*model.predictor.used, *model.used_inputs})
+    slots = {model.columns[place].name: slot for slot, place in enumerate(places)}
+    return {
+        "columns": [_column(model, model.columns[place], slots) for place in places],
+        "by_importance": [slots[driver.column.name] for driver in findings.drivers(model)],
+        "amounts": asdict(model.amounts),
+        "exposure": model.exposure and name_text(model.exposure),
+        "intervals": model.calibration and _intervals(model, model.calibration, slots),
+        "horizon": horizon and {"slot": slots.get(model.columns[horizon.column].name), "after": float(horizon.after)},
+        "sizes": _sizes(model),
+        **dict.fromkeys(MODEL_KINDS),
+        model.settings.model: view.script_data(slots),
+    }
+
+
+def _column(model: Model, column: Column, slots: Slots) -> dict[str, Any]:
+    # Levels travel as text, since JavaScript would round a long whole number.
+    levels = list(map(str, column.levels))
+    shown = {code: text for code, level in enumerate(column.levels) if (text := show_level(level)) != levels[code]}
+    return {
+        "name": name_text(column),
+        **{name: getattr(column, name) for name in ("kind", "ordered", "whole", "zoned", "zone", "level_type")},
+        "unit": asdict(Unit.of(column)),
+        "part": column.part and {"name": column.part.name, "source": slots[model.columns[column.part.source].name]},
+        "levels": [level.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace") for level in levels],
+        "shown": shown,
+    }
+
+
+def _intervals(model: Model, calibration: Calibration, slots: Slots) -> dict[str, Any]:
+    """By coverage: each band's reach, for the usual rows and for later ones; and each widening's."""
+    coverages = list(filter(calibration.reaches, _COVERAGES))
+    widenings = [
+        {
+            "slot": slots[model.columns[each.column].name],
+            "unseen": each.unseen,
+            "reach": {str(coverage): each.reach(coverage).tolist() for coverage in coverages},
+        }
+        for each in calibration.widenings
+    ]
+    return {
+        "reach": {
+            str(each): [calibration.reach(each, later).tolist() for later in (False, True)] for each in coverages
+        },
+        "widenings": widenings,
+        "noise": calibration.noise.tolist(),
+        "edges": calibration.edges.tolist(),
+        "floor": float(calibration.floor),
+        "ceiling": float(calibration.ceiling),
+        "whole": bool(calibration.whole),
+        "credible_exposure": float(calibration.credible_exposure),
+    }
+
+
+def _sizes(model: Model) -> dict[str, Any] | None:
+    if (tuning := model.tuning) is None:
+        return None
+    points = [
+        (size.size, float(size.error), findings.error_text(model, tuning.metric, size.error)) for size in tuning.sizes
+    ]
+    return {"points": points, "chosen": tuning.sizes.index(tuning.chosen), "metric": tuning.metric, "unit": tuning.unit}

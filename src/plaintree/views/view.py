@@ -1,4 +1,7 @@
-"""What the text, the picture and the report ask of each kind of model."""
+"""What the text, the picture and the report ask of each kind of model.
+
+Matplotlib and Polars are imported by the methods that use them, since each would slow every start.
+"""
 
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any

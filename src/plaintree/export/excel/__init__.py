@@ -6,7 +6,6 @@ from typing import Any
 
 import xlsxwriter
 
-from plaintree.export.excel.cells import Book
 from plaintree.export.excel.predict import PredictSheet
 from plaintree.export.excel.sheets import Sheets, write_rules
 from plaintree.model.fitted import Model
@@ -23,8 +22,8 @@ def to_excel(model: Model, path: str | os.PathLike[str], X: Any = None) -> None:
 def workbook_bytes(model: Model, X: Any = None) -> bytes:
     sheets = implementation(Sheets, model.settings.model)(model)
     predict_sheet, buffer = PredictSheet(sheets, X), io.BytesIO()
-    book = Book(xlsxwriter.Workbook(buffer, {"in_memory": True}))
+    book = xlsxwriter.Workbook(buffer, {"in_memory": True})
     write_rules(book, sheets.fields())
     predict_sheet.write(book)
-    book.workbook.close()
+    book.close()
     return buffer.getvalue()

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -23,14 +22,6 @@ class Exact(float):
 
     def __format__(self, spec: str) -> str:
         return exact_text(self)
-
-
-@dataclass(frozen=True)
-class Book:
-    workbook: Any
-
-    def look(self, **properties: Any) -> Any:
-        return self.workbook.add_format(properties)
 
 
 def too_large(reason: str) -> PlaintreeError:

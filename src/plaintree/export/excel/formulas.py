@@ -5,7 +5,9 @@ neither grows nor nests with the model. A gap is "", a level is its code, and a 
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +15,6 @@ from xlsxwriter.utility import xl_col_to_name
 
 from plaintree.errors import PlaintreeError
 from plaintree.export import clocks
-from plaintree.export.excel import inputs
 from plaintree.export.excel.cells import DIGITS, MOST_ROWS, too_large
 from plaintree.export.expression import (
     Arithmetic,
@@ -34,7 +35,8 @@ from plaintree.export.expression import (
     WallClock,
     variables_of,
 )
-from plaintree.model.columns import Column
+from plaintree.model import dates
+from plaintree.model.columns import Column, Level
 from plaintree.model.conditions import Levels
 from plaintree.text import exact_text
 
@@ -43,6 +45,22 @@ ROW = "~"
 #: Stands for infinity, which a sheet lacks.
 _HUGE = 1e307
 _FUNCTIONS = {"floor": "INT", "mod": "MOD", "power": "POWER"}
+#: Excel keeps a time to the millisecond, as days since the end of 1899.
+MILLISECOND = dates.SECOND // 1000
+SERIAL_OF_1970 = 25_569
+#: Excel has no earlier dates, and takes 1900 for a leap year.
+FIRST_DATE, _FIRST_SERIAL = datetime(1900, 3, 1), 61
+
+#: DATE knows only years from 1900, so the year moves by whole cycles of the calendar: 400 years, or 146,097 days.
+_DAY_IN_CYCLE = "DATE(MOD(LEFT(@,4),400)+2000,MID(@,6,2),MID(@,9,2))"
+_DAYS = f"{_DAY_IN_CYCLE}+(INT(LEFT(@,4)/400)-5)*146097-{SERIAL_OF_1970}"
+_SECONDS = f'({_DAYS})*86400+("0"&MID(@,12,2))*3600+("0"&MID(@,15,2))*60+("0"&MID(@,18,2))'
+#: The marks and the length of an ISO date to the day, the minute, the second or the millisecond.
+_MARKS = '"/"&MID(@,5,1)&MID(@,8,1)&MID(@,14,1)&MID(@,17,1)&MID(@,20,1)&LEN(@)&"/"'
+_IS_ISO = f'AND(FIND({_MARKS},"/--10/--:16/--::19/--::.23/"),MONTH({_DAY_IN_CYCLE})=MID(@,6,2)*1)'
+_FROM_TEXT = f'IF({_IS_ISO},({_SECONDS})*1000000+("0"&MID(@,21,3))*1000,NA())'
+_FROM_SERIAL = f"IF(@<{_FIRST_SERIAL},NA(),ROUND((@-{SERIAL_OF_1970})*86400000,0)*1000)"
+_DAY_AS_TEXT = 'IF(ISNUMBER(@),TEXT(YEAR(@),"0000-")&TEXT(MONTH(@),"00-")&TEXT(DAY(@),"00"),@)'
 
 
 class WorkingColumn(NamedTuple):
@@ -158,8 +176,8 @@ class RowFormulas:
 
     def _reading(self, column: Column) -> str:
         if column.levels:
-            self.levels[column.name] = self._table("levels", inputs.level_cells(column))
-        formula = inputs.reading(column, cell_at(self.places[column.name]), self.levels.get(column.name))
+            self.levels[column.name] = self._table("levels", level_cells(column))
+        formula = _reading_formula(column, cell_at(self.places[column.name]), self.levels.get(column.name))
         if not column.ordered:
             return formula
         code = self._step(column.name, formula)
@@ -210,8 +228,45 @@ class RowFormulas:
 
 def _check_cuts(column: Column, cuts: list[float]) -> None:
     for cut in cuts:
-        if column.kind == "date" and math.isfinite(cut) and cut % inputs.MILLISECOND:
+        if column.kind == "date" and math.isfinite(cut) and cut % MILLISECOND:
             raise PlaintreeError(
                 f"Excel keeps times to the millisecond, but the model cuts column {column.name!r} at "
                 f"{column.show(cut)}. Round that column to milliseconds, and fit again."
             )
+
+
+def is_percent(column: Column) -> bool:
+    """The model takes 12% as 12, and a cell holds it as 0.12."""
+    return column.kind == "numeric" and column.spelling is not None and column.spelling.unit == "%"
+
+
+def matches_as_text(column: Column) -> bool:
+    """A sheet would merge numbers of too many digits."""
+    return column.level_type == "text" or any(abs(float(level)) >= 10**DIGITS for level in column.levels)
+
+
+def level_cells(column: Column) -> list[Level]:
+    return list(map(str, column.levels)) if matches_as_text(column) else list(column.levels)
+
+
+def _reading_formula(column: Column, cell: str, levels: str | None) -> str:
+    """A formula for the cell as `Column.encode` gives it, but with "" for a gap and an error where that refuses.
+
+    `levels` names the range of the `level_cells`. An unseen level gives -1, in an ordered column too.
+    """
+    if column.kind == "date":
+        formula = f'IF(@="","",IF(ISTEXT(@),{_FROM_TEXT},{_FROM_SERIAL}))'
+    elif column.kind == "numeric":
+        formula = f'IF(@="","",IF(ISTEXT(@),NA(),{"ROUND(@*100,12)" if is_percent(column) else "@*1"}))'
+    elif levels is None:
+        formula = 'IF(ISBLANK(@),"",-1)'
+    elif matches_as_text(column):  # MATCH and = would ignore case, and MATCH would take * and ? for wildcards.
+        are_days = all(re.fullmatch(r"\d{4}-\d\d-\d\d", str(level)) for level in column.levels)
+        text = _DAY_AS_TEXT if are_days else "@"
+        formula = f'IF(ISBLANK(@),"",SUMPRODUCT(EXACT({text},{levels})*(ROW({levels})-1))-1)'
+    elif column.level_type == "boolean":
+        value = 'IF(ISTEXT(@),IF(LOWER(@)="true",1,IF(LOWER(@)="false",0,@*1)),@*1)'
+        formula = f'IF(@="","",IFERROR(SUMPRODUCT(({levels}*1={value})*(ROW({levels})-1))-1,-1))'
+    else:
+        formula = f'IF(@="","",IFERROR(MATCH(@*1,{levels},0)-1,-1))'
+    return formula.replace("@", cell)

@@ -5,13 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from plaintree.export.excel.cells import (
-    HEADER,
-    MOST_ROWS,
-    Book,
-    too_large,
-    write_row,
-)
+from xlsxwriter import Workbook
+
+from plaintree.export.excel.cells import HEADER, MOST_ROWS, too_large, write_row
 from plaintree.export.excel.formulas import RowFormulas
 from plaintree.model.fitted import Model
 from plaintree.table.predictions import Predictions
@@ -83,14 +79,16 @@ class Sheets(ABC):
         ]
 
 
-def write_rules(book: Book, fields: list[Field]) -> None:
+def write_rules(book: Workbook, fields: list[Field]) -> None:
     if len(fields[0].cells) >= MOST_ROWS:
         raise too_large(f"it has {len(fields[0].cells):,} rules")
-    sheet, widths = book.workbook.add_worksheet("Rules"), [field.width for field in fields]
-    looks = [book.look(**field.style, valign="vcenter") for field in fields]
+    sheet, widths = book.add_worksheet("Rules"), [field.width for field in fields]
+    looks = [book.add_format({**field.style, "valign": "vcenter"}) for field in fields]
     for place, width in enumerate(widths):
         sheet.set_column(place, place, width + 2 * _MARGIN)
-    write_row(sheet, 0, [field.title for field in fields], [book.look(**HEADER, **field.style) for field in fields])
+    write_row(
+        sheet, 0, [field.title for field in fields], [book.add_format({**HEADER, **field.style}) for field in fields]
+    )
     for row, cells in enumerate(zip(*(field.cells for field in fields), strict=True), 1):
         write_row(sheet, row, cells, looks)
         # Not every program fits a row to its wrapped text.

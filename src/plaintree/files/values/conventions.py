@@ -13,8 +13,7 @@ from plaintree.files.values.dates import plain_dates, read_moments
 from plaintree.files.values.distinct import Distinct, Reading
 from plaintree.files.values.labels import is_gap, spread
 from plaintree.files.values.numbers import CURRENCY, INFINITE, is_long, may_be_thousands, plain_numbers, read_amounts
-from plaintree.model.columns import Kind
-from plaintree.model.spelling import Spelling
+from plaintree.model.columns import Kind, Spelling
 from plaintree.runtime.threads import each
 from plaintree.text import counted
 

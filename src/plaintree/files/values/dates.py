@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from plaintree.files.values.distinct import Distinct, Reading
-from plaintree.model.spelling import Spelling
+from plaintree.model.columns import Spelling
 
 _LIKE_A_DATE = r"\d[-/. ,年]+\w|[\pL\W]\d{4}"
 _NAMES = (

@@ -8,8 +8,7 @@ import polars as pl
 from plaintree.errors import PlaintreeError
 from plaintree.files.cells import Cells
 from plaintree.files.values.labels import clean, is_gap
-from plaintree.model.columns import Kind
-from plaintree.model.spelling import Spelling
+from plaintree.model.columns import Kind, Spelling
 
 #: This many distinct numbers may be the levels of a category, as in 1, 2, 3+.
 FEW_LEVELS = 12

@@ -7,7 +7,7 @@ import polars as pl
 
 from plaintree.files.values.distinct import FEW_LEVELS, Distinct, Reading
 from plaintree.files.values.labels import is_gap
-from plaintree.model.spelling import Spelling
+from plaintree.model.columns import Spelling
 
 # These patterns serve both Python's and Polars' regular expressions.
 CURRENCY = (

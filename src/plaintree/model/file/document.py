@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import asdict
 
 from plaintree.model.calibration import Calibration, Widening
-from plaintree.model.columns import MOST_COLUMNS, MOST_LEVELS, Column, Part
+from plaintree.model.columns import MOST_COLUMNS, MOST_LEVELS, Column
 from plaintree.model.dates import EARLIEST, LATEST
 from plaintree.model.file.records import (
     FORMAT,
@@ -31,8 +31,7 @@ from plaintree.model.file.records import (
 from plaintree.model.fitted import Horizon, Model, RoleColumns
 from plaintree.model.kinds import implementation
 from plaintree.model.settings import Settings, by_column
-from plaintree.model.spelling import Spelling
-from plaintree.model.tuning import Extreme, Later, Size, Tuning
+from plaintree.model.tuning import Tuning
 
 AnyRecord = TypeVar("AnyRecord", bound=msgspec.Struct)
 
@@ -49,7 +48,7 @@ def document_of(model: Model) -> Document:
         named=model.named,
         columns=tuple(map(_column_record, columns)),
         **{kind: implementation(PredictorRecord, kind).of(model)},
-        tuning=msgspec.convert(model.tuning, TuningRecord, from_attributes=True) if model.tuning else None,
+        tuning=_converted(model.tuning, TuningRecord | None),
         calibration=_calibration_record(model.calibration) if model.calibration else None,
         horizon=record_of(HorizonRecord, model.horizon) if model.horizon else None,
         roles=RolesRecord(**{role: each and _column_record(each) for role, each in vars(model.roles).items()}),
@@ -125,39 +124,40 @@ def _calibration_record(calibration: Calibration) -> CalibrationRecord:
 
 
 def model_of(document: Document) -> Model:
-    columns = tuple(map(_column, document.columns))
-    check_columns(columns)
+    columns = _converted(document.columns, tuple[Column, ...])
+    _check_columns(columns)
     settings = _settings(document.settings)
     content = getattr(document, settings.model)
     require(content is not None, f"it holds no {settings.model}")
     model = Model(
         predictor=msgspec.convert(content, implementation(PredictorRecord, settings.model)).read(columns),
         settings=settings,
-        target=_column(document.target),
+        target=_converted(document.target, Column),
         named=document.named,
-        tuning=_tuning(document.tuning) if document.tuning else None,
+        tuning=_converted(document.tuning, Tuning | None),
         calibration=_calibration(document.calibration) if document.calibration else None,
-        horizon=built(Horizon, document.horizon),
-        roles=RoleColumns(**{role: each and _column(each) for role, each in asdict(document.roles).items()}),
+        horizon=_converted(document.horizon, Horizon | None),
+        roles=_converted(document.roles, RoleColumns),
         kept=document.kept,
     )
-    check_model(model)
+    _check_model(model)
     return model
+
+
+def _converted(source: Any, kind: Any) -> Any:
+    """A `kind` from the attributes of `source` by the same names, at every depth."""
+    return msgspec.convert(source, kind, from_attributes=True)
 
 
 def built(kind: Any, record: Any, **given: Any) -> Any:
     """An instance of `kind` from the fields of `record`, some of them replaced by those `given`."""
-    return None if record is None else kind(**asdict(record) | given)
+    return kind(**asdict(record) | given)
 
 
 def array_of(record: Any, name: str, shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:
     values = getattr(record, name)
     require(len(values) == math.prod(shape), f"`{name}` has the wrong length")
     return np.array(values, dtype).reshape(shape)
-
-
-def _column(record: ColumnRecord) -> Column:
-    return built(Column, record, spelling=built(Spelling, record.spelling), part=built(Part, record.part))
 
 
 def _settings(record: SettingsRecord) -> Settings:
@@ -167,17 +167,6 @@ def _settings(record: SettingsRecord) -> Settings:
 
 def or_infinity(number: float | None, infinity: float) -> float:
     return infinity if number is None else number
-
-
-def _tuning(record: TuningRecord) -> Tuning:
-    return built(
-        Tuning,
-        record,
-        sizes=tuple(built(Size, size) for size in record.sizes),
-        chosen=built(Size, record.chosen),
-        later=built(Later, record.later),
-        extreme=built(Extreme, record.extreme),
-    )
 
 
 def _calibration(record: CalibrationRecord) -> Calibration:
@@ -198,7 +187,7 @@ def require(holds: Any, fault: str) -> None:
         raise ValueError(fault)
 
 
-def check_columns(columns: tuple[Column, ...]) -> None:
+def _check_columns(columns: tuple[Column, ...]) -> None:
     names = {column.name for column in columns}
     n_inputs = sum(column.part is None for column in columns)
     require(len(names) == len(columns) and 0 < n_inputs <= MOST_COLUMNS, "its columns are absent or share a name")
@@ -212,7 +201,7 @@ def check_columns(columns: tuple[Column, ...]) -> None:
             require(source < n_inputs <= place and columns[source].kind == "date", f"{column.name!r} has no date")
 
 
-def check_model(model: Model) -> None:
+def _check_model(model: Model) -> None:
     names = [column.name for column in model.inputs]
     model.settings.column_kinds(names)
     model.settings.directions(names)

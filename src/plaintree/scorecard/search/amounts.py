@@ -25,7 +25,7 @@ _NEARBY = 0.05
 _MOST_ROUNDS, _SETTLED = 12, 0.99
 
 
-class Amounts:
+class LineAmounts:
     """The best `amounts`, the base first, and the penalised `hessian`, `loss` and `noise` there.
 
     Only the `free` amounts move, and none against its entry in `signs`. Squared error takes one pass over the rows.

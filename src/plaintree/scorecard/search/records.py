@@ -96,7 +96,7 @@ class Parent(NamedTuple):
     counts: np.ndarray  # of those rows
 
 
-class Family(NamedTuple):
+class Candidates(NamedTuple):
     """Functions of one column under a parent, of which an offer adds up a few, and what the lines leave of them."""
 
     crosses: np.ndarray  # (functions, lanes): weighted sums of products
@@ -136,9 +136,9 @@ def new_parent(design: Design) -> Parent:
     return Parent(np.zeros(1, PARENT), np.zeros(depth, FACTOR), np.empty(n_rows, np.uint32), np.empty(n_rows))
 
 
-def new_family(design: Design) -> Family:
+def new_family(design: Design) -> Candidates:
     width, size = len(design.gram), padded(MOST_BINS + 2)
-    return Family(aligned_zeros(size, width), aligned_zeros(width, size), aligned_zeros(size, size), np.zeros(size))
+    return Candidates(aligned_zeros(size, width), aligned_zeros(width, size), aligned_zeros(size, size), np.zeros(size))
 
 
 def new_room(design: Design, sample: Sample) -> Room:

@@ -9,9 +9,9 @@ import numpy as np
 from plaintree.model.columns import Column
 from plaintree.model.conditions import Condition, Range
 from plaintree.scorecard.model import Line, Scorecard
-from plaintree.scorecard.search.amounts import Amounts
+from plaintree.scorecard.search.amounts import LineAmounts
 from plaintree.scorecard.search.rounding import OF_MEAN, amount_of, round_base, round_lines, target_limits
-from plaintree.scorecard.search.sums import Census, LineSums
+from plaintree.scorecard.search.sums import LineCensus, LineSums
 from plaintree.tree.grow.plan import Plan
 from plaintree.tree.grow.rows import Rows
 
@@ -63,7 +63,7 @@ def fitted_scorecard(base: float, lines: Sequence[Line], rows: Rows, plan: Plan)
     free = np.ones(len(start), bool)
     while True:  # A second round is needed only where the census shows a line of too few rows.
         start[free & (not link.multiplies) & (np.arange(len(start)) > 0)] = 0.0
-        fit = Amounts(lines, sums, start, signs, free)
+        fit = LineAmounts(lines, sums, start, signs, free)
         numbers = round_lines(fit, units.y)
         numbers[0], census = _balanced_base(fit, sums, plan, (floor / units.y, ceiling / units.y))
         if (free == (enough := _have_enough(lines, census.n_rows, plan.min_rows))).all():
@@ -98,7 +98,9 @@ def fitted_scorecard(base: float, lines: Sequence[Line], rows: Rows, plan: Plan)
     )
 
 
-def _balanced_base(fit: Amounts, sums: LineSums, plan: Plan, limits: tuple[float, float]) -> tuple[float, Census]:
+def _balanced_base(
+    fit: LineAmounts, sums: LineSums, plan: Plan, limits: tuple[float, float]
+) -> tuple[float, LineCensus]:
     """The base as it is printed, and the census under it.
 
     Rates and costs must add up to their total, which the floor, the ceiling and all losses but Poisson's upset.
@@ -131,7 +133,7 @@ def _rise(condition: Condition) -> int:
     return (condition.high == math.inf) - (condition.low == -math.inf)
 
 
-def _importances(lines: Sequence[Line], columns: Sequence[Column], fit: Amounts) -> tuple[float, ...]:
+def _importances(lines: Sequence[Line], columns: Sequence[Column], fit: LineAmounts) -> tuple[float, ...]:
     """Shares of the variances of the columns' effects. A line's effect is shared equally among its columns."""
     places = {column.name: place for place, column in enumerate(columns)}
     shares = np.zeros((len(columns), len(lines) + 1))

@@ -8,7 +8,7 @@ import numpy as np
 from plaintree.fit.units import Units
 from plaintree.model.links import LOG, Link
 from plaintree.model.rounding import decimal_places
-from plaintree.scorecard.search.amounts import Amounts
+from plaintree.scorecard.search.amounts import LineAmounts
 from plaintree.scorecard.search.shrinkage import JITTER
 
 #: An amount's last digit is worth at most this share of its standard error, or, however many rows there are, moves
@@ -45,7 +45,7 @@ def amount_of(link: Link, number: float, unit: float) -> float:
     return number / unit if not link.multiplies else math.log(number)
 
 
-def round_lines(fit: Amounts, unit: float) -> list[float]:
+def round_lines(fit: LineAmounts, unit: float) -> list[float]:
     """The number of each free line as it is printed, after a 0 for the base. `fit.amounts` moves to match.
 
     Lines are rounded from the weakest up, and those still to come, with the base, make up for each change.
@@ -71,7 +71,7 @@ def round_lines(fit: Amounts, unit: float) -> list[float]:
     return numbers
 
 
-def round_base(fit: Amounts, amount: float, unit: float) -> float:
+def round_base(fit: LineAmounts, amount: float, unit: float) -> float:
     """The base as it is printed."""
     step = _OF_ROW_ERROR * _row_error(fit)
     if not fit.link.multiplies:
@@ -80,7 +80,7 @@ def round_base(fit: Amounts, amount: float, unit: float) -> float:
     return _to_digit(base, base * min(step, OF_MEAN))
 
 
-def _row_error(fit: Amounts) -> float:
+def _row_error(fit: LineAmounts) -> float:
     """How far a row usually is from its prediction, on the link's scale."""
     least = _LEAST_ERROR * (fit.deviation if not fit.link.multiplies else 1.0)
     return max(math.sqrt(fit.loss / fit.hessian[0, 0]), least)

@@ -8,7 +8,7 @@ from plaintree.runtime.jit import add_four, as_int, kernel, routine, unsigned
 from plaintree.scorecard.counting import SET, UNUSED
 from plaintree.scorecard.search.parents import derive, gather_rows, price_under, reads
 from plaintree.scorecard.search.prices import INTERACTION, KNOWN_EDGE
-from plaintree.scorecard.search.records import FIRST_LINE, Design, Family, Parent, Room
+from plaintree.scorecard.search.records import FIRST_LINE, Candidates, Design, Parent, Room
 from plaintree.scorecard.search.sample import MOST_BINS, Sample
 from plaintree.scorecard.search.sets import LEVELS, best_set
 from plaintree.scorecard.search.shapes import RISE, ROWS, SQUARES, WEIGHT, best_ramp, best_range
@@ -32,8 +32,8 @@ def improve_line(
     line: int,
     jobs: np.ndarray,
     parent: Parent,
-    steps: Family,
-    ramps: Family,
+    steps: Candidates,
+    ramps: Candidates,
     room: Room,
 ) -> bool:
     """Let the best offer of the `jobs` replace a line, or be the next one; then choose each of its factors again.
@@ -100,8 +100,8 @@ def _scan(
     place: int,
     pivots: int,
     parent: Parent,
-    steps: Family,
-    ramps: Family,
+    steps: Candidates,
+    ramps: Candidates,
     room: Room,
 ) -> None:
     """Put the best factor in the column at `place` in `room.offers`."""

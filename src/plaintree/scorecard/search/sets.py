@@ -8,7 +8,7 @@ import numpy as np
 from plaintree.runtime.jit import Record, as_int, routine
 from plaintree.scorecard.counting import SET
 from plaintree.scorecard.search.prices import CROSSING, LISTED_LEVEL, set_price
-from plaintree.scorecard.search.records import Design, Family, Room
+from plaintree.scorecard.search.records import Candidates, Design, Room
 from plaintree.scorecard.search.shapes import ROWS, WEIGHT, gain_of, take_offer
 
 #: The rows of `Room.flips`, for each group: whether it is in the trial set, the part of its product with that set
@@ -18,7 +18,7 @@ _INSIDE, _CROSS, LEVELS = 0, 1, 2
 
 @routine
 def best_set(
-    design: Design, line: int, about: Record, place: int, bins: int, size: int, family: Family, room: Room
+    design: Design, line: int, about: Record, place: int, bins: int, size: int, family: Candidates, room: Room
 ) -> None:
     """Try the sets that other lines name, if the `size` groups are single levels. Then climb to a new one from no
     group, from those that pull up, and from those that pull down."""
@@ -46,7 +46,7 @@ def best_set(
 
 
 @routine
-def _offer_known(design: Design, about: Record, known: Record, size: int, family: Family, room: Room) -> None:
+def _offer_known(design: Design, about: Record, known: Record, size: int, family: Candidates, room: Room) -> None:
     """Another line's set, or its opposite, costs nothing."""
     state, best, trial = design.state[0], room.offers[0], room.trial[0]
     for negated in range(2):
@@ -85,7 +85,7 @@ def _clear(size: int, room: Room) -> None:
 
 
 @routine
-def _flip(group: int, size: int, family: Family, room: Room) -> None:
+def _flip(group: int, size: int, family: Candidates, room: Room) -> None:
     """Let a group join the trial set, or leave it."""
     trial, flips, tallies = room.trial[0], room.flips, room.tallies
     way = 1.0 - 2.0 * flips[_INSIDE, group]
@@ -101,7 +101,7 @@ def _flip(group: int, size: int, family: Family, room: Room) -> None:
 
 
 @routine
-def _gain_after(state: Record, about: Record, group: int, way: float, family: Family, room: Room) -> float:
+def _gain_after(state: Record, about: Record, group: int, way: float, family: Candidates, room: Room) -> float:
     """The gain of the trial set if a group joined it (`way` 1), left it (-1) or did neither (0)."""
     trial, weight = room.trial[0], room.tallies[group, WEIGHT]
     if not state.min_rows <= trial.n_rows + way * room.tallies[group, ROWS] <= about.n_rows - state.min_rows:
@@ -112,7 +112,7 @@ def _gain_after(state: Record, about: Record, group: int, way: float, family: Fa
 
 
 @routine
-def _climb(state: Record, about: Record, size: int, family: Family, room: Room) -> None:
+def _climb(state: Record, about: Record, size: int, family: Candidates, room: Room) -> None:
     """Flip the group that helps most, while any does."""
     trial, flips = room.trial[0], room.flips
     gain = _gain_after(state, about, as_int(0), 0.0, family, room)

@@ -1,7 +1,7 @@
 """The best range or ramp in one column under one parent, by its gain once all the amounts are refitted.
 
 A function `f` that joins the lines gains `pull(f)² / (squares(f) - explained(f) + penalty)`. Each offer is a sum of
-a few functions of a `Family`, so its gain needs only a few of the family's sums.
+a few functions of a `Candidates`, so its gain needs only a few of the family's sums.
 """
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from plaintree.runtime.jit import Record, as_int, routine
 from plaintree.scorecard.counting import RAMP, RANGE, UNUSED
 from plaintree.scorecard.search.prices import INNER_PIVOT, INTERACTION, KNOT, SECOND_END, threshold_price
-from plaintree.scorecard.search.records import Family, Room
+from plaintree.scorecard.search.records import Candidates, Room
 
 #: The columns of `Room.tallies`. Weights include the square of the parent's count.
 ROWS, WEIGHT, RISE, SQUARES = 0, 1, 2, 3
@@ -41,7 +41,7 @@ def take_offer(best: Record, kind: int, score: float, gain: float, price: float,
 
 
 @routine
-def best_range(state: Record, about: Record, column: Record, edges: np.ndarray, family: Family, room: Room) -> None:
+def best_range(state: Record, about: Record, column: Record, edges: np.ndarray, family: Candidates, room: Room) -> None:
     """Function `b` is 1 for gaps and in the first `b` bins, and `tallies` are sums up to the same bins."""
     best, tallies, explained, pulls, bins = room.offers[0], room.tallies, family.explained, family.pulls, column.bins
     penalty, all_rows = state.ridge * about.squared_effect, tallies[bins, ROWS]
@@ -74,7 +74,9 @@ def best_range(state: Record, about: Record, column: Record, edges: np.ndarray, 
 
 
 @routine
-def _ramp_sums(low: int, high: int, start: float, flat: int, family: Family, tallies: np.ndarray) -> tuple[float, ...]:
+def _ramp_sums(
+    low: int, high: int, start: float, flat: int, family: Candidates, tallies: np.ndarray
+) -> tuple[float, ...]:
     """Of the ramp between two edges, the lower at the height `start`: its total, squares and pull, and what the
     lines leave of its squares and of its product with the `flat` function."""
     explained = family.explained
@@ -86,7 +88,7 @@ def _ramp_sums(low: int, high: int, start: float, flat: int, family: Family, tal
 
 
 @routine
-def best_ramp(state: Record, about: Record, column: Record, edges: np.ndarray, family: Family, room: Room) -> None:
+def best_ramp(state: Record, about: Record, column: Record, edges: np.ndarray, family: Candidates, room: Room) -> None:
     """Function `b` rises from the first edge to edge `b`, in units of the column's span; the last is 1 but for gaps.
 
     `tallies[b]` has the RISE and SQUARES of function `b`. A ramp is the difference of two, less its pivot's height

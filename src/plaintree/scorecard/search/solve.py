@@ -4,7 +4,7 @@ import numpy as np
 
 from plaintree.runtime.jit import as_int, kernel, routine, unsigned
 from plaintree.scorecard.counting import count_line
-from plaintree.scorecard.search.records import BASE, FIRST_LINE, RESPONSE, Design, Family, Parent, Room
+from plaintree.scorecard.search.records import BASE, FIRST_LINE, RESPONSE, Candidates, Design, Parent, Room
 from plaintree.scorecard.search.sample import Sample
 from plaintree.scorecard.search.shrinkage import JITTER, ridge_penalty
 from plaintree.scorecard.search.vectors import WIDTH, add_eight
@@ -43,7 +43,7 @@ def eliminate(design: Design, left_out: int, room: Room) -> int:
 
 
 @routine
-def project(family: Family, size: int, pivots: int, room: Room) -> None:
+def project(family: Candidates, size: int, pivots: int, room: Room) -> None:
     """From the `crosses` of a family's first `size` functions, find the rest of it."""
     triangle, eliminated, explained = room.triangle, family.eliminated, family.explained
     width = size + -size % WIDTH

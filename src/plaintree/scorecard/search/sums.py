@@ -27,7 +27,7 @@ class Quadratic(NamedTuple):
     curvatures: np.ndarray  # (lines, lines), times each pair of counts
 
 
-class Census(NamedTuple):
+class LineCensus(NamedTuple):
     """For the base and each line, sums over the rows that meet its conditions."""
 
     n_rows: np.ndarray
@@ -55,12 +55,12 @@ class LineSums:
         size = len(amounts)
         return Quadratic(sums.item(0), sums.item(1), sums[2 : 2 + size], sums[2 + size :].reshape(size, size))
 
-    def census(self, amounts: np.ndarray, limits: tuple[float, float]) -> Census:
+    def census(self, amounts: np.ndarray, limits: tuple[float, float]) -> LineCensus:
         """Predictions are clipped to the `limits`."""
         question = _CensusQuestion(self.packed, self.loss, amounts, limits)
         sums = self.rows.totals(self.root, [question])[0].sums.reshape(-1, 4)
         n_rows, weights, targets, predictions = sums[self.steps].T
-        return Census(n_rows, weights, targets, predictions, counts=sums[: len(amounts), 1])
+        return LineCensus(n_rows, weights, targets, predictions, counts=sums[: len(amounts), 1])
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from random_trees import random_model, random_scorecard
 
 from plaintree import TreeRegressor
 from plaintree.model.tuning import Extreme, Later
-from plaintree.views.text import fit_text
+from plaintree.views.findings import fit_text
 from plaintree.views.view import view_of
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from tables import splits
 
 from plaintree import PlaintreeError, TreeRegressor
-from plaintree.table.values import values_of
+from plaintree.table.frames import values_of
 
 WAITS = [timedelta(minutes=6), None, timedelta(hours=2), timedelta(days=3)]
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from plaintree.errors import PlaintreeError
-from plaintree.explain.segments.drift import Drift
-from plaintree.explain.segments.sums import SegmentSums, has_intervals, segment_sums, segmentation_of
+from plaintree.explain.drift import Drift, SegmentSums, segment_sums, segmentation_of
 from plaintree.model.amounts import share_text
+from plaintree.model.calibration import COVERAGE
 from plaintree.model.fitted import Model
 from plaintree.table.examples import Given
 from plaintree.text import aligned, counted, plural
@@ -155,7 +155,7 @@ def segments_of(model: Model, sums: SegmentSums) -> Segments:
             outcomes = [
                 drift.actual,
                 *drift.bounds,
-                figures.covered / figures.cases if has_intervals(model) else unknown,
+                figures.covered / figures.cases if model.has_interval(COVERAGE) else unknown,
             ]
         columns = [figures.rows.astype(np.int64), drift.share, drift.training_share, drift.predicted, *outcomes]
         columns += [drift.stability, drift.share_moved, drift.value_moved if sums.has_target else unknown]

@@ -1,1 +1,0 @@
-"""Compare new rows with training, a leaf or a line at a time."""
