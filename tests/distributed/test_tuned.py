@@ -37,7 +37,7 @@ def same_model(columns, roles=None, **parameters):
     """The model from partitions, once it is known to be the one from memory."""
     frame = pd.DataFrame(columns)
     here, there = (fit(each, roles=roles, **parameters) for each in (frame, partitioned(frame)))
-    for name in ("columns", "target", "exposure", "weights"):
+    for name in ("columns", "target", "exposure", "roles"):
         assert getattr(there.model_, name) == getattr(here.model_, name)
     assert there.tuning_.method == here.tuning_.method
     assert there.tuning_.chosen.score == pytest.approx(here.tuning_.chosen.score, abs=1e-6)

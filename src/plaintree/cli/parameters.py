@@ -85,7 +85,10 @@ SETTINGS = Bundle(
     ),
     _tree("--max-terms", type=int, show_default="5", help="Most columns in a leaf's formula."),
     _tree("--quantile", type=float, show_default="0.5", help="The quantile, with --criterion quantile."),
-    _card("--max-lines", type=int, show_default="64", help="Most lines. Validation chooses how many."),
+    _card("--max-lines", type=int, show_default="128", help="Most lines. Validation chooses how many."),
+    _card(
+        "--combine", type=click.Choice(["auto", "add", "multiply"]), show_default="auto", help="How the tables combine."
+    ),
     _card("--slopes/--no-slopes", default=None, show_default="slopes", help="Without slopes it is a table of points."),
 )
 

@@ -8,22 +8,25 @@ from plaintree.model.calibration import COVERAGE
 from plaintree.scorecard.bill import Bill
 from plaintree.scorecard.lines import Lines
 from plaintree.scorecard.model import scorecard_of
+from plaintree.scorecard.tables import WordedTable
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ScorecardRegressor(Regressor):
-    """A base and a few lines that add up, or multiply, for a table of numbers, categories, dates and gaps.
+    """One table for each column, and a few for pairs, whose amounts add up or whose factors multiply.
 
     Parameters
     ----------
     max_lines : int or None
-        Most lines. Validation chooses how many; None allows 64.
+        Most lines. Validation chooses how many; None allows 128.
     max_depth : int or None
-        Most columns in one line. 1 means no interactions.
+        1 means no tables of pairs. More than 2 acts as 2.
     slopes : bool
         False gives steps only: a points table.
+    combine : "auto", "add" or "multiply"
+        Under squared error, "auto" lets validation choose, and takes a target of only 0 and 1 as a yes or a no.
     min_samples_leaf : int, float or None
-        Fewest rows, or the least share of them, on either side of a line. None is 5, or fewer in a tiny table.
+        Fewest rows, or the least share of them, in a line. None is 5, or fewer in a tiny table.
     criterion : "squared_error", "poisson", "gamma" or "tweedie"
         Under the last three the lines multiply.
     power, positive, kinds, monotonic_cst, round_to, date_parts, n_jobs, random_state
@@ -33,8 +36,9 @@ class ScorecardRegressor(Regressor):
     _kind = "scorecard"
 
     max_lines: int | None = None
-    max_depth: int | None = 3
+    max_depth: int | None = 2
     slopes: bool = True
+    combine: str = "auto"
     min_samples_leaf: int | float | None = None
     kinds: Any = None
     criterion: str = "squared_error"
@@ -51,16 +55,32 @@ class ScorecardRegressor(Regressor):
         return Bill(self._model, row, coverage)
 
     def lines(self) -> Lines:
-        """The lines, in the order in which they are printed. `lines().to_frame()` is the same as a table."""
+        """The lines that are not neutral, by their numbers. `lines().to_frame()` is the same as a table."""
         return Lines(self._model)
+
+    def tables(self) -> list[WordedTable]:
+        """The tables, largest effect first."""
+        return self.lines().tables
 
     def to_text(self) -> str:
         return str(self.lines())
 
     @property
     def base_(self) -> float:
-        """What every row starts at."""
+        """What every row starts at: the typical row's prediction, or its odds."""
         return scorecard_of(self._model).base
+
+    @property
+    def combine_(self) -> str:
+        """How the tables combine: "add", "multiply" or "odds"."""
+        link = scorecard_of(self._model).link
+        return "odds" if link.of_odds else "multiply" if link.multiplies else "add"
+
+    @property
+    def typical_(self) -> dict[str, Any]:
+        card = scorecard_of(self._model)
+        pairs = zip(self._model.inputs, card.typical, strict=False)
+        return {column.name: column.decode(value) if value == value else None for column, value in pairs}
 
     @property
     def floor_(self) -> float:

@@ -1,7 +1,11 @@
 """What a fit is asked to do, whichever kind of model it gives."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +13,7 @@ from plaintree.errors import PlaintreeError
 from plaintree.fit.losses import Loss, loss_of
 from plaintree.fit.units import Units
 from plaintree.model.columns import Column
-from plaintree.model.settings import Settings
+from plaintree.model.settings import Settings, by_column
 from plaintree.table.examples import Examples
 
 
@@ -46,6 +50,10 @@ class Problem:
         directions = self.settings.directions([column.name for column in self.columns if column.part is None])
         return np.array(directions + [0] * (len(self.columns) - len(directions)))
 
+    @cached_property
+    def steps(self) -> list[float]:
+        return _steps_of(self.settings.round_to, self.columns)
+
     @property
     def offered(self) -> np.ndarray:
         """Marks the columns that a model may read. The parts of a constrained date would rise and fall with it."""
@@ -71,3 +79,22 @@ def check_targets(examples: Examples, settings: Settings) -> None:
             f"{f'a negative value ({value:g})' if value else 'a zero'} in row {row} (counting from 0). "
             "Correct it, or use another criterion."
         )
+
+
+def _steps_of(round_to: Any, columns: Sequence[Column]) -> list[float]:
+    """Each column's step, or 0 where its thresholds may be anything."""
+    if round_to is None:
+        return [0.0] * len(columns)
+    listed = isinstance(round_to, (list, tuple, np.ndarray))  # A list does not cover the parts of dates.
+    asked = by_column("round_to", round_to, [column.name for column in columns if not (listed and column.part)])
+    for column, step in zip(columns, asked, strict=False):
+        if step is None:
+            continue
+        if isinstance(step, bool) or not isinstance(step, Real) or not 0 < float(step) < math.inf:
+            raise PlaintreeError(f"round_to has {step!r} for column {column.name!r}. Give a step above 0, such as 5.")
+        if column.kind != "numeric":
+            kind = {"ignore": "not an input", "date": "a date"}.get(column.kind, column.kind)
+            raise PlaintreeError(
+                f"round_to has a step for column {column.name!r}, which is {kind}. Only numbers can be rounded."
+            )
+    return [float(str(step or 0)) for step in asked] + [0.0] * (len(columns) - len(asked))

@@ -34,9 +34,9 @@ MODEL_KINDS = {
         },
     ),
     "scorecard": ModelKind(
-        parameters=("max_lines", "slopes"),
+        parameters=("max_lines", "slopes", "combine"),
         least_depth=1,
-        default_depth=3,
+        default_depth=2,
         classes={
             "Fitter": "fitting.ScorecardFitter",
             "PredictorRecord": "file.ScorecardRecord",

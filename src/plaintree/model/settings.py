@@ -54,6 +54,7 @@ class Settings:
     model: str = "tree"  # one of the `MODEL_KINDS`
     max_lines: int | None = None
     slopes: bool = True
+    combine: str = "auto"
 
     def __post_init__(self) -> None:
         if hasattr(self.random_state, "randint"):  # A RandomState. To name that class would import all of np.random.
@@ -69,12 +70,18 @@ class Settings:
             raise PlaintreeError("n_jobs must not be 0. Give a number of threads, or -1 for every core.")
         self._check_fewest_rows()
         self._one_of("category_splits", ("subset", "one"))
+        self._one_of("combine", ("auto", "add", "multiply"))
         self._one_of("leaf_model", ("constant", "linear"))
         for name in ("tune", "slopes", "date_parts"):
             if not isinstance(getattr(self, name), (bool, np.bool_)):
                 raise PlaintreeError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         self._check_criterion()
         self._check_model()
+
+    @property
+    def takes_binary_as_labels(self) -> bool:
+        """Whether a target of only 0 and 1 is a yes or a no. A tree predicts the same either way."""
+        return self.model == "scorecard" and self.combine == "auto" and self.criterion == "squared_error"
 
     def fewest_rows(self, n_rows: int) -> int:
         """The fewest rows in a leaf, or on either side of a line, of a model fitted to `n_rows`."""

@@ -1,136 +1,155 @@
-"""Scorecards, as the tuner sees them."""
+"""Fit a scorecard, or refit one, as the tuner sees it. The method is in `search/`."""
 
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, cast
+from typing import cast
 
 import numpy as np
 
-from plaintree.fit.source import Fitter, Selection
+from plaintree.errors import PlaintreeError
+from plaintree.fit.problem import Problem
+from plaintree.fit.source import Fitter, Selection, Source
 from plaintree.fit.tune.family import Family, Growth, Path
 from plaintree.fit.tune.folds import Effort
 from plaintree.fit.tune.held import HeldRows
 from plaintree.fit.tune.targets import Targets
 from plaintree.fit.tune.tuner import tuned
 from plaintree.model.fitted import Fitted, Model
+from plaintree.model.links import LOG, Link
 from plaintree.model.predictor import Predictor
-from plaintree.scorecard.model import Scorecard
-from plaintree.scorecard.search.path import LinePath, grow_lines
-from plaintree.scorecard.search.refit import kept_lines, refit_lines, with_means_of
-from plaintree.tree.grow.plan import Plan
-from plaintree.tree.grow.rows import Rows, RowSource, row_source
-
-#: The most lines that tuning considers where the user sets no budget: about a page.
-MOST_LINES = 64
+from plaintree.scorecard.model import Scorecard, scorecard_of
+from plaintree.scorecard.search.finishing import refitted
+from plaintree.scorecard.search.path import Preparation, Shortened
 
 
 class ScorecardFitter(Fitter):
     def fit(self) -> Fitted:
-        return tuned(self._family(), self.progress)
+        source = self.source
+        has_budget, links = source.problem.settings.max_lines is not None, _links(source.problem)
+        return tuned(Scorecards(source, Targets.of(source), has_budget, Preparation.of(source), links), self.progress)
 
     def refit(self, model: Model, min_rows: int) -> Fitted:
-        family = self._family()
-        family = replace(family, plan=family.plan.but(min_rows=min_rows), old=cast(Scorecard, model.predictor))
+        family = RefittedCards(self.source, Targets.of(self.source), False, scorecard_of(model), min_rows)
         fitted = tuned(family, self.progress)
-        return fitted._replace(
-            kept=tuple(place + 1 for place in kept_lines(cast(Scorecard, fitted.predictor), min_rows))
-        )
+        lines = cast(Scorecard, fitted.predictor).lines
+        return fitted._replace(kept=tuple(number for number, line in enumerate(lines, 1) if line.limits is None))
 
-    def _family(self) -> "Scorecards":
-        most_lines = self.source.problem.settings.max_lines
-        plan = Plan.of(self.source.problem).but(max_leaves=MOST_LINES if most_lines is None else most_lines)
-        rows = row_source(self.source, plan)
-        return Scorecards(self.source, Targets.of(self.source), most_lines is not None, rows, plan)
+
+def _links(problem: Problem) -> tuple[Link, ...]:
+    """Those among which to choose. Only under squared error is there a choice."""
+    combine, own, units = problem.settings.combine, problem.loss.link, problem.units
+    can_multiply = own.scales or (not own.multiplies and units.lowest >= 0 and units.highest > 0)
+    if (combine == "add" and own.multiplies) or (combine == "multiply" and not can_multiply):
+        if own.of_odds:
+            cause = "a yes or a no, whose tables multiply odds"
+        else:
+            cause = f"criterion={problem.settings.criterion!r}" if own.scales else "a target that is negative, or all 0"
+        raise PlaintreeError(f"combine={combine!r} cannot go with {cause}. Leave `combine` out.")
+    if own.multiplies or combine == "add" or not can_multiply:
+        return (own,)
+    return (LOG,) if combine == "multiply" else (own, LOG)
 
 
 @dataclass(frozen=True)
-class Scorecards(Family):
-    rows: RowSource
-    plan: Plan
-    old: Scorecard | None = None  # in a refit
-
+class _Cards(Family):
     part = "line"
     constant_size = 0
     # The loss changes little with the number of lines near the best, so fewer rows settle it than for a tree.
     effort = Effort(enough_held=2_000, most_repeats=1)
     is_serial = True
 
-    @property
-    def min_rows(self) -> int:
-        return self.plan.min_rows
-
-    def grow(self, growth: Growth) -> Path:
-        if self.old:
-            plan = self.plan.but(min_rows=max(math.floor(self.plan.min_rows * growth.share), 1))
-            return RefittedLines(self.old, self.rows, growth.selection, plan)
-        plan = self.plan if growth.size is None else self.plan.but(max_leaves=min(growth.size, self.plan.max_leaves))
-        plan = plan.but(in_fold=growth.share < 1, min_rows=growth.fewest_rows(plan.min_rows))
-        rows = self.rows.select(growth.selection, growth.alone)
-        return ScorecardPath(grow_lines(rows, plan, self.problem.settings, growth.progress), plan, self.rows)
-
     def described_by(self, predictor: Predictor) -> Scorecard:
-        return with_means_of(cast(Scorecard, predictor), self.rows.select(Selection()), self.plan)
+        return cast(Scorecard, predictor)
 
 
 @dataclass(frozen=True)
-class RefittedLines:
-    """A `Path` of one scorecard."""
+class Scorecards(_Cards):
+    preparation: Preparation
+    links: tuple[Link, ...]  # the first is this family's, and any other its rival's
 
-    old: Scorecard
-    rows: RowSource
-    selection: Selection
-    plan: Plan
+    def grow(self, growth: Growth) -> Path:
+        min_rows = growth.fewest_rows(self.min_rows)
+        return CardPath(self.source, self.preparation.path(growth.selection, self.links[0], min_rows), self.min_rows)
 
-    @cached_property
-    def scorecard(self) -> Scorecard:
-        return refit_lines(self.old, self.rows.select(self.selection), self.plan)
+    def rival(self, best_size: int) -> "Scorecards | None":
+        return replace(self, links=self.links[1:]) if self.links[1:] else None
+
+
+@dataclass(frozen=True)
+class CardPath:
+    source: Source
+    shortened: Shortened
+    min_rows: int
+    other_rows: Selection | None = None  # to fit the numbers to, if not those that chose the lines
+    smallest = 0
 
     @property
     def largest(self) -> int:
-        return len(self.old.lines)
+        return self.shortened.largest
+
+    @cached_property
+    def constant(self) -> float:
+        return self.cut(0, 0.0).target_mean
+
+    def losses(self, held: HeldRows, sizes: np.ndarray, shrinkages: np.ndarray) -> np.ndarray:
+        if self.other_rows is None:
+            return self.shortened.losses(held, sizes)[:, None]
+        return np.array([[held.loss(held.predictions(self.cut(size, 0.0)))] for size in sizes.tolist()])
+
+    def cut(self, size: int, shrinkage: float) -> Scorecard:
+        if self.other_rows is None:
+            return self.shortened.cut(size)
+        return refitted(self.shortened.draft(size), self.source, self.other_rows, self.min_rows)
+
+    def restated(self, selection: Selection) -> "CardPath":
+        return replace(self, other_rows=selection)
+
+
+@dataclass(frozen=True)
+class RefittedCards(_Cards):
+    """The family of one card's lines. Its folds give errors on rows that the new numbers were not fitted to."""
+
+    old: Scorecard
+    fewest: int
+
+    @property
+    def min_rows(self) -> int:
+        return self.fewest
+
+    def grow(self, growth: Growth) -> "RefittedCard":
+        # A fold is to keep the old numbers that the final card keeps, though it has fewer rows.
+        return RefittedCard(self.old, self.source, growth.selection, max(math.floor(self.fewest * growth.share), 1))
+
+
+@dataclass(frozen=True)
+class RefittedCard:
+    """A `Path` of one card."""
+
+    old: Scorecard
+    source: Source
+    selection: Selection
+    min_rows: int
+
+    @cached_property
+    def card(self) -> Scorecard:
+        return refitted(self.old, self.source, self.selection, self.min_rows)
+
+    @property
+    def largest(self) -> int:
+        return self.old.size
 
     smallest = largest
 
     @property
     def constant(self) -> float:
-        return self.scorecard.target_mean
+        return self.card.target_mean
 
     def losses(self, held: HeldRows, sizes: np.ndarray, shrinkages: np.ndarray) -> np.ndarray:
-        return np.array([[held.loss(held.predictions(self.scorecard))]])
+        return np.array([[held.loss(held.predictions(self.card))]])
 
     def cut(self, size: int, shrinkage: float) -> Scorecard:
-        return self.scorecard
+        return self.card
 
-    def restated(self, selection: Selection) -> "RefittedLines":
+    def restated(self, selection: Selection) -> "RefittedCard":
         return replace(self, selection=selection)
-
-
-@dataclass(frozen=True)
-class ScorecardPath:
-    lines: LinePath
-    plan: Plan
-    rows: RowSource
-    other_rows: Rows | None = None  # to fit the amounts to, if not those that chose the lines
-    smallest: ClassVar[int] = 0
-
-    @property
-    def largest(self) -> int:
-        return self.lines.largest
-
-    @cached_property
-    def constant(self) -> float:
-        return float((self.other_rows or self.lines.rows).root(self.plan)["mean"][0]) * self.plan.units.y
-
-    def losses(self, held: HeldRows, sizes: np.ndarray, shrinkages: np.ndarray) -> np.ndarray:
-        if self.other_rows is None:
-            predictions = list(self.lines.predictions(held.table, sizes))
-        else:
-            predictions = [held.predictions(self.cut(size, 0.0)) for size in sizes.tolist()]
-        return np.array([[held.loss(each)] for each in predictions])
-
-    def cut(self, size: int, shrinkage: float) -> Scorecard:
-        return self.lines.scorecard(size, self.other_rows)
-
-    def restated(self, selection: Selection) -> "ScorecardPath":
-        return replace(self, other_rows=self.rows.select(selection))

@@ -1,28 +1,30 @@
-"""A scorecard's lines in words, each nested under the conditions that it shares with the one before."""
+"""A scorecard's lines in words, and the whole card as text."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from plaintree.model.amounts import Amounts, name_text
-from plaintree.model.conditions import USUAL, Condition, Unusual, condition_text, count_text, limits_text, premise_text
+from plaintree.model.amounts import Amounts, name_text, value_text
+from plaintree.model.conditions import USUAL, Unusual, count_text, limits_text, premise_text
 from plaintree.model.fitted import Model, target_text
 from plaintree.scorecard.model import Line, scorecard_of
-from plaintree.text import MOST_PRINTED, aligned, wrapped
+from plaintree.scorecard.tables import WordedTable
+from plaintree.text import MOST_PRINTED, aligned, counted
 
 if TYPE_CHECKING:
     import polars as pl
-
-#: Characters of a condition before its set wraps.
-_CONDITION_WIDTH = 52
 
 
 @dataclass(frozen=True, slots=True, repr=False, kw_only=True)
 class WordedLine(Line):
     """A line that can say what it does."""
 
-    place: int  # on the scorecard, from 1
+    place: int | None  # on the scorecard, from 1; None for a neutral or an averaged line
     amounts: Amounts
+
+    @staticmethod
+    def of(line: Line, model: Model) -> "WordedLine":
+        stored = (getattr(line, field.name) for field in fields(Line))
+        return WordedLine(*stored, place=scorecard_of(model).number_of(line), amounts=model.amounts)
 
     @property
     def evidence(self) -> str:
@@ -40,42 +42,28 @@ class WordedLine(Line):
         """What it does to a row that meets the conditions. A slope's column is not named."""
         if (ramp := self.ramp) is None:
             return self.number_text
+        if self.is_stretch:
+            ends = [(self.value_at(knot), value_text(ramp.column, knot)) for knot in (ramp.low, ramp.high)]
+            return "from " + " to ".join(f"{self.link.effect_text(value, self.amounts)} at {x}" for value, x in ends)
         return f"{self.number_text} {count_text(ramp.column, ramp.per, ramp.pivot, ramp.low, ramp.high, unusual)}"
 
     def text(self, most_levels: int | None = None) -> str:
         """The line by itself."""
         lead = f"IF {self.premise(most_levels)} THEN" if self.conditions else "always"
-        counted = f" {name_text(self.ramp.column)}" if self.ramp else ""
+        counted = f" {name_text(self.ramp.column)}" if self.ramp and not self.is_stretch else ""
         return f"{lead}{counted} {self.effect()} ({self.evidence})"
 
     def __repr__(self) -> str:
         return self.text(MOST_PRINTED)
 
 
-class Entry(NamedTuple):
-    """One row of a printed scorecard. It applies together with the rows under which it is nested."""
-
-    depth: int
-    condition: Condition | None  # None for a slope, which names its column instead
-    line: WordedLine | None  # None for a condition that only heads other lines
-
-    def subject(self, most_levels: int | None = None) -> str:
-        if self.condition:
-            text = condition_text(self.condition, most_levels)
-        else:
-            text = name_text(self.line.ramp.column) if self.line and self.line.ramp else "always"
-        return f"and {text}" if self.depth else text
-
-
 class Lines(list[WordedLine]):
-    """The lines of a scorecard, in order. It prints as the whole scorecard."""
+    """The lines of all the tables that were fitted and are not neutral. It prints as the whole scorecard."""
 
     def __init__(self, model: Model) -> None:
         self._model, self._card, self._amounts = model, scorecard_of(model), model.amounts
-        super().__init__(
-            WordedLine(*(getattr(line, field.name) for field in fields(Line)), place=place, amounts=model.amounts)
-            for place, line in enumerate(self._card.lines, 1)
-        )
+        self.tables = [WordedTable(model, table) for table in self._card.tables]
+        super().__init__(WordedLine.of(line, model) for line in self._card.lines)
 
     @property
     def base_text(self) -> str:
@@ -83,11 +71,13 @@ class Lines(list[WordedLine]):
 
     @property
     def opening(self) -> str:
-        then = f", and {self._card.link.verb} every line that applies" if self else ""
+        card = self._card
+        then = f", and {card.link.verb} one line of each table" if self else ""
+        whose = " for the typical row" if self and any(value == value for value in card.typical) else ""
         subject = target_text(self._model)
         if self._amounts.probability:
             subject = subject[0].upper() + subject[1:]
-        return f"{subject}: start at {self.base_text}{then}"
+        return f"{subject}: start at {self.base_text}{whose}{then}"
 
     @property
     def closing(self) -> str:
@@ -96,34 +86,18 @@ class Lines(list[WordedLine]):
             return f"The probability is odds / (1 + odds), {limits}."
         return f"The result is {limits}."
 
-    def entries(self) -> Iterator[Entry]:
-        above: tuple[Condition, ...] = ()
-        for line in self:
-            heads = line.conditions if line.ramp else line.conditions[:-1]
-            shared = 0
-            while shared < min(len(heads), len(above)) and heads[shared] == above[shared]:
-                shared += 1
-            for depth in range(shared, len(heads)):
-                yield Entry(depth, heads[depth], None)
-            is_step = line.conditions and not line.ramp
-            yield Entry(len(heads), line.conditions[-1] if is_step else None, line)
-            above = line.conditions
-
-    def text(self, most_levels: int | None = None, most_lines: int | None = None) -> str:
-        rows = []
-        for entry in self.entries():
-            indent, line = "  " * entry.depth, entry.line
-            *first, last = wrapped(entry.subject(most_levels), _CONDITION_WIDTH, indent, indent + "      ")
-            block = [["", text, ""] for text in (*first, last)]
-            if line:
-                block[0][0] = str(line.place)
-                block[-1][2] = line.effect() + (f" ({line.evidence})" if line.conditions else "")
-            rows += block
-            if line and line.place == most_lines and most_lines < len(self):
-                rows.append(["", f"... {len(self) - most_lines:,} more", ""])
-                break
-        table = [f" {row}" for row in aligned(rows, "><<")] if rows else []
-        return "\n".join([self.opening, *table, self.closing])
+    def text(self, most_levels: int | None = None, most_tables: int | None = None) -> str:
+        blocks = [table.cells(most_levels) for table in self.tables[:most_tables]]
+        rows = [row for block in blocks for row in ([""] * len(block[0]), *block)]
+        body = [row.rstrip() for row in aligned(rows, "><>>>")] + [""] if rows else []
+        if len(blocks) < len(self.tables):
+            body += [f"... and {counted(len(self.tables) - len(blocks), 'more table')}.", ""]
+        notes = [self.closing]
+        if any(len(table.columns) > 1 for table in self.tables):
+            notes.append("A row that meets no line of a table takes nothing from it.")
+        if any(line.limits for line in self):
+            notes.append("Limits are against the typical row, and hold for the bands as they were chosen.")
+        return "\n".join([self.opening, *body, *notes])
 
     def to_frame(self) -> "pl.DataFrame":
         """A Polars table. A step has a `value`; a slope has a `column` and a `slope` for each 1 of it."""

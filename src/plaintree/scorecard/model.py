@@ -1,4 +1,4 @@
-"""A fitted scorecard: a base, and lines of which a row takes every one that it meets."""
+"""A fitted scorecard: a base, and tables of which a row takes one line each."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ from plaintree.model.links import Link
 from plaintree.model.predictor import Predictor, Routed
 
 if TYPE_CHECKING:
-    from plaintree.scorecard.counting import PackedLines
+    from plaintree.scorecard.counting import PackedTables
     from plaintree.table.encoded import Table
 
 
@@ -26,27 +26,56 @@ class Ramp:
     low: float
     high: float
     pivot: float
-    per: float = 1.0  # a round step, such as 1,000 or one day
+    per: float = 1.0  # a round step; or in a stretch of a curve, the way to its outer knot, which may be negative
 
 
 @dataclass(frozen=True, slots=True)
 class Line:
     """A step, or with a `ramp` a slope, for the rows that meet all the `conditions`.
 
-    A step adds `number`, or multiplies by it. A slope does so once for each count of its ramp:
-    `number * count`, or `number ** count`. Every number is stored as it is printed.
+    A step's effect is `number`. A slope's is `start` at a count of 0 and `number` at a count of 1:
+    `start + (number - start) * count`, or `start * (number / start) ** count`. Every number is stored as it is printed.
     """
 
-    conditions: tuple[Condition, ...]  # outermost first, one a column; lines that share the first ones stand together
+    conditions: tuple[Condition, ...]  # at most one a column
     number: float
     ramp: Ramp | None
+    start: float  # neutral in a step
     link: Link
-    n_rows: int  # the training rows that meet the conditions
-    weight: float  # their weight, or exposure
-    target_mean: float  # their targets' weighted mean
-    mean_count: float  # over all training rows: the share that takes the step, or the ramp's count
-    predicted_mean: float = 0.0  # the weighted mean of the scorecard's predictions for the rows that meet it
-    price: float = 0.0  # the gain that chance could have given it, in rows' noise, by which its number is shrunk
+    averaged: bool = False  # whether it was not fitted, but gives gaps or unseen levels the table's average
+    limits: tuple[float, float] | None = None  # the 95% limits of `number`, where that was fitted
+    start_limits: tuple[float, float] | None = None
+    n_rows: int = 0  # the training rows that meet the conditions
+    weight: float = 0.0  # their weight, or exposure
+    target_mean: float = 0.0  # their targets' weighted mean
+    predicted_mean: float = 0.0  # the weighted mean of the card's predictions for them
+    mean_count: float = 0.0  # over all training rows: the share that takes the step, or the ramp's count
+
+    @property
+    def is_neutral(self) -> bool:
+        return self.number == self.start == self.link.neutral
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether it is one of the card's numbered `lines`."""
+        return not (self.is_neutral or self.averaged)
+
+    @property
+    def is_stretch(self) -> bool:
+        """Whether it runs from one knot of a curve to the next."""
+        ramp = self.ramp
+        return bool(
+            ramp and self.conditions and ramp.pivot in (ramp.low, ramp.high) and abs(ramp.per) == ramp.high - ramp.low
+        )
+
+    @property
+    def change(self) -> float:
+        """What a slope adds, or multiplies by, for each count."""
+        return self.number / self.start if self.link.multiplies else self.number - self.start
+
+    def value_at(self, knot: float) -> float:
+        """A stretch's effect at one of its ends."""
+        return self.start if self.ramp and knot == self.ramp.pivot else self.number
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -64,29 +93,50 @@ class Line:
         """A slope's amount or factor for one unit of its column; None for a step."""
         if self.ramp is None:
             return None
-        return self.number ** (1 / self.ramp.per) if self.link.multiplies else self.number / self.ramp.per
+        return self.change ** (1 / self.ramp.per) if self.link.multiplies else self.change / self.ramp.per
+
+
+@dataclass(frozen=True, slots=True)
+class CardTable:
+    """Lines that never overlap, in reading order. A row that meets none of them is neutral."""
+
+    columns: tuple[Column, ...]  # all that its lines read
+    lines: tuple[Line, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Scorecard(Predictor):
-    """A row starts at `base` and takes the `lines` in order. The result is clipped to `[floor, ceiling]`.
+    """A row starts at `base` and takes the `tables` in order. The result is clipped to `[floor, ceiling]`.
 
     Under a link of odds, `base` and the running product are odds, and `odds / (1 + odds)` is what is clipped.
     """
 
     columns: tuple[Column, ...]
     link: Link
-    base: float
-    lines: tuple[Line, ...]
+    base: float  # the typical row's
+    tables: tuple[CardTable, ...]  # the largest effect first
+    typical: tuple[float, ...]  # for each column, encoded; NaN where it is not known
     floor: float
     ceiling: float
-    n_rows: int
-    weight: float
-    target_mean: float
-    spread: float  # the standard deviation of the training targets
-    importances: tuple[float, ...]  # for each column; they add up to 1 unless there is no line
+    n_rows: int = 0
+    weight: float = 0.0
+    target_mean: float = 0.0
+    spread: float = 0.0  # the standard deviation of the training targets
+    importances: tuple[float, ...] = ()  # for each column; they add up to 1 unless there is no table
 
     title, unit, numbered = "scorecard", "line", "line"
+
+    @cached_property
+    def lines(self) -> tuple[Line, ...]:
+        """Those that were fitted and are not neutral. They are numbered from 1."""
+        return tuple(line for table in self.tables for line in table.lines if line.is_counted)
+
+    def number_of(self, line: Line) -> int | None:
+        return self._numbers.get(id(line))
+
+    @cached_property
+    def _numbers(self) -> dict[int, int]:
+        return {id(line): number for number, line in enumerate(self.lines, 1)}
 
     @property
     def size(self) -> int:
@@ -99,7 +149,7 @@ class Scorecard(Predictor):
 
     @cached_property
     def used(self) -> list[int]:
-        return sorted({self.places[column.name] for line in self.lines for column in line.columns})
+        return sorted({self.places[column.name] for table in self.tables for column in table.columns})
 
     @property
     def training_rows(self) -> int:
@@ -114,13 +164,14 @@ class Scorecard(Predictor):
         return min(max(self.link.result(self.base), self.floor), self.ceiling)
 
     @cached_property
-    def packed(self) -> "PackedLines":
-        from plaintree.scorecard.counting import PackedLines  # It loads Numba, which an export does without.
+    def packed(self) -> "PackedTables":
+        from plaintree.scorecard.counting import PackedTables  # It loads Numba, which an export does without.
 
-        return PackedLines(self.lines, self.columns)
+        return PackedTables(self.tables, self.columns, self.link)
 
     def predict(self, table: "Table", threads: int = 1) -> Routed:
-        values = self.link.result(self.packed.totals(table, float(self.base), self.link.multiplies, threads))
+        totals = self.packed.totals(self.base, table, threads)
+        values = self.link.result(np.minimum(totals, np.finfo(float).max, out=totals))
         np.minimum(np.maximum(values, self.floor, out=values), self.ceiling, out=values)
         return Routed(values, np.empty(0, np.int32))
 
@@ -132,8 +183,9 @@ class Scorecard(Predictor):
             own = [span for span in spans if span.column.name == self.columns[place].name]
             return np.array([(span.low, span.high) for span in own], float).ravel()
 
-        ranges = [each for line in self.lines for each in line.conditions if isinstance(each, Range)]
-        return ends(ranges), ends([line.ramp for line in self.lines if line.ramp])
+        lines = [line for table in self.tables for line in table.lines]
+        ranges = [each for line in lines for each in line.conditions if isinstance(each, Range)]
+        return ends(ranges), ends([line.ramp for line in lines if line.ramp])
 
 
 def scorecard_of(model: Model) -> Scorecard:

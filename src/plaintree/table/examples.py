@@ -151,7 +151,7 @@ class Examples:
     roles: RoleColumns = field(default_factory=RoleColumns)
 
     def survey(self, settings: Settings) -> Survey:
-        return Survey.of(self.table, self.target, self.y, self.weights, settings)
+        return Survey.of(self.table, self.target, self.y, self.weights, settings, self.exposure is not None)
 
     def coded_by(self, columns: tuple[Column, ...], target: Column) -> "Examples":
         """These rows in terms of the model's columns and target, which a survey of all the rows has settled."""
@@ -161,7 +161,7 @@ class Examples:
             encoded = [each and recoded(each, own, final) for each, own, final in given]
             parts = range(len(encoded), len(columns))
             table = Table(columns, with_parts(columns, [*encoded, *[None] * len(parts)], parts), table.n_rows)
-        if target.levels != self.target.levels:
+        if self.target.levels not in ((), target.levels):
             y = recoding(self.target, target)[y.astype(np.intp)]
         return replace(self, table=table, y=y, target=target)
 

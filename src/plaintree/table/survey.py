@@ -26,13 +26,21 @@ class Survey:
     label_weights: dict[Level, float]  # empty for a numeric target
     level_counts: dict[int, np.ndarray]  # by place, for the columns whose rare levels may be pooled
     hours: dict[int, np.ndarray]  # by place, the `distinct_hours` of the dates that may have parts
+    is_binary: bool  # whether a numeric target could be taken as yes or no, and holds only 0 and 1
 
     @staticmethod
-    def of(table: Table, target: Column, y: np.ndarray, weights: np.ndarray | None, settings: Settings) -> "Survey":
+    def of(
+        table: Table, target: Column, y: np.ndarray, weights: np.ndarray | None, settings: Settings, has_exposure: bool
+    ) -> "Survey":
         label_weights = {}
-        if target.levels:
+        is_binary = (
+            settings.takes_binary_as_labels and not (target.levels or has_exposure) and bool(np.isin(y, (0, 1)).all())
+        )
+        if target.levels or is_binary:
             sums = np.bincount(y.astype(np.intp), weights).tolist()
-            label_weights = {label: weight for label, weight in zip(target.levels, sums, strict=False) if weight}
+            label_weights = {
+                label: weight for label, weight in zip(target.levels or (0, 1), sums, strict=False) if weight
+            }
         level_counts, hours = {}, {}
         for place, (column, encoded) in enumerate(zip(table.columns, table.encoded, strict=True)):
             if not (settings.tune and encoded):
@@ -42,7 +50,7 @@ class Survey:
             if column.kind == "date" and settings.date_parts:
                 hours[place] = distinct_hours(column, encoded)
         filled = list(map(_is_filled, table.columns, table.encoded))
-        return Survey(table.columns, filled, table.n_rows, target, label_weights, level_counts, hours)
+        return Survey(table.columns, filled, table.n_rows, target, label_weights, level_counts, hours, is_binary)
 
     def __or__(self, other: "Survey") -> "Survey":
         """The survey of two partitions together."""
@@ -67,10 +75,13 @@ class Survey:
             dict(label_weights),
             level_counts,
             hours,
+            self.is_binary and other.is_binary,
         )
 
     def model_target(self, settings: Settings) -> Column:
-        if not self.label_weights:
+        if self.is_binary and len(self.label_weights) == 2:
+            return replace(self.target, kind="categorical", levels=(0, 1))
+        if not self.target.levels:
             return self.target
         return with_positive(self.target, self.label_weights, settings.positive)
 

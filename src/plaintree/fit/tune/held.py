@@ -9,8 +9,10 @@ import numpy as np
 from plaintree.fit.losses import LogLoss
 from plaintree.fit.problem import Problem
 from plaintree.fit.source import Caps, HoldOut, Partition
+from plaintree.model.columns import Column
 from plaintree.model.predictor import Predictor
 from plaintree.table.encoded import Table
+from plaintree.table.examples import Examples
 
 #: With fewer units than this, their gains are too few to show how much they vary, so rows are judged instead.
 _FEWEST_UNITS = 10
@@ -64,6 +66,11 @@ class HeldRows:
         if not caps or (is_beyond := (self.y < caps[0]) | (self.y > caps[1])).all():
             return self
         return replace(self, weights=np.where(is_beyond, 0.0, self.weights))
+
+    @property
+    def partition(self) -> Partition:
+        weights = self.weights * self.problem.units.weight
+        return Partition(Examples(self.table, self.y, weights, Column("y", "numeric")))
 
     def predictions(self, predictor: Predictor) -> np.ndarray:
         return predictor.predict(self.table).values

@@ -44,6 +44,7 @@ class SettingsRecord(Struct):
     leaf_model: str
     max_terms: int
     slopes: bool
+    combine: str
     criterion: str
     quantile: float
     power: float

@@ -5,6 +5,8 @@ A malformed document raises KeyError, TypeError or ValueError, here or when the 
 
 from typing import Any
 
+from plaintree.model.links import LINKS
+
 #: The parameters that format 2 added, at the values that describe a fit of format 1.
 _ADDED_SETTINGS = {
     "model": "tree",
@@ -53,14 +55,22 @@ def _calibration_2(old: dict[str, Any], criterion: str) -> dict[str, Any]:
 
 
 def from_format_2(old: dict[str, Any]) -> dict[str, Any]:
-    calibration = old["calibration"]
+    calibration, card = old["calibration"], old.get("scorecard")
     future = calibration and calibration.get("future")
     return old | {
         "version": 3,
+        "settings": old["settings"] | {"combine": "add" if card and not LINKS[card["link"]].multiplies else "auto"},
+        "scorecard": card and _tables(card, len(old["columns"])),
         "roles": _roles(old),
         "horizon": future and {"column": future["column"], "after": future["after"]},
         "calibration": calibration and _calibration_3(calibration, future and future["scores"]),
     }
+
+
+def _tables(old: dict[str, Any], n_columns: int) -> dict[str, Any]:
+    """Lines could overlap, so each becomes a table of its own. There was no typical row, and no limits."""
+    added = {"start": LINKS[old["link"]].neutral, "averaged": False, "limits": None, "start_limits": None}
+    return old | {"tables": [[line | added] for line in old["lines"]], "typical": [None] * n_columns}
 
 
 def _roles(old: dict[str, Any]) -> dict[str, Any]:

@@ -1,119 +1,244 @@
-"""The best lines found for each size of scorecard."""
+"""What the tuner calls: prepare once, fit a path on each selection of rows, score its sizes, and cut one."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby, pairwise
 
 import numpy as np
 
-from plaintree.fit.source import Progress
-from plaintree.model.settings import FEWEST_ROWS, Settings
-from plaintree.runtime.jit import in_python
-from plaintree.scorecard.counting import FACTOR, count_lines
-from plaintree.scorecard.model import Scorecard
-from plaintree.scorecard.search.phrasing import Phrasebook, in_reading_order
-from plaintree.scorecard.search.refit import fitted_scorecard, kept_lines
-from plaintree.scorecard.search.rounding import target_limits
-from plaintree.scorecard.search.sample import binned_sample, level_bins
-from plaintree.scorecard.search.search import Found, Search
-from plaintree.scorecard.search.shrinkage import JITTER, ridge_penalty, selection_penalties, signed_step
-from plaintree.table.encoded import Table
-from plaintree.tree.grow.plan import Plan
-from plaintree.tree.grow.rows import Rows
+from plaintree.fit.losses import Deviance
+from plaintree.fit.source import HoldOut, Partition, Selection, Source
+from plaintree.fit.tune.held import HeldRows
+from plaintree.model import dates
+from plaintree.model.columns import Column
+from plaintree.model.conditions import Condition, Levels, Range
+from plaintree.model.links import Link
+from plaintree.scorecard.model import CardTable, Line, Ramp, Scorecard
+from plaintree.scorecard.search.axes import Axes, Axis, lay_axes
+from plaintree.scorecard.search.finishing import finished
+from plaintree.scorecard.search.objective import Objective
+from plaintree.scorecard.search.reference import Reference, fit_reference
+from plaintree.scorecard.search.shortening import BLANK, GONE, KNOT, PATCH, TIED, Shortening, shorten
+from plaintree.scorecard.search.terms import Basis, Design, PairSide
 
-#: Lines are chosen on all the rows up to this many, and on this share of the rest, up to the most rows and cells.
-#: Events and yes/no targets tell less a row, so under a link the first two are doubled.
-_WHOLE_ROWS, _SHARE_OF_REST, MOST_ROWS, _MOST_CELLS = 12_000, 0.15, 200_000, 2**25
-#: How far a line's price follows the noise of its own rows, which is itself uncertain.
-_NOISINESS_POWER = 0.7
-_ROWS_AT_A_TIME = 2048
+#: The most lines where the user sets no budget: about two pages.
+DEFAULT_LINES = 128
 
 
-def sample_size(n_rows: int, plan: Plan) -> int:
-    """The rows on which lines are chosen. Their amounts are fitted on all."""
-    scale = 1 if not plan.loss.link.multiplies else 2
-    wanted = scale * (_WHOLE_ROWS + _SHARE_OF_REST * max(n_rows - scale * _WHOLE_ROWS, 0))
-    return int(min(n_rows, wanted, MOST_ROWS, _MOST_CELLS // len(plan.columns)))
+@dataclass(frozen=True, eq=False)
+class Preparation:
+    """What all the folds of a fit share. No target has gone into it."""
+
+    source: Source
+    axes: Axes
+    with_pairs: bool
+    most_lines: int
+
+    @staticmethod
+    def of(source: Source) -> "Preparation":
+        axes, settings = lay_axes(source), source.problem.settings
+        most_lines = DEFAULT_LINES if settings.max_lines is None else settings.max_lines
+        return Preparation(source, axes, settings.max_depth != 1, most_lines)
+
+    def path(self, selection: Selection, link: Link, min_rows: int) -> "Shortened":
+        """`link` is the loss's own, or "log" for squared error. A fold may ask fewer rows of a line than the plan."""
+        assert isinstance(self.source.problem.loss, Deviance)
+        objective = Objective(self.source.problem.loss, link, self.source.problem.units, selection)
+        reference = fit_reference(self.source, self.axes, objective, self.with_pairs)
+        return Shortened(self.source, objective, reference, shorten(reference, min_rows, self.most_lines))
 
 
-def grow_lines(rows: Rows, plan: Plan, settings: Settings, progress: Progress | None = None) -> "LinePath":
-    """Search for scorecards of up to `plan.max_leaves` lines."""
-    n_rows = int(rows.root(plan)["count"][0])
-    sampled = rows.sample(sample_size(n_rows, plan))
-    held = sampled.permutation
-    sample, named = binned_sample(sampled.training.table.matrix(held.rows), rows.columns, plan, settings.slopes)
-    # A side that has this many rows of the sample all but surely has enough of the whole.
-    expected = plan.min_rows * len(held.y) / n_rows
-    min_rows = min(plan.min_rows, max(FEWEST_ROWS, math.ceil(expected + 3 * math.sqrt(expected))))
-    budget = min(plan.max_leaves, len(held.y)) if plan.max_depth else 0
-    limits = plan.but(min_rows=min_rows, max_leaves=budget, max_depth=plan.max_depth or 1)
-    search = Search(sample, held.y, held.weights, limits, rows.columns)
-    found, working = search.run(progress), search.working
-    usual = float(working.state["usual_effect"])
-    phrasebook = Phrasebook(rows.columns, named, working.design.members, sample.edges, plan)
-    return LinePath(rows, plan, found, phrasebook, working.centre, working.unit, usual)
+@dataclass(frozen=True, eq=False)
+class Shortened:
+    """A card at every size. A size beyond `largest` stands for that one."""
 
-
-@dataclass(frozen=True)
-class LinePath:
-    rows: Rows
-    plan: Plan
-    found: list[Found]  # by size
-    phrasebook: Phrasebook
-    centre: float  # these three as in `WorkingLines`
-    unit: float
-    usual_effect: float
+    source: Source
+    objective: Objective
+    reference: Reference
+    shortening: Shortening
 
     @property
     def largest(self) -> int:
-        return len(self.found) - 1
+        return self.shortening.largest
 
-    def predictions(self, table: Table, sizes: np.ndarray) -> np.ndarray:
-        """A (sizes, rows) array, with the amounts that the sample gave, not rounded."""
-        chosen = [self.found[min(size, self.largest)] for size in sizes]
-        versions = np.concatenate([found.lines["version"] for found in chosen])
-        _, firsts, places = np.unique(versions, return_index=True, return_inverse=True)
-        factors = np.concatenate([found.factors for found in chosen], dtype=FACTOR)[firsts]
-        fitted = [self._amounts(found) for found in chosen]
-        amounts = np.zeros((len(chosen), len(firsts)))
-        owners = np.repeat(np.arange(len(chosen)), [len(found.lines) for found in chosen])
-        amounts[owners, places] = np.concatenate([each[1:] for each in fitted])
+    def expected_loss(self, size: int) -> float:
+        """The selected rows' own loss, raised by generalised cross-validation to that expected of as many new ones."""
+        size, reference = min(size, self.largest), self.reference
+        values = self.shortening.values[size : size + 1]
+        loss = self.source.summed(partial(_losses, self.objective, reference.design, values, None)).item()
+        return loss / max(1 - reference.freedom / reference.moments.rows[0], 1e-3) ** 2
 
-        sums = np.empty((len(chosen), table.n_rows))
-        for start in range(0, table.n_rows, _ROWS_AT_A_TIME):
-            stop = min(start + _ROWS_AT_A_TIME, table.n_rows)
-            values = table.matrix(np.arange(start, stop, dtype=np.int32))
-            for place, named in self.phrasebook.named.items():
-                values[place] = level_bins(self.rows.columns[place], named, values[place])
-            sums[:, start:stop] = amounts @ count_lines(factors, self.phrasebook.members, values)
-        sums += np.array([each[:1] for each in fitted])
-        link, units = self.plan.loss.link, self.plan.units
-        return (link.inverse(sums) * units.y).clip(*target_limits(link, units))
+    def losses(self, held: HeldRows, sizes: np.ndarray) -> np.ndarray:
+        """The loss of the held-out rows at each size."""
+        distinct, places = np.unique(np.minimum(sizes, self.largest), return_inverse=True)
+        objective = replace(self.objective, selection=Selection(caps=self.objective.selection.caps))
+        values = self.shortening.values[distinct]
+        return _losses(objective, self.reference.design, values, None, held.partition)[places]
 
-    def scorecard(self, size: int, rows: Rows | None = None) -> Scorecard:
-        """The finished model, of at most `size` lines, with its numbers from other `rows` if any are given."""
-        found = self.found[min(size, self.largest)]
-        base, lines = self.phrasebook.lines(found, self._amounts(found), _prices(found))
-        while True:
-            scorecard = fitted_scorecard(base, lines, rows or self.rows, self.plan)
-            no_effect = 0.0 if not scorecard.link.multiplies else 1.0
-            idle = {place for place, line in enumerate(scorecard.lines) if line.number == no_effect}
-            if not (unwanted := idle.union(kept_lines(scorecard, self.plan.min_rows))):
-                return replace(scorecard, lines=in_reading_order(scorecard))
-            lines = [line for place, line in enumerate(lines) if place not in unwanted]
+    def draft(self, size: int) -> Scorecard:
+        """The card before rounding, with no limits or counts. It takes no pass over the rows."""
+        size, axes, objective = min(size, self.largest), self.reference.axes, self.objective
+        values, (kinds, owners) = self.shortening.values[size], self.shortening.cells(size)
+        tables = []
+        for fitted, span in zip(self.reference.tables, self.reference.design.spans, strict=True):
+            if (kinds[span] > TIED).any():
+                writer = _Writer(axes, objective, fitted.term, values[span], kinds[span], owners[span] - span.start)
+                tables.append(CardTable(tuple(axes.each[place].column for place in fitted.term.places), writer.lines()))
+        columns, typical = (tuple(getattr(axis, name) for axis in axes.each) for name in ("column", "typical"))
+        return Scorecard(columns, objective.link, objective.base(values[0]), tuple(tables), typical, *objective.limits)
 
-    def _amounts(self, found: Found) -> np.ndarray:
-        """The base and the shrunk amounts, on the link's scale and in the plan's units."""
-        lines, hessian = found.lines, found.gram[1:, 1:].copy()
-        ridge, penalty = found.noise / self.usual_effect**2, in_python(ridge_penalty)
-        diagonal = hessian.reshape(-1)[len(hessian) + 1 :: len(hessian) + 1]
-        diagonal *= 1 + JITTER
-        diagonal += penalty(ridge, self.usual_effect, lines["squared_effect"], lines["amount"])
-        diagonal += selection_penalties(lines["amount"], lines["gain"], found.noise * _prices(found))
-        signs, size = np.append(0.0, lines["sign"]), len(hessian)
-        amounts = signed_step(hessian, found.gram[0, 1:], np.zeros(size), signs, np.ones(size, bool)) * self.unit
-        amounts[0] += self.centre
-        return amounts
+    def cut(self, size: int) -> Scorecard:
+        """The finished card of at most so many lines."""
+        directions = [axis.direction for axis in self.reference.axes.each]
+        return finished(self.draft(size), self.source, self.objective, directions)
 
 
-def _prices(found: Found) -> np.ndarray:
-    return found.lines["price"] * found.lines["noisiness"] ** _NOISINESS_POWER
+def _losses(
+    objective: Objective, design: Design, values: np.ndarray, hold_out: HoldOut | None, partition: Partition
+) -> np.ndarray:
+    losses = np.zeros(len(values))
+    for batch, placed in design.placed(objective, partition, hold_out.held(partition) if hold_out else None):
+        predictions = objective.clipped_predictions(placed.totals(values))
+        losses += np.einsum("sr,r->s", objective.loss.row_losses(batch.y, predictions), batch.weights)
+    return losses
+
+
+@dataclass(frozen=True)
+class _Writer:
+    """Writes one shortened term as lines. Its arrays have an entry for each of the term's cells."""
+
+    axes: Axes
+    objective: Objective
+    term: Basis
+    values: np.ndarray
+    kinds: np.ndarray
+    owners: np.ndarray
+
+    @property
+    def axis(self) -> Axis:
+        return self.axes.each[self.term.places[0]]
+
+    def lines(self) -> tuple[Line, ...]:
+        writers = {"curve": self._curve, "bands": self._bands, "levels": self._levels}
+        if self.term.is_pair:
+            return tuple(self._grid() if self.term.kind == "grid" else self._slopes())
+        return (*writers[self.term.kind](), *self._blanks())
+
+    def _line(
+        self, *conditions: Condition, value: float, ramp: Ramp | None = None, start: float = 0.0, averaged: bool = False
+    ) -> Line:
+        number = self.objective.number
+        return Line(conditions, number(value), ramp, number(start), self.objective.link, averaged)
+
+    def _condition(self, axis: Axis, bins: np.ndarray) -> Condition:
+        """That a value is in one of these bins, which in an ordered column are a run."""
+        if axis.column.splits_by_set:
+            return Levels(axis.column, frozenset(axis.levels[bins].tolist()), False, False)
+        return Range(axis.column, float(axis.starts[bins[0]]), float(np.append(axis.edges, np.inf)[bins[-1]]), False)
+
+    def _steps(self, cells: np.ndarray) -> Iterator[Line]:
+        """A line for each of these cells, with those that have joined it."""
+        owners = self.owners[self.term.cells[:-2]]
+        for cell in cells.tolist():
+            yield self._line(self._condition(self.axis, np.flatnonzero(owners == cell)), value=self.values[cell])
+
+    def _standing(self, start: int, stop: int) -> np.ndarray:
+        return start + np.flatnonzero(self.kinds[start:stop] != GONE)
+
+    def _bands(self) -> Iterator[Line]:
+        return self._steps(self._standing(0, len(self.term.average)))
+
+    def _levels(self) -> Iterator[Line]:
+        cells = self._standing(0, len(self.term.average))
+        return self._steps(cells[self.values[cells].argsort(kind="stable")])
+
+    def _blanks(self) -> Iterator[Line]:
+        column, gap = self.axis.column, self.term.size - 1
+        is_averaged = (self.kinds != BLANK).tolist()
+        if not column.splits_by_set:
+            yield self._line(Range(column, math.inf, math.inf, True), value=self.values[gap], averaged=is_averaged[gap])
+            return
+        other, together = gap - 1, is_averaged[gap] and is_averaged[gap - 1]
+        named = frozenset(self.axis.levels[self.term.cells[:-2] != other].tolist())
+        yield self._line(Levels(column, named, True, together), value=self.values[other], averaged=is_averaged[other])
+        if not together:
+            yield self._line(
+                Levels(column, frozenset(), False, True), value=self.values[gap], averaged=is_averaged[gap]
+            )
+
+    def _curve(self) -> Iterator[Line]:
+        """The special codes that have kept their own values stand on either side of it."""
+        first, last = np.flatnonzero(~np.isnan(self.term.knots))[[0, -1]]
+        owners = self.owners[self.term.cells[:-2]]
+        span = self._condition(self.axis, np.flatnonzero((owners >= first) & (owners <= last)))
+        assert isinstance(span, Range)
+        yield from self._steps(self._standing(0, first))
+        knots = self._standing(first, last + 1)
+        if self.kinds[knots[0]] == TIED and self.kinds[knots[-1]] == KNOT:
+            low, high = self.term.knots[knots[[0, -1]]].tolist()
+            yield self._slope(span, low, high, self.values[knots[-1]] / (high - self.axis.typical))
+        else:
+            yield from self._stretches(span, knots)
+        yield from self._steps(self._standing(last + 1, len(self.term.average)))
+
+    def _slope(self, condition: Condition, low: float, high: float, slope: float) -> Line:
+        axis = self.axis
+        per = _round_step(axis.column, high - low)
+        return self._line(condition, value=slope * per, ramp=Ramp(axis.column, low, high, axis.typical, per))
+
+    def _stretches(self, span: Range, knots: np.ndarray) -> Iterator[Line]:
+        column, typical = self.axis.column, self.axis.typical
+        points = list(
+            zip(
+                self.term.knots[knots].tolist(),
+                (self.values[knots] * (self.kinds[knots] == KNOT)).tolist(),
+                strict=True,
+            )
+        )
+        # The outermost stretch runs on flat, unless the curve ends in a cliff, or in a neutral band that has rows.
+        if points[0][0] > self.axis.knots[0] and (not points[0][1] or points[0][0] == points[1][0]):
+            points.insert(0, (span.low, points[0][1]))
+        if not points[-1][1] or points[-1][0] == points[-2][0]:
+            points.append((span.high, points[-1][1]))
+        pieces = [(left, right) for left, right in pairwise(points) if left[0] < right[0]]
+        for is_neutral, run in groupby(pieces, lambda piece: not (piece[0][1] or piece[1][1])):
+            stretches = list(run)
+            for left, right in [(stretches[0][0], stretches[-1][1])] if is_neutral else stretches:
+                low = span.low if left == pieces[0][0] else left[0]
+                condition = Range(column, low, span.high if right == pieces[-1][1] else right[0], False)
+                inner, outer = (left, right) if left[0] >= typical else (right, left)
+                if left[1] == right[1]:
+                    yield self._line(condition, value=left[1])
+                else:
+                    ramp = Ramp(column, left[0], right[0], inner[0], outer[0] - inner[0])
+                    yield self._line(condition, value=outer[1], ramp=ramp, start=inner[1])
+
+    def _side(self, side: PairSide, bands: np.ndarray) -> Condition:
+        return self._condition(self.axes.each[side.place], np.flatnonzero(np.isin(side.bands, bands)))
+
+    def _slopes(self) -> Iterator[Line]:
+        (side,), cells = self.term.sides, self._standing(1, self.term.size)
+        low, high = self.axis.pair_span
+        for cell in cells if side.ordered else cells[self.values[cells].argsort(kind="stable")]:
+            condition = self._side(side, np.flatnonzero(self.owners[1:] == cell))
+            if cell == self.term.anchor:
+                yield self._line(condition, value=0.0)
+            else:
+                yield self._slope(condition, low, high, self.values[cell] / (high - low))
+
+    def _grid(self) -> Iterator[Line]:
+        down, across = self.term.sides
+        for cell in np.flatnonzero(self.kinds == PATCH):
+            rows, columns = np.divmod(np.flatnonzero(self.owners[1:] == cell), across.size)
+            yield self._line(self._side(down, rows), self._side(across, columns), value=self.values[cell])
+
+
+def _round_step(column: Column, span: float) -> float:
+    """The `per` of a plain slope: a power of ten, of days for a date, that goes into its span 3 to 30 times."""
+    unit = (
+        next((unit for unit in (dates.DAY, dates.HOUR) if span >= unit), dates.SECOND) if column.kind == "date" else 1
+    )
+    exponent = math.floor(math.log10(span / unit / 3))
+    return unit * float(f"1e{max(exponent, 0) if column.whole or column.kind == 'date' else exponent}")

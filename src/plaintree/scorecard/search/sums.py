@@ -1,108 +1,163 @@
-"""The sums over all the rows, wherever they are, from which a scorecard's numbers follow."""
+"""The sums over rows from which values are fitted.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple, cast
+A model is a list of values, one for each *cell* of each table. In each table a row has one cell, and takes a *share*
+of its value. In a curved table it takes the rest of the next cell's, which makes a straight line between two knots.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.fit.losses import Deviance
-from plaintree.scorecard.counting import PackedLines, count_lines
-from plaintree.scorecard.model import Line
-from plaintree.table.encoded import Table
-from plaintree.tree.grow.divide import Permutation
-from plaintree.tree.grow.plan import Plan
-from plaintree.tree.grow.rows import Rows, Totals
+from plaintree.fit.source import Partition
+from plaintree.runtime.jit import kernel, unsigned
+from plaintree.scorecard.search.objective import Objective, RowBatch, Summable
 
-#: Counts at a time, so few that they stay in the cache.
-_CELLS = 2**16
-
-
-class Quadratic(NamedTuple):
-    """The loss near some amounts. Its sums are weighted. Line 0 is the base, whose count is always 1."""
-
-    loss: float
-    squared_pulls: float
-    pulls: np.ndarray  # (lines,), times each count
-    curvatures: np.ndarray  # (lines, lines), times each pair of counts
+#: Rows with equal inputs are pooled by a hash of this range, which measures their noise to within 5%.
+_POOLS = 1021
+#: Pools measure the noise only with so many degrees of freedom, and where they show it to be so many times less.
+_SPARE_POOLS, _CLEARLY_LESS = 6, 10
+#: Even for exact targets, the mean's variance is this share of theirs, which keeps the equations well conditioned.
+_LEAST_NOISE = 1e-11
 
 
-class LineCensus(NamedTuple):
-    """For the base and each line, sums over the rows that meet its conditions."""
+class Placed(NamedTuple):
+    """Where some rows are in each table. The first table is the base, whose one cell all the rows share."""
 
-    n_rows: np.ndarray
-    weights: np.ndarray
-    targets: np.ndarray  # this and the rest are weighted
-    predictions: np.ndarray
-    counts: np.ndarray
+    cells: np.ndarray  # (tables, rows) uint32, numbered through all the tables
+    shares: np.ndarray  # (tables, rows)
+    curved: np.ndarray  # (tables,)
 
-
-class LineSums:
-    """Answers about some lines on some rows. Amounts have the base first, on the link's scale, in the plan's units."""
-
-    def __init__(self, lines: Sequence[Line], rows: Rows, plan: Plan) -> None:
-        self.rows, self.root, self.loss = rows, rows.root(plan), cast(Deviance, plan.loss)
-        base = Line((), 0.0, None, plan.loss.link, 0, 0.0, 0.0, 0.0)
-        # The rows that meet a slope's conditions are those of a step with the same.
-        slopes = [place for place, line in enumerate(lines, 1) if line.ramp and line.conditions]
-        twins = [replace(base, conditions=lines[place - 1].conditions) for place in slopes]
-        self.packed = PackedLines([base, *lines, *twins], rows.columns)
-        self.steps = np.array([0, *(0 if line.ramp else place for place, line in enumerate(lines, 1))])
-        self.steps[slopes] = len(self.steps) + np.arange(len(slopes))
-
-    def quadratic(self, amounts: np.ndarray) -> Quadratic:
-        sums = self.rows.totals(self.root, [_QuadraticQuestion(self.packed, self.loss, amounts)])[0].sums
-        size = len(amounts)
-        return Quadratic(sums.item(0), sums.item(1), sums[2 : 2 + size], sums[2 + size :].reshape(size, size))
-
-    def census(self, amounts: np.ndarray, limits: tuple[float, float]) -> LineCensus:
-        """Predictions are clipped to the `limits`."""
-        question = _CensusQuestion(self.packed, self.loss, amounts, limits)
-        sums = self.rows.totals(self.root, [question])[0].sums.reshape(-1, 4)
-        n_rows, weights, targets, predictions = sums[self.steps].T
-        return LineCensus(n_rows, weights, targets, predictions, counts=sums[: len(amounts), 1])
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """The (models, rows) totals under (models, cells) values."""
+        totals = np.zeros((len(values), self.cells.shape[1]))
+        _add_values(*self, np.column_stack([values, np.zeros(len(values))]), totals)
+        return totals
 
 
 @dataclass(frozen=True)
-class _Question:
-    packed: PackedLines
-    loss: Deviance
-    amounts: np.ndarray
+class Quadratic(Summable):
+    """The loss near some values, as a quadratic; and what tells its noise."""
 
-    def batches(self, table: Table, held: Permutation, n_lines: int) -> Iterator[tuple[np.ndarray, ...]]:
-        """The counts of the first lines, and the rows' targets, weights and predictions."""
-        packed, size = self.packed, _CELLS // n_lines
-        for start in range(0, len(held.y), size):
-            rows, y, weights = held.span(start, start + size)
-            counts = count_lines(packed.factors[:n_lines], packed.members, table.matrix(rows, packed.used))
-            predictions = self.loss.link.inverse(self.amounts @ counts[: len(self.amounts)])
-            yield counts, y, weights if len(weights) else np.ones(len(y)), predictions
+    gram: np.ndarray  # (cells, cells) curvatures
+    pulls: np.ndarray  # (cells,) minus half the gradient
+    rows: np.ndarray  # (cells,) how many have each cell as their own
+    squares: float  # the height of the quadratic: the weighted sum of squared residuals on the link's scale
+    squared_pulls: float  # of single rows
+    pool_pulls: np.ndarray  # only for weighted rows
+    pool_curvatures: np.ndarray
+
+    @staticmethod
+    def of(
+        objective: Objective, values: np.ndarray, partition: Partition, placed: Iterable[tuple[RowBatch, Placed]]
+    ) -> "Quadratic":
+        size = len(values)
+        gram = np.zeros((size + 1, size + 1))  # Even the last cell has a next one.
+        cell_pulls, rows = np.zeros((2, size + 1))
+        squares, squared_pulls, pools = 0.0, 0.0, np.zeros((2, _POOLS))
+        for batch, places in placed:
+            pulls, curvatures = objective.newton(batch, places.totals(values[None])[0])
+            _add_moments(*places, pulls, curvatures, np.empty((2, len(pulls))), gram, cell_pulls, rows)
+            squares += float((pulls * (pulls / curvatures)).sum())
+            squared_pulls += float(np.square(pulls).sum())
+            if partition.examples.weights is not None:
+                pool = _pools(places)
+                pools += np.bincount(pool, pulls, _POOLS), np.bincount(pool, curvatures, _POOLS)
+        gram = gram[:size, :size]
+        return Quadratic(gram + gram.T, cell_pulls[:size], rows[:size], squares, squared_pulls, *pools)
+
+    def noise(self, objective: Objective, n_fitted: float, left: float = 1.0) -> float:
+        """The variance of a sum of pulls, for each unit of its curvature, once `left` of the squares are left.
+
+        It is measured from the weighted pulls themselves, so it does not matter what the weights stand for. Only rows
+        that are the outcomes of one cell, weighted by their counts, would mislead it. Their pulls cancel in the pool.
+        """
+        n_rows = self.rows[0]
+        noise = self.squared_pulls / self.gram[0, 0] * left * n_rows / max(n_rows - n_fitted, 1.0)
+        if objective.link.of_odds:  # Outcomes that happen to be separated are no less random.
+            noise = max(noise, (objective.units.lightest or 1.0) / objective.units.weight)
+        filled = self.pool_curvatures > 0
+        if n_fitted + _SPARE_POOLS <= filled.sum() < n_rows:
+            pooled = (self.pool_pulls[filled] ** 2 / self.pool_curvatures[filled]).sum() / (filled.sum() - n_fitted)
+            noise = pooled if pooled * _CLEARLY_LESS < noise else noise
+        return float(max(noise, _LEAST_NOISE * objective.variance * self.gram[0, 0]))
+
+    def spread(self, cells: slice, values: np.ndarray) -> float:
+        """The weighted sum of squares, about their mean, of the effects that these cells' values have on the rows."""
+        return max(
+            float(values @ self.gram[cells, cells] @ values - (self.gram[0, cells] @ values) ** 2 / self.gram[0, 0]),
+            0.0,
+        )
 
 
-@dataclass(frozen=True)
-class _QuadraticQuestion(_Question):
-    def __call__(self, table: Table, held: Permutation) -> Totals:
-        size = len(self.amounts)
-        sums = np.zeros(2 + size + size**2)
-        for counts, y, weights, predictions in self.batches(table, held, size):
-            pulls, curvatures = self.loss.newton(y, predictions)
-            pulls, curvatures = pulls * weights, curvatures * weights
-            sums[:2] += weights @ self.loss.row_losses(y, predictions), pulls @ pulls
-            sums[2 : 2 + size] += counts @ pulls
-            if (curvatures != 1).any():
-                counts *= np.sqrt(curvatures)
-            sums[2 + size :] += (counts @ counts.T).ravel()
-        return Totals(sums, np.full(1, np.inf))
+def _pools(places: Placed) -> np.ndarray:
+    """A number for each row, shared by the rows that have the same cells."""
+    keys = np.zeros(places.cells.shape[1], np.uint64)
+    for cells in places.cells:
+        keys = (keys ^ cells) * np.uint64(0x9E3779B97F4A7C15)
+    return (keys % np.uint64(_POOLS)).astype(np.intp)
 
 
-@dataclass(frozen=True)
-class _CensusQuestion(_Question):
-    limits: tuple[float, float]
+@kernel
+def _add_values(
+    cells: np.ndarray, shares: np.ndarray, curved: np.ndarray, values: np.ndarray, totals: np.ndarray
+) -> None:
+    for table in range(len(cells)):
+        cell, share = cells[table], shares[table]
+        for model in range(len(values)):
+            value, following, total = values[model], values[model, 1:], totals[model]
+            if curved[table]:
+                for i in range(len(cell)):
+                    total[i] += share[i] * value[cell[i]] + (1.0 - share[i]) * following[cell[i]]
+            else:
+                for i in range(len(cell)):
+                    total[i] += share[i] * value[cell[i]]
 
-    def __call__(self, table: Table, held: Permutation) -> Totals:
-        sums = np.zeros((len(self.packed.numbers), 4))
-        for counts, y, weights, predictions in self.batches(table, held, len(sums)):
-            sums += (
-                counts @ np.array([np.ones(len(y)), weights, weights * y, weights * predictions.clip(*self.limits)]).T
-            )
-        return Totals(sums.ravel(), np.full(1, np.inf))
+
+@kernel
+def _add_moments(
+    cells: np.ndarray,
+    shares: np.ndarray,
+    curved: np.ndarray,
+    pulls: np.ndarray,
+    curvatures: np.ndarray,
+    room: np.ndarray,
+    gram: np.ndarray,
+    cell_pulls: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    """Each product goes to one side of the diagonal or the other, so the Gram matrix is `gram + gram.T`."""
+    one, near, far = unsigned(1), room[0], room[1]
+    for first in range(len(cells)):
+        a, a_share = cells[first], shares[first]
+        for i in range(len(a)):
+            near[i] = curvatures[i] * a_share[i]
+            far[i] = curvatures[i] - near[i]
+            cell_pulls[a[i]] += pulls[i] * a_share[i]
+            rows[a[i]] += 1.0
+            gram[a[i], a[i]] += 0.5 * near[i] * a_share[i]
+        if curved[first]:
+            for i in range(len(a)):
+                cell_pulls[a[i] + one] += pulls[i] * (1.0 - a_share[i])
+                gram[a[i], a[i] + one] += far[i] * a_share[i]
+                gram[a[i] + one, a[i] + one] += 0.5 * far[i] * (1.0 - a_share[i])
+        for second in range(len(cells)):
+            if curved[second] > curved[first] or (curved[second] == curved[first] and second >= first):
+                continue  # The other takes this pair.
+            b, b_share = cells[second], shares[second]
+            if curved[second]:
+                for i in range(len(a)):
+                    row, column, share, own, next_ = b[i], a[i], b_share[i], near[i], far[i]
+                    gram[row, column] += own * share
+                    gram[row, column + one] += next_ * share
+                    gram[row + one, column] += own * (1.0 - share)
+                    gram[row + one, column + one] += next_ * (1.0 - share)
+            elif curved[first]:
+                for i in range(len(a)):
+                    row, column, share, own, next_ = b[i], a[i], b_share[i], near[i], far[i]
+                    gram[row, column] += own * share
+                    gram[row, column + one] += next_ * share
+            else:
+                for i in range(len(a)):
+                    gram[b[i], a[i]] += near[i] * b_share[i]

@@ -4,40 +4,14 @@ No multiple parts two values that round down to the same one. So a search for th
 on the rounded values, and a row goes the same way by its own value as by its rounded one.
 """
 
-import math
-from collections.abc import Sequence
 from decimal import Decimal
-from numbers import Real
-from typing import Any
 
 import numpy as np
 
-from plaintree.errors import PlaintreeError
-from plaintree.model.columns import Column
-from plaintree.model.settings import by_column
 from plaintree.table.encoded import Encoded, Table
 
 #: The highest power of ten that a float holds exactly.
 _EXACT_POWER = 22
-
-
-def steps_of(round_to: Any, columns: Sequence[Column]) -> list[float]:
-    """Each column's step, or 0 where its thresholds may be anything."""
-    if round_to is None:
-        return [0.0] * len(columns)
-    listed = isinstance(round_to, (list, tuple, np.ndarray))  # A list does not cover the parts of dates.
-    asked = by_column("round_to", round_to, [column.name for column in columns if not (listed and column.part)])
-    for column, step in zip(columns, asked, strict=False):
-        if step is None:
-            continue
-        if isinstance(step, bool) or not isinstance(step, Real) or not 0 < float(step) < math.inf:
-            raise PlaintreeError(f"round_to has {step!r} for column {column.name!r}. Give a step above 0, such as 5.")
-        if column.kind != "numeric":
-            kind = {"ignore": "not an input", "date": "a date"}.get(column.kind, column.kind)
-            raise PlaintreeError(
-                f"round_to has a step for column {column.name!r}, which is {kind}. Only numbers can be rounded."
-            )
-    return [float(str(step or 0)) for step in asked] + [0.0] * (len(columns) - len(asked))
 
 
 def rounded_down(values: np.ndarray, step: float) -> np.ndarray:

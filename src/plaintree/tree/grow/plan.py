@@ -12,7 +12,6 @@ from plaintree.fit.problem import Problem
 from plaintree.fit.units import LIGHTEST, Units
 from plaintree.model.settings import DEEPEST
 from plaintree.tree.grow.given import GivenSplit, given_splits
-from plaintree.tree.grow.multiples import steps_of
 from plaintree.tree.model import BARS
 
 NO_LIMIT = 2**62
@@ -138,7 +137,7 @@ class Plan:
 
 
 def _column_records(problem: Problem) -> np.ndarray:
-    records, steps = [], steps_of(problem.settings.round_to, problem.columns)
+    records, steps = [], problem.steps
     for index, (column, *facts) in enumerate(
         zip(problem.columns, steps, problem.directions, problem.offered, strict=True)
     ):
