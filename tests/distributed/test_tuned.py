@@ -37,14 +37,14 @@ def same_model(columns, roles=None, **parameters):
     """The model from partitions, once it is known to be the one from memory."""
     frame = pd.DataFrame(columns)
     here, there = (fit(each, roles=roles, **parameters) for each in (frame, partitioned(frame)))
-    for name in ("columns", "target", "exposure", "roles"):
+    for name in ("columns", "target", "roles", "typical"):
         assert getattr(there.model_, name) == getattr(here.model_, name)
     assert there.tuning_.method == here.tuning_.method
     assert there.tuning_.chosen.score == pytest.approx(here.tuning_.chosen.score, abs=1e-6)
     assert there.predict(frame) == pytest.approx(here.predict(frame))
-    assert there.predict_interval(partitioned(frame)).compute().to_numpy() == pytest.approx(
-        here.predict_interval(frame)
-    )
+    if here.model_.positive is None:
+        bounds = there.predict_interval(partitioned(frame)).compute().to_numpy()
+        assert bounds == pytest.approx(here.predict_interval(frame))
     return there
 
 

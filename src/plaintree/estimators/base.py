@@ -132,6 +132,11 @@ class Regressor(RegressorMixin, BaseEstimator):
         return self._model.tuning
 
     @property
+    def typical_(self) -> dict[str, Any]:
+        """The typical training row: each column's median or most common level."""
+        return self._model.typical
+
+    @property
     def kept_(self) -> tuple[int, ...]:
         """After `refit`: the leaves, or the lines counting from 1, that had too few rows and kept their values."""
         return self._model.kept

@@ -77,12 +77,6 @@ class ScorecardRegressor(Regressor):
         return "odds" if link.of_odds else "multiply" if link.multiplies else "add"
 
     @property
-    def typical_(self) -> dict[str, Any]:
-        card = scorecard_of(self._model)
-        pairs = zip(self._model.inputs, card.typical, strict=False)
-        return {column.name: column.decode(value) if value == value else None for column, value in pairs}
-
-    @property
     def floor_(self) -> float:
         """No prediction is lower."""
         return scorecard_of(self._model).floor

@@ -7,6 +7,8 @@ from plaintree.model.predictor import Predictor
 
 #: Few real targets are explained this well, and by one column to this share, unless it is the target in other terms.
 _LEAK_SCORE, _LEAK_SHARE = 0.95, 0.995
+#: One split on such a column already explains this much.
+_LEAK_FIRST_SCORE = 0.2
 
 
 def leak_text(model: Model) -> str | None:
@@ -14,7 +16,9 @@ def leak_text(model: Model) -> str | None:
     if not model.tuning or model.tuning.chosen.score < _LEAK_SCORE:
         return None
     shares, offered = importances(model.predictor), sum(column.kind != "ignore" for column in model.inputs)
-    if offered < 2 or shares.max() < _LEAK_SHARE:
+    # A column that matters only together with another, which then gets no credit, explains nothing at first.
+    first = model.tuning.sizes[min(1, len(model.tuning.sizes) - 1)]
+    if offered < 2 or shares.max() < _LEAK_SHARE or first.score < _LEAK_FIRST_SCORE:
         return None
     return (
         f"{model.inputs[shares.argmax()].name!r} alone all but gives the target, so it may be a leak. "

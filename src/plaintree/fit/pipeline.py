@@ -1,5 +1,6 @@
 """The one path from data and settings to a model."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ from plaintree.errors import PlaintreeError
 from plaintree.fit.cases import MOST_CELLS, counted_cases
 from plaintree.fit.source import Fitter, LocalSource, Progress, Source
 from plaintree.fit.tune.folds import possible_copies
-from plaintree.model.columns import Column
+from plaintree.model.columns import Column, Level
 from plaintree.model.fitted import Model, RoleColumns
 from plaintree.model.kinds import implementation
 from plaintree.model.settings import Settings
@@ -50,8 +51,16 @@ def fit_surveyed(
         copies = int(np.median(census.counts))
         if survey.count_rare(settings, copies) > n_rare:
             source = coder(target, survey.model_columns(settings, copies))
-    fitted = implementation(Fitter, settings.model)(source, progress).fit()
-    return Model(settings=settings, target=target, named=named, roles=roles, **fitted._asdict())
+    fitter = implementation(Fitter, settings.model)(source, progress)
+    fitted = fitter.fit()
+    typical = tuple(map(_stored, source.problem.columns[: len(survey.columns)], fitter.typical(fitted)))
+    return Model(settings=settings, target=target, named=named, roles=roles, stored_typical=typical, **fitted._asdict())
+
+
+def _stored(column: Column, encoded: float) -> Level | None:
+    if math.isnan(encoded):
+        return None
+    return column.levels[int(encoded)] if column.kind == "categorical" else encoded
 
 
 def may_count_cases(roles: RoleColumns, n_rows: int, settings: Settings) -> bool:

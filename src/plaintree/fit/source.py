@@ -143,5 +143,9 @@ class Fitter(ABC):
     def fit(self) -> Fitted: ...
 
     @abstractmethod
+    def typical(self, fitted: Fitted) -> tuple[float, ...]:
+        """Each column's encoded median or most common level; NaN where it has none."""
+
+    @abstractmethod
     def refit(self, model: Model, min_rows: int) -> Fitted:
         """The model's splits or lines with new numbers. One with fewer than `min_rows` keeps its old number."""

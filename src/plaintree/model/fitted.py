@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from plaintree.errors import PlaintreeError
 from plaintree.model.amounts import Amounts, Unit, name_text
@@ -57,6 +57,7 @@ class Model:
     horizon: Horizon | None = None
     kept: tuple[int, ...] = ()  # after a refit: the nodes, or lines from 1, whose too few rows left their values
     roles: RoleColumns = field(default_factory=RoleColumns)
+    stored_typical: tuple[Level | None, ...] = ()  # for each input, a level or an encoded number; empty in old files
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -77,6 +78,15 @@ class Model:
     def complete_inputs(self) -> list[int]:
         """Those of the `used_inputs` that had no gaps in training."""
         return [place for place in self.used_inputs if not self.columns[place].has_gaps]
+
+    @property
+    def typical(self) -> dict[str, Any]:
+        """Each input's median or most common level, by name; None where that is not known."""
+        values: Any = self.stored_typical or [None] * len(self.inputs)
+        return {
+            column.name: column.decode(value) if column.kind == "date" and value is not None else value
+            for column, value in zip(self.inputs, values, strict=True)
+        }
 
     @property
     def exposure(self) -> Column | None:

@@ -29,6 +29,9 @@ class ScorecardFitter(Fitter):
         has_budget, links = source.problem.settings.max_lines is not None, _links(source.problem)
         return tuned(Scorecards(source, Targets.of(source), has_budget, Preparation.of(source), links), self.progress)
 
+    def typical(self, fitted: Fitted) -> tuple[float, ...]:
+        return cast(Scorecard, fitted.predictor).typical
+
     def refit(self, model: Model, min_rows: int) -> Fitted:
         family = RefittedCards(self.source, Targets.of(self.source), False, scorecard_of(model), min_rows)
         fitted = tuned(family, self.progress)

@@ -13,6 +13,7 @@ from plaintree.tree.grow.plan import Plan
 from plaintree.tree.grow.rows import RowSource, row_source
 from plaintree.tree.model import Tree, tree_of
 from plaintree.tree.refit import RefittedTree, RefittedTrees, without_lone_targets
+from plaintree.tree.typical import typical_row
 
 
 class TreeFitter(Fitter):
@@ -31,6 +32,9 @@ class TreeFitter(Fitter):
         columns, offered = self.source.problem.columns, plan.columns["offered"].nonzero()[0].tolist()
         unbound = [place for place in offered if not plan.directions[place] or columns[place].kind != "numeric"]
         return max(self._attempt(rows, plan), self._attempt(rows, plan.offering(unbound)), key=_merit)
+
+    def typical(self, fitted: Fitted) -> tuple[float, ...]:
+        return typical_row(self.source)
 
     def refit(self, model: Model, min_rows: int) -> Fitted:
         old, plan = tree_of(model), Plan.of(self.source.problem).but(min_rows=min_rows)

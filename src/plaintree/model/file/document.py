@@ -53,6 +53,7 @@ def document_of(model: Model) -> Document:
         horizon=record_of(HorizonRecord, model.horizon) if model.horizon else None,
         roles=RolesRecord(**{role: each and _column_record(each) for role, each in vars(model.roles).items()}),
         kept=tuple(map(int, model.kept)),
+        typical=tuple(map(_plain, model.stored_typical)),
     )
 
 
@@ -139,6 +140,7 @@ def model_of(document: Document) -> Model:
         horizon=_converted(document.horizon, Horizon | None),
         roles=_converted(document.roles, RoleColumns),
         kept=document.kept,
+        stored_typical=document.typical,
     )
     _check_model(model)
     return model
@@ -208,6 +210,10 @@ def _check_model(model: Model) -> None:
     require(len(model.target.codes) == len(model.target.levels) in (0, 2), "its target has the wrong labels")
     if model.calibration:
         _check_calibration(model.calibration, model)
+    require(len(model.stored_typical) in (0, len(names)), "`typical` has the wrong length")
+    for column, value in zip(model.inputs, model.stored_typical, strict=False):
+        if value is not None and column.kind != "categorical":
+            require(isinstance(value, float) and (column.kind != "date" or are_dates(value)), "`typical` is invalid")
     if horizon := model.horizon:
         kind = model.inputs[horizon.column].kind if horizon.column < len(model.inputs) else None
         require(kind == "numeric" or (kind == "date" and are_dates(horizon.after)), "its horizon is not a time")

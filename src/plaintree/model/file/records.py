@@ -177,3 +177,4 @@ class Document(Header, kw_only=True):
     roles: RolesRecord
     scorecard: Any = None
     kept: tuple[Whole, ...] = ()
+    typical: tuple[Label | None, ...] = ()
