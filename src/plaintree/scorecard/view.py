@@ -7,7 +7,7 @@ import numpy as np
 from plaintree.model.amounts import share_text
 from plaintree.model.conditions import Condition, Range, limits_text, step_text
 from plaintree.model.fitted import Model
-from plaintree.scorecard.counting import line_counts
+from plaintree.scorecard.counting import lines_taken
 from plaintree.scorecard.effects import COLOURS, LEADING, effects_of, span_of
 from plaintree.scorecard.lines import Lines
 from plaintree.scorecard.model import scorecard_of
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
-#: The lines that `fit` prints, so as to stay on one screen.
-_FIT_LINES = 20
-#: Finding the lines that apply takes nine bytes for each line and row.
+#: `fit` prints the tables that start within this many rows, so as to stay near one screen.
+_FIT_ROWS = 24
+#: Finding the lines that apply takes 16 bytes for each table and row.
 _BATCH_ROWS = 100_000
 
 
@@ -37,8 +37,10 @@ class ScorecardView(View):
         return "\n".join(f"[{line.place}] {line}" for line in self.lines)
 
     def top_text(self) -> str:
-        rest = "\nplaintree show MODEL prints every line." * (len(self.lines) > _FIT_LINES)
-        return self.lines.text(FIT_LEVELS, _FIT_LINES) + rest
+        heights = [len(table.cells(FIT_LEVELS)) + 1 for table in self.lines.tables]
+        n_tables = sum(start < _FIT_ROWS for start in np.cumsum([0, *heights])[:-1].tolist())
+        rest = "\nplaintree show MODEL prints every table." * (n_tables < len(heights))
+        return self.lines.text(FIT_LEVELS, n_tables) + rest
 
     def extremes(self) -> list[str]:
         card = self.card
@@ -57,14 +59,15 @@ class ScorecardView(View):
         """For each row, the numbers of the lines that apply to it, as in `1, 4, 7`."""
         import polars as pl
 
-        scorecard, table = self.card, predictions.table
-        if not scorecard.lines:
+        card, table = self.card, predictions.table
+        if not card.lines:
             return [pl.repeat(None, table.n_rows, dtype=pl.String, eager=True).alias("lines")]
         pieces = []
-        for start in range(0, table.n_rows, _BATCH_ROWS):
-            applies = line_counts(scorecard, table.take(np.arange(start, min(start + _BATCH_ROWS, table.n_rows))))[0]
-            numbers = [pl.when(pl.Series(marks)).then(pl.lit(str(line))) for line, marks in enumerate(applies, 1)]
-            pieces.append(pl.select(lines=pl.concat_str(numbers, separator=", ", ignore_nulls=True)))
+        numbers = [pl.Series([*map(card.number_of, each.lines), None], dtype=pl.Int32) for each in card.tables]
+        for start in range(0, max(table.n_rows, 1), _BATCH_ROWS):
+            taken, _ = lines_taken(card, table.take(np.arange(start, min(start + _BATCH_ROWS, table.n_rows))))
+            found = [pl.lit(own.gather(places)) for own, places in zip(numbers, taken, strict=True)]
+            pieces.append(pl.select(lines=pl.concat_str(found, separator=", ", ignore_nulls=True)))
         return [pl.concat(pieces).to_series()]
 
     def plot(self) -> "Figure":
