@@ -4,6 +4,7 @@ import math
 import random
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, timezone
+from itertools import combinations, pairwise, product
 
 import numpy as np
 from hypothesis import strategies as st
@@ -15,7 +16,7 @@ from plaintree.model.conditions import Levels, Range
 from plaintree.model.fitted import Horizon, Model, RoleColumns
 from plaintree.model.settings import Settings
 from plaintree.model.tuning import Size, Tuning
-from plaintree.scorecard.model import Line, Ramp, Scorecard
+from plaintree.scorecard.model import CardTable, Line, Ramp, Scorecard
 from plaintree.table.predictions import predict
 from plaintree.tree.model import BARS, Formulas, Tree
 
@@ -28,6 +29,7 @@ TEXTS = [
     *("</script>", "<!--", "back\\slash\\", "$$", "$x^$", "cr\r\nlf", "\x1b[2J", '"""', "007", "7", "%s", "{{ 1 }}"),
 ]
 NUMBERS = [0.0, 1.0, -3.0, 0.43, 0.023016, 0.1 + 0.2, -1 / 3, 2e-9, 20250313.0, 1e22, 1e23, 2.0**53, -7e200, 3e-290]
+KNOTS = [-3.0, -0.5, -1 / 3, 0.0, 0.023016, 0.1 + 0.2, 0.43, 1.0, 2.5, 20250313.0]
 DATES = [
     *(0, 19_753 * dates.DAY, 19_753 * dates.DAY + 1, 1_711_846_800 * dates.SECOND, 1_700_000_000_123_456),
     *(-86_399_999_500, -500_000 * dates.DAY, 2_000_000 * dates.DAY),
@@ -100,29 +102,162 @@ def random_model(seed, leaves=12, kinds=None, names=None, linear=False, shape="r
     return replace(model, tuning=tuning, calibration=Calibration(1 + value**2, np.empty(0), scores, scores, 200, True))
 
 
-def random_scorecard(seed, lines=10, kinds=None, names=None, link=None, zone=None):
-    """Steps and slopes, nested up to three columns deep. A logit model has a yes/no target."""
+def random_scorecard(seed, lines=10, kinds=None, names=None, link=None, zone=None, format_2=False):
+    """A card of so many numbered `lines`, or fewer if its columns have no room. A logit model has a yes/no target.
+
+    In the shape of `format_2`, each line is a table of up to three columns, and there is no typical row.
+    """
     rng = random.Random(seed)
     columns, link = _columns(rng, kinds, names, zone), link or rng.choice(LINKS)
-    made, conditions = [], ()
-    for _ in range(lines):
-        conditions = conditions[: rng.randint(0, min(2, len(conditions), len(columns) - 1))]
-        column = rng.choice([each for each in columns if all(each != met.column for met in conditions)])
-        ramp = _ramp(rng, column) if column.kind != "categorical" and rng.random() < 0.5 else None
-        conditions += () if ramp else (_condition(rng, column),)
-        if link == "identity":
-            number = round(rng.gauss(0, 9), 2) or 1.0
-        else:
-            number = rng.choice([0.5, 0.82, 0.975, 1.04, 1.3, 2.0])
-        n_rows = rng.randint(5, 195) if conditions else 200
-        made.append(Line(conditions, number, ramp, links.LINKS[link], n_rows, n_rows / 2, rng.random(), rng.random()))
+    maker = _TableMaker(rng, columns, links.LINKS[link])
+    tables = tuple(maker.overlapping(lines) if format_2 else maker.tables(lines))
+    typical = tuple(math.nan if format_2 else maker.typical[column] for column in columns)
     base, floor, ceiling = {"identity": (4.3, -30.0, 45.0), "log": (0.12, 0.01, 1.5), "logit": (0.4, 0.01, 0.9)}[link]
-    scorecard = Scorecard(columns, links.LINKS[link], base, tuple(made), floor, ceiling, 200, 100.0, 0.3, 1.0, ())
+    scorecard = Scorecard(columns, links.LINKS[link], base, tables, typical, floor, ceiling, 200, 100.0, 0.3, 1.0, ())
     shares = tuple(1 / len(scorecard.used) if place in scorecard.used else 0.0 for place in range(len(columns)))
     name = rng.choice(NAMES)
     target = Column(name, "categorical", ("no", "yes")) if link == "logit" else Column(name, "numeric")
     settings = Settings(model="scorecard", criterion="poisson" if link == "log" else "squared_error")
     return Model(replace(scorecard, importances=shares), settings, target, True)
+
+
+class _TableMaker:
+    """Tables as a fit on 200 rows would shape them. Each is neutral for the typical row."""
+
+    def __init__(self, rng, columns, link):
+        self.rng, self.columns, self.link = rng, columns, link
+        self.typical = {column: float(rng.choice(self._knots(column)[1:-1] or [0])) for column in columns}
+
+    def tables(self, n_lines):
+        singles, pairs = [(column,) for column in self.columns], list(combinations(self.columns, 2))
+        order = self.rng.sample(singles, len(singles))
+        for pair in self.rng.sample(pairs, len(pairs)):  # After both its columns; most come last.
+            first = 1 + max(order.index((column,)) for column in pair)
+            order.insert(self.rng.randint(first, len(order)) if len(pairs) < 11 else len(order), pair)
+        for columns in order:
+            lines = self._single(*columns) if len(columns) == 1 else self._pair(*self.rng.sample(columns, 2))
+            lines = list(lines)
+            counted = [place for place, line in enumerate(lines) if line.is_counted]
+            for place in counted[n_lines:]:
+                lines[place] = self._line(lines[place].conditions, self.link.neutral)
+            if counted[:n_lines]:
+                yield self._table(self._with_rows(lines))
+            n_lines = max(n_lines - len(counted), 0)
+
+    def overlapping(self, n_lines):
+        rng, conditions = self.rng, ()
+        for _ in range(n_lines):
+            conditions = conditions[: rng.randint(0, min(2, len(conditions), len(self.columns) - 1))]
+            column = rng.choice([each for each in self.columns if all(each != met.column for met in conditions)])
+            ramp = _ramp(rng, column) if column.kind != "categorical" and rng.random() < 0.5 else None
+            conditions += () if ramp else (_condition(rng, column),)
+            line = Line(conditions, self._number(), ramp, self.link.neutral, self.link)
+            yield self._table([self._counted(line, rng.randint(5, 195) if conditions else 200)])
+
+    def _table(self, lines):
+        parts = [*(line.ramp for line in lines if line.ramp), *(each for line in lines for each in line.conditions)]
+        return CardTable(tuple(dict.fromkeys(part.column for part in parts)), tuple(lines))
+
+    def _with_rows(self, lines):
+        fitted = [line for line in lines if not line.averaged]
+        edges = pairwise([0, *sorted(self.rng.sample(range(1, 200), len(fitted) - 1)), 200])
+        rows = {id(line): high - low for line, (low, high) in zip(fitted, edges, strict=True)}
+        return [self._counted(line, rows[id(line)]) if id(line) in rows else line for line in lines]
+
+    def _counted(self, line, n_rows):
+        means = {"target_mean": self.rng.random(), "predicted_mean": self.rng.random()}
+        mean_count = n_rows / 200 * (self.rng.random() if line.ramp else 1)
+        return replace(line, n_rows=n_rows, weight=n_rows / 2, mean_count=mean_count, **means)
+
+    def _number(self):
+        if self.link.multiplies:
+            return self.rng.choice([0.5, 0.82, 0.975, 1.04, 1.3, 2.0])
+        return round(self.rng.gauss(0, 9), 2) or 1.0
+
+    def _limits(self, number):
+        ends = (number * 0.9, number * 1.1) if self.link.multiplies else (number - 1.5, number + 1.5)
+        return None if number == self.link.neutral else tuple(round(end, 3) for end in ends)
+
+    def _line(self, conditions, number=None, ramp=None, start=None):
+        number, start = self._number() if number is None else number, self.link.neutral if start is None else start
+        return Line(tuple(conditions), number, ramp, start, self.link, False, self._limits(number), self._limits(start))
+
+    def _blank(self, condition):
+        line = self._line([condition])
+        return replace(line, averaged=True, limits=None) if self.rng.random() < 0.6 else line
+
+    def _knots(self, column):
+        if column.levels:
+            return range(len(column.levels))
+        return range(1, 24) if column.part else sorted(DATES) if column.kind == "date" else KNOTS
+
+    def _bands(self, column):
+        """Conditions that part the values, each with whether it holds the typical one. A few levels may be left out."""
+        rng, typical = self.rng, self.typical[column]
+        if column.splits_by_set:
+            others = [code for code in range(len(column.levels)) if code != typical]
+            codes = [int(typical), *rng.sample(others, max(len(others) - rng.choice([0, 0, 2]), 1))]
+            cuts = sorted(rng.sample(range(1, len(codes)), rng.randint(1, min(4, len(codes) - 1))))
+            groups = [frozenset(codes[low:high]) for low, high in pairwise([0, *cuts, len(codes)])]
+            return [
+                (Levels(column, group, False, False), typical in group) for group in rng.sample(groups, len(groups))
+            ]
+        pool = range(1, len(column.levels)) if column.ordered else _cuts(rng, column)
+        cuts = sorted(map(float, rng.sample(pool, rng.randint(1, min(3, len(pool))))))
+        spans = pairwise([-math.inf, *cuts, math.inf])
+        return [(Range(column, low, high, False), low <= typical < high) for low, high in spans]
+
+    def _single(self, column):
+        shape = "bands" if column.levels else self.rng.choice(["bands", "slope", "curve", "curve"])
+        if shape == "bands":
+            bands = self._bands(column)
+            yield from (self._line([band], self.link.neutral if is_typical else None) for band, is_typical in bands)
+        elif shape == "slope":
+            yield self._line([Range(column, -math.inf, math.inf, False)], ramp=self._slope(column))
+        else:
+            yield from self._curve(column)
+        if not column.splits_by_set:
+            yield self._blank(Range(column, math.inf, math.inf, True))
+            return
+        together = self.rng.random() < 0.5
+        yield self._blank(Levels(column, frozenset().union(*(band.codes for band, _ in bands)), True, together))
+        if not together:
+            yield self._blank(Levels(column, frozenset(), False, True))
+
+    def _slope(self, column):
+        ramp, typical = _ramp(self.rng, column), self.typical[column]
+        if not ramp.low <= typical <= ramp.high:  # A plain slope passes through the typical value.
+            return replace(ramp, low=typical - 2 * ramp.per, high=typical + 3 * ramp.per, pivot=typical)
+        return replace(ramp, pivot=typical)
+
+    def _curve(self, column):
+        """Stretches outward from the typical value, with cliffs between some, and perhaps a special code on top."""
+        rng, typical = self.rng, self.typical[column]
+        knots = sorted({typical, *map(float, rng.sample(self._knots(column), rng.randint(2, 4)))})
+        top = 99_999_999.0 if column.kind == "numeric" and not column.part and rng.random() < 0.3 else math.inf
+        lines = {}
+        for side in ([x for x in reversed(knots) if x <= typical], [x for x in knots if x >= typical]):
+            start = self.link.neutral
+            for inner, outer in pairwise(side):
+                low, high = sorted((inner, outer))
+                span = Range(column, -math.inf if low == knots[0] else low, top if high == knots[-1] else high, False)
+                start = self._number() if inner != typical and rng.random() < 0.25 else start
+                number = start if rng.random() < 0.15 else self._number()
+                ramp = Ramp(column, low, high, inner, outer - inner)
+                lines[low] = self._line([span], number) if number == start else self._line([span], number, ramp, start)
+                start = number
+        yield from (lines[low] for low in sorted(lines))
+        if top < math.inf:
+            yield self._line([Range(column, top, math.inf, False)])
+
+    def _pair(self, first, second):
+        if not first.levels and self.rng.random() < 0.5:
+            ramp = self._slope(first)
+            for band, is_typical in self._bands(second):
+                yield self._line([band], self.link.neutral) if is_typical else self._line([band], ramp=ramp)
+            return
+        sides = ([band for band, is_typical in self._bands(column) if not is_typical] for column in (first, second))
+        yield from map(self._line, product(*sides))
 
 
 def dated_models(zone):
@@ -137,8 +272,8 @@ def part_model(name, zone):
     column = next(column for column in model.columns if column.part and column.part.name == name)
     steps = [Levels(column, frozenset([code]), False, False) for code in range(len(column.levels))]
     steps = steps or [Range(column, float(hour), hour + 1.0, False) for hour in range(24)]
-    lines = [Line((step,), float(code), None, links.IDENTITY, 5, 5.0, 1.0, 0.1) for code, step in enumerate(steps)]
-    return replace(model, predictor=replace(model.predictor, base=0.0, lines=tuple(lines)))
+    lines = [Line((step,), float(code), None, 0.0, links.IDENTITY, n_rows=5) for code, step in enumerate(steps)]
+    return replace(model, predictor=replace(model.predictor, base=0.0, tables=(CardTable((column,), tuple(lines)),)))
 
 
 def calibrated(model, seed, exposure=None):
@@ -243,8 +378,13 @@ def models(most_leaves=24):
     )
 
 
-def scorecards(most_lines=16):
-    return st.builds(random_scorecard, st.integers(0, 2**32), st.integers(0, most_lines))
+def scorecards(most_lines=24):
+    return st.builds(
+        random_scorecard,
+        st.integers(0, 2**32),
+        st.integers(0, most_lines),
+        format_2=st.sampled_from([False, False, True]),
+    )
 
 
 def thresholds(model, place):
@@ -254,7 +394,8 @@ def thresholds(model, place):
     if isinstance(predictor, Tree):
         cuts += predictor.threshold[predictor.column == place].tolist()
     else:
-        spans = [each for line in predictor.lines for each in (*line.conditions, line.ramp)]
+        lines = [line for table in predictor.tables for line in table.lines]
+        spans = [each for line in lines for each in (*line.conditions, line.ramp)]
         spans = [each for each in spans if isinstance(each, (Range, Ramp)) and each.column == model.columns[place]]
         cuts += [end for each in spans for end in (each.low, each.high)]
     return sorted({cut for cut in cuts if math.isfinite(cut)})

@@ -33,7 +33,7 @@ def test_the_amounts_and_their_print_give_the_prediction(model):
 
 
 def test_the_interval_of_a_rate_is_for_the_rows_exposure():
-    model = calibrated(random_scorecard(0, 5, ["number"], ["x"], "log"), 1, exposure="years")
+    model = calibrated(random_scorecard(1, 5, ["number"], ["x"], "log"), 1, exposure="years")
     bill = explain_row(model, {"x": 0.2, "years": 37.5})
     assert list(bill.interval) == predict(model, {"x": 0.2}).interval(0.9, np.array([37.5]))[0].tolist()
     assert "For an exposure of 37.5" in " ".join(bill.text(trace=True, contributions=True).split())

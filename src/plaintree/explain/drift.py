@@ -90,8 +90,12 @@ class Segmentation(ABC):
     def __init__(self, model: Model) -> None:
         self.model = model
 
+    @property
+    def n_listed(self) -> int:
+        return self.model.predictor.size
+
     @abstractmethod
-    def labels(self) -> list[tuple[int, int, str]]:
+    def labels(self) -> list[tuple[int, int | None, str]]:
         """The index, number and rule of each segment that is listed."""
 
     @abstractmethod
@@ -305,7 +309,7 @@ class Drift:
     @cached_property
     def _critical(self) -> float:
         """The standard errors that no segment's difference exceeds by chance, by Bonferroni's bound."""
-        return NormalDist().inv_cdf(1 - _FALSE_ALARMS / (2 * max(self.model.predictor.size, 1)))
+        return NormalDist().inv_cdf(1 - _FALSE_ALARMS / (2 * max(self.segmentation.n_listed, 1)))
 
     @cached_property
     def _effective_rows(self) -> np.ndarray:

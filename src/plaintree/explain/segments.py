@@ -17,7 +17,7 @@ from plaintree.text import aligned, counted, plural
 if TYPE_CHECKING:
     import polars as pl
 
-#: The text lists this many segments: those that moved, and then the largest.
+#: The text lists every line, but only this many leaves: those that moved, and then the largest.
 _MOST_SHOWN = 40
 #: Characters of a rule in that table.
 _LONGEST_RULE = 200
@@ -29,7 +29,7 @@ _NEED_TARGET = ("actual", "low", "high", "coverage", "value_moved")
 class Segment(NamedTuple):
     """A figure is None where there are no rows to tell it from, or no target."""
 
-    node: int  # a leaf's number, or a line's
+    node: int | None  # a leaf's number, or a line's; None for a neutral or an averaged line
     rule: str
     rows: int
     share: float
@@ -94,11 +94,11 @@ class Segments:
     def text(self) -> str:
         """The summary, and a table in which `*` marks a difference beyond chance."""
         ranked = sorted(self.rows, key=lambda row: (not (row.share_moved or row.value_moved), -row.share))
-        shown = {segment.node for segment in ranked[:_MOST_SHOWN]}
+        shown = set(map(id, ranked if self.overlap else ranked[:_MOST_SHOWN]))
         predictor = self.model.predictor
         header = [predictor.numbered, "rows", "share", "", "training", "predicted"]
         header += ["actual", "", "95% range", "covered"] * self.has_target
-        table = [[*header, "rule"], *(self._cells(segment) for segment in self.rows if segment.node in shown)]
+        table = [[*header, "rule"], *(self._cells(segment) for segment in self.rows if id(segment) in shown)]
         lines = [*self.summary(), "", *aligned(table, ">>><>>" + "><>>" * self.has_target + "<")]
         if hidden := len(self.rows) - len(shown):
             lines.append(f"... {hidden:,} more {predictor.unit if hidden == 1 else plural(predictor.unit)}")
@@ -129,7 +129,8 @@ class Segments:
             return "" if value is None else amounts.about(value, scale) if math.isfinite(value) else "any"
 
         is_stored = self.model.predictor.is_lookup and segment.predicted is not None
-        cells = [str(segment.node), f"{segment.rows:,}", share_text(segment.share), "*" * segment.share_moved]
+        number = "" if segment.node is None else str(segment.node)
+        cells = [number, f"{segment.rows:,}", share_text(segment.share), "*" * segment.share_moved]
         cells.append(share_text(segment.training_share))
         cells.append(amounts.value(segment.predicted or 0.0) if is_stored else amount(segment.predicted))
         if self.has_target:

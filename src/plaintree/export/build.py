@@ -6,12 +6,13 @@ from abc import ABC, abstractmethod
 from plaintree.errors import PlaintreeError
 from plaintree.export.expression import (
     Arithmetic,
+    Arm,
     Call,
+    Case,
     Chain,
     Clip,
     DatePart,
     Expression,
-    If,
     Meets,
     Operand,
     Read,
@@ -69,7 +70,7 @@ class Statement(ABC):
                 end = Call("floor", (Arithmetic(end, "+", 0.5),))
             end = Clip(Call("greatest" if side else "least", (end, centre)), calibration.floor, calibration.ceiling)
             if column and exposure:
-                end = If((Meets(exposure, Range(column, 0.0, math.inf, False)),), end, None)
+                end = Case((Arm((Meets(exposure, Range(column, 0.0, math.inf, False)),), end),))
             return Variable(name, end)
 
         return bound("lower", 0), bound("upper", 1)
@@ -89,7 +90,7 @@ class Statement(ABC):
             return by_band(False)
         first = max(math.floor(horizon.after) + 1.0, math.nextafter(horizon.after, math.inf))
         later = Meets(self._input(horizon.column), Range(self.model.columns[horizon.column], first, math.inf, False))
-        return If((later,), by_band(True), by_band(False))
+        return Case.either(later, by_band(True), by_band(False))
 
     def _widened(self, name: str, coverage: float, side: int) -> Expression:
         """The prediction, moved outward for each gap or unseen level of a kind that training did not have."""
@@ -97,7 +98,7 @@ class Statement(ABC):
         for widening in self.model.calibrated.widenings:
             if reach := widening.reach(coverage).item(side):
                 test = Meets(self._input(widening.column), widening.condition(self.model.columns[widening.column]))
-                terms.append(Operand(If((test,), reach, 0.0)))
+                terms.append(Operand(Case.either(test, reach, 0.0)))
         return Variable(f"start of {name}", Chain(self.prediction, "+", tuple(terms))) if terms else self.prediction
 
     def _spread(self, exposure: Variable) -> Expression:

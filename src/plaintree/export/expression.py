@@ -77,12 +77,23 @@ class Meets:
 
 
 @dataclass(frozen=True)
-class If:
-    """`then` where all the `tests` hold."""
+class Arm:
+    """`then` where all the `tests` hold. With none, it always does."""
 
     tests: tuple[Meets, ...]
     then: "Expression"
-    otherwise: "Expression | None"  # None gives no result
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Case:
+    """The first of the `arms` that holds. Unless the last has no tests, a row may get no result."""
+
+    arms: tuple[Arm, ...]
+
+    @staticmethod
+    def either(test: Meets, then: "Expression", otherwise: "Expression") -> "Case":
+        return Case((Arm((test,), then), Arm((), otherwise)))
 
 
 @dataclass(frozen=True)
@@ -183,7 +194,7 @@ Expression = (
     | WallClock
     | DatePart
     | Microseconds
-    | If
+    | Case
     | Arithmetic
     | Call
     | Clip

@@ -18,11 +18,11 @@ from plaintree.export.build import statement_of, title_of
 from plaintree.export.expression import (
     Arithmetic,
     Call,
+    Case,
     Chain,
     Clip,
     DatePart,
     Expression,
-    If,
     InputOfLeaf,
     Meets,
     Microseconds,
@@ -180,9 +180,12 @@ class _GraphPrinter:
                 return tensor(clocks.part_code(expression))
             case Microseconds(moment):
                 return tensor(moment)
-            case If(tests, then, otherwise) if otherwise is not None:
-                met = reduce(partial(graph, "And"), map(self._test, tests))
-                return graph("Where", met, tensor(then), tensor(otherwise))
+            case Case((*arms, last)) if not last.tests:
+                result = tensor(last.then)
+                for arm in reversed(arms):
+                    met = reduce(partial(graph, "And"), map(self._test, arm.tests))
+                    result = graph("Where", met, tensor(arm.then), result)
+                return result
             case Arithmetic(left, operator, right):
                 return graph(_OPERATORS[operator], tensor(left), tensor(right))
             case Call("mod", arguments):  # ONNX's own takes the sign of the dividend.

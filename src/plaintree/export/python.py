@@ -12,12 +12,13 @@ from plaintree.export import readers
 from plaintree.export.build import statement_of, title_of
 from plaintree.export.expression import (
     Arithmetic,
+    Arm,
     Call,
+    Case,
     Chain,
     Clip,
     DatePart,
     Expression,
-    If,
     Meets,
     Microseconds,
     Read,
@@ -58,7 +59,7 @@ def to_python(model: Model) -> str:
         "\n",
         "def predict(row: dict) -> float:",
         '    """The prediction for one row, given by column name. None and NaN are missing values."""',
-        *(_INDENT + line for line in body),
+        *(line and _INDENT + line for line in body),
         carried,
     ]
     # On a file's first two lines, a comment that held "coding:" would name its encoding.
@@ -90,12 +91,18 @@ class _SourcePrinter:
         yield f"# {variable.note}"
         yield f"{name} = {self.text(value.start)}"
         for term in value.terms:
-            yield f"# {term.note}"
-            if isinstance(line := term.value, If):  # A line that does not apply changes nothing.
-                yield f"if {self._all(line.tests)}:"
-                yield f"{_INDENT}{name} {value.operator}= {self.text(line.then)}"
+            yield from ("", f"# {term.note}")
+            assert isinstance(term.value, Case)
+            yield from self._arms(term.value.arms, f"{name} {value.operator}=")
+        yield ""
+
+    def _arms(self, arms: tuple[Arm, ...], lead: str) -> Iterator[str]:
+        for arm in arms:
+            step = f"{lead} {self.text(arm.then)}" + f"  # {arm.note}" * bool(arm.note)
+            if arm.tests:
+                yield from (f"{'if' if arm is arms[0] else 'elif'} {self._all(arm.tests)}:", _INDENT + step)
             else:
-                yield f"{name} {value.operator}= {self.text(line)}"
+                yield from [step] if arm is arms[0] else ["else:", _INDENT + step]
 
     def returned(self, variable: Variable) -> Iterator[str]:
         if isinstance(variable.value, Walk):

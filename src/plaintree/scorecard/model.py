@@ -138,6 +138,12 @@ class Scorecard(Predictor):
     def _numbers(self) -> dict[int, int]:
         return {id(line): number for number, line in enumerate(self.lines, 1)}
 
+    def mean_effects(self, table: CardTable) -> np.ndarray:
+        """Each line's part of the table's mean effect on the training rows, on the scale on which effects add."""
+        additive = self.link.additive
+        starts = [additive(line.start) * line.weight / self.weight for line in table.lines]
+        return np.add(starts, [additive(line.change) * line.mean_count for line in table.lines])
+
     @property
     def size(self) -> int:
         return len(self.lines)

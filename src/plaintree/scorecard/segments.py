@@ -1,13 +1,13 @@
-"""A scorecard's segments are the rows of its lines. Arrays are indexed as the lines are numbered."""
+"""A scorecard's segments are the lines of its tables, neutral ones too. Arrays have all the rows, then each line."""
 
 import numpy as np
 
 from plaintree.explain.drift import BEST_BY_CHANCE, Figures, Segmentation, levels_to_choose, unit_of
 from plaintree.model.amounts import name_text
+from plaintree.model.conditions import Unusual, premise_text
 from plaintree.model.fitted import Model
-from plaintree.scorecard.counting import line_counts
-from plaintree.scorecard.lines import Lines
-from plaintree.scorecard.model import scorecard_of
+from plaintree.scorecard.counting import lines_taken
+from plaintree.scorecard.model import Line, scorecard_of
 from plaintree.table.predictions import Predictions
 from plaintree.text import MOST_PRINTED
 
@@ -17,33 +17,46 @@ class LineSegmentation(Segmentation):
 
     def __init__(self, model: Model) -> None:
         self.model, self.card = model, scorecard_of(model)
-        self.rows = np.array([self.card.n_rows, *(line.n_rows for line in self.card.lines)])
-        self.weight = np.array([self.card.weight, *(line.weight for line in self.card.lines)])
+        self.lines = [line for table in self.card.tables for line in table.lines]
+        self.rows = np.array([self.card.n_rows, *(line.n_rows for line in self.lines)])
+        self.weight = np.array([self.card.weight, *(line.weight for line in self.lines)])
 
-    def labels(self) -> list[tuple[int, int, str]]:
-        labels = []
-        for line in Lines(self.model):
-            parts = [line.premise(MOST_PRINTED)] if line.conditions or not line.ramp else []
-            parts += [f"slope on {name_text(line.ramp.column)}"] if line.ramp else []
-            labels.append((line.place, line.place, ": ".join(parts)))
-        return labels
+    @property
+    def n_listed(self) -> int:
+        return len(self.lines)
+
+    def labels(self) -> list[tuple[int, int | None, str]]:
+        return [(index, self.card.number_of(line), _rule(line)) for index, line in enumerate(self.lines, 1)]
 
     def sums(self, figures: Figures, predictions: Predictions, rows: slice) -> np.ndarray:
-        applies = line_counts(self.card, predictions.table.take(np.arange(rows.start, rows.stop)))[0]
-        return np.array(figures) @ np.vstack([np.ones(applies.shape[1]), applies]).T
+        taken, _ = lines_taken(self.card, predictions.table.take(np.arange(rows.start, rows.stop)))
+        by_row = np.array(figures, float)
+        sums = [by_row.sum(axis=1, keepdims=True)]
+        for table, places in zip(self.card.tables, taken, strict=True):
+            sums.append(by_row @ (places[:, None] == np.arange(len(table.lines))))
+        return np.hstack(sums)
 
     def training_misses(self) -> np.ndarray:
-        return np.array([0.0, *(line.target_mean - line.predicted_mean for line in self.card.lines)])
+        return np.array([0.0, *(line.target_mean - line.predicted_mean for line in self.lines)])
 
     def luck(self, noise: np.ndarray) -> np.ndarray:
-        """Of what a step does to its rows."""
+        """Of how far a line's rows stand from the mean of its table."""
         card, luck = self.card, np.zeros(len(self.rows))
-        for number, line in enumerate(card.lines, 1):
-            if line.ramp or not 0 < line.n_rows < card.n_rows:
+        effects = [(part, parts.sum()) for parts in map(card.mean_effects, card.tables) for part in parts]
+        for index, (line, (part, mean)) in enumerate(zip(self.lines, effects, strict=True), 1):
+            if not 0 < line.n_rows < card.n_rows:
                 continue
+            distance = (part * card.weight / line.weight - mean) * card.link.slope_at(line.predicted_mean)
             rest = 1 - line.n_rows / card.n_rows
-            step = card.link.additive(line.number) * card.link.slope_at(line.predicted_mean)
-            strength = np.square(step / unit_of(card)) * line.n_rows * rest / noise[number]
+            strength = np.square(distance / unit_of(card)) * line.n_rows / rest / noise[index]
             by_chance = BEST_BY_CHANCE + sum(levels_to_choose(each.column) for each in line.conditions)
-            luck[number] = step * rest * np.fmin(by_chance / strength, 1.0)
+            luck[index] = distance * np.fmin(by_chance / strength, 1.0)
         return luck
+
+
+def _rule(line: Line) -> str:
+    unusual: Unusual = {each.column.name: "other" for each in line.conditions if each.unseen}
+    parts = [premise_text(line.conditions, MOST_PRINTED, unusual)] if line.conditions else []
+    if line.ramp and not line.is_stretch:
+        parts.append(f"slope on {name_text(line.ramp.column)}")
+    return ": ".join(parts)

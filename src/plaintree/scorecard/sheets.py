@@ -1,18 +1,15 @@
-"""A scorecard's part of the workbook: its lines, and those that apply to each row."""
+"""A scorecard's part of the workbook: its tables, and the lines that each row takes."""
 
-from plaintree.export.excel.cells import (
-    LONGEST_FORMULA,
-    LONGEST_TEXT,
-    amount_format,
-)
+from typing import Any
+
+from plaintree.export.excel.cells import LONGEST_FORMULA, LONGEST_TEXT, amount_format
 from plaintree.export.excel.formulas import RowFormulas
 from plaintree.export.excel.sheets import Field, Result, Sheets
-from plaintree.model.amounts import name_text
-from plaintree.scorecard.counting import line_counts
+from plaintree.scorecard.counting import lines_taken
 from plaintree.scorecard.lines import Lines
-from plaintree.scorecard.model import scorecard_of
+from plaintree.scorecard.model import Line, scorecard_of
+from plaintree.scorecard.statement import arm_lines
 from plaintree.table.predictions import Predictions
-from plaintree.text import MOST_PRINTED
 
 
 class ScorecardSheets(Sheets):
@@ -24,26 +21,48 @@ class ScorecardSheets(Sheets):
         return amount_format(self.model.amounts, values)
 
     def fields(self) -> list[Field]:
-        """The lines, between a row on how to start and one on how to end."""
-        scorecard, lines = scorecard_of(self.model), Lines(self.model)
-        effects = [f"{name_text(line.ramp.column)} {line.effect()}" if line.ramp else line.effect() for line in lines]
-        rows = [scorecard.n_rows, *(line.n_rows for line in lines)]
+        """The entries of each table, between a row on how to start and one on how to end."""
+        card, lines = scorecard_of(self.model), Lines(self.model)
+        entries = [(table, entry) for table in lines.tables for entry in table.entries]
+        counts = [card, *(entry.line for _, entry in entries), None]
+
+        def field(title: str, first: Any, cells: list[Any], last: Any, number_format: str | None = None) -> Field:
+            return Field(title, [first, *cells, last], number_format)
+
+        titles = [f"{table.title} ({table.remark})" if table.remark else table.title for table, _ in entries]
+        numbers = [entry.line and card.number_of(entry.line) for _, entry in entries]
         fields = [
-            Field("line", [None, *(line.place for line in lines), None], "0"),
-            Field("rule", ["always", *(line.premise(MOST_PRINTED)[:LONGEST_TEXT] for line in lines), "always"]),
-            Field("effect", [lines.opening, *effects, lines.closing]),
-            Field("rows", [*rows, None], "#,##0"),
-            Field("share", [*(count / scorecard.n_rows for count in rows), None], "0.0%"),
+            field("line", None, numbers, None, "0"),
+            field("table", None, titles, None),
+            field("rule", lines.opening, [entry.label[:LONGEST_TEXT] for _, entry in entries], lines.closing),
         ]
-        totals = [(each.target_mean, each.weight) for each in (scorecard, *lines)]
-        return fields + [field._replace(cells=[*field.cells, None]) for field in self.exposure_fields(totals)]
+        title = "factor" if card.link.multiplies else "amount"
+        fields.append(field(title, card.base, [entry.value for _, entry in entries], None, "General"))
+        if any(entry.limits for _, entry in entries):
+            for side, title in enumerate(("95% low", "95% high")):
+                ends = [entry.limits and entry.limits[side] for _, entry in entries]
+                fields.append(field(title, None, ends, None, "General"))
+        fields += [
+            Field("rows", [each and each.n_rows for each in counts], "#,##0"),
+            Field("share", [each and each.n_rows / card.n_rows for each in counts], "0.0%"),
+        ]
+        return fields + self.exposure_fields([(each.target_mean, each.weight) if each else None for each in counts])
 
     def results(self, formulas: RowFormulas, predictions: Predictions | None) -> list[Result]:
-        """The numbers of the lines whose conditions the row meets."""
-        listed = [f'IF({met},", {place}","")' for place, met in enumerate(formulas.applies, 1)]
+        """The numbers of the lines that the row takes."""
+        card = scorecard_of(self.model)
+
+        def mention(line: Line | None) -> str:
+            return f", {card.number_of(line)}" if line and line.is_counted else ""
+
+        listed = [
+            formulas.of_arm(place, "lines", list(map(mention, arm_lines(table))))
+            for place, table in enumerate(card.tables)
+        ]
         stored = []
         if predictions:
-            applies, _ = line_counts(scorecard_of(self.model), predictions.table)
-            stored = [", ".join(map(str, row.nonzero()[0] + 1)) for row in applies.T]
+            mentions = [[*map(mention, table.lines), ""] for table in card.tables]
+            taken = lines_taken(card, predictions.table)[0].T.tolist()
+            stored = ["".join(own[place] for own, place in zip(mentions, row, strict=True))[2:] for row in taken]
         formula = f"MID({'&'.join(listed)},3,{LONGEST_FORMULA})" if listed else '""'
-        return [Result("lines", formula, formulas.fault_text, stored, min(max(3 * len(listed), 30), 100))]
+        return [Result("lines", formula, formulas.fault_text, stored, min(max(4 * len(listed), 30), 100))]

@@ -65,7 +65,7 @@ class WordedTable:
         entries: list[Entry] = []
         for place, line in enumerate(self.stored.lines):
             if not self._is_stretch(line):
-                entries.append(Entry(self._label(line, most_levels), line.number, line.limits, line))
+                entries.append(Entry(self.label(line, most_levels), line.number, line.limits, line))
                 continue
             left, right = self._knots(line, self.stored.lines[place + 1 : place + 2])
             if entries and (entries[-1].knot, entries[-1].value) == (left.knot, left.value):
@@ -141,7 +141,8 @@ class WordedTable:
             else:
                 yield Entry(label, line.number, line.limits, line, knot)
 
-    def _label(self, line: Line, most_levels: int | None) -> str:
+    def label(self, line: Line, most_levels: int | None) -> str:
+        """That of a step or a plain slope."""
         if len(self.columns) > 1:
             parts = [premise_text(line.conditions, most_levels)] if line.conditions else []
         else:

@@ -27,7 +27,7 @@ class LeafSegmentation(Segmentation):
         self.model, self.tree = model, tree_of(model)
         self.rows, self.weight = self.tree.n_rows, self.tree.weight
 
-    def labels(self) -> list[tuple[int, int, str]]:
+    def labels(self) -> list[tuple[int, int | None, str]]:
         rules = rules_of(self.model)
         numbers = [rule.node for rule in rules]
         return list(zip(self.tree.number.searchsorted(numbers).tolist(), numbers, rules.premises(), strict=True))

@@ -1,7 +1,8 @@
 """An expression as the formulas of one row, which use only functions that Excel 2016 has.
 
-Each variable, line and level of a tree gets a cell of its own, and nodes are looked up in tables. So a formula
-neither grows nor nests with the model. A gap is "", a level is its code, and a moment its microseconds.
+Each variable, level of a tree and few lines of a scorecard get cells of their own, and nodes are looked up in tables.
+So a formula neither grows nor nests with the model.
+A gap is "", a level is its code, and a moment its microseconds.
 """
 
 import math
@@ -18,12 +19,13 @@ from plaintree.export import clocks
 from plaintree.export.excel.cells import DIGITS, MOST_ROWS, too_large
 from plaintree.export.expression import (
     Arithmetic,
+    Arm,
     Call,
+    Case,
     Chain,
     Clip,
     DatePart,
     Expression,
-    If,
     InputOfLeaf,
     Meets,
     Microseconds,
@@ -44,6 +46,8 @@ from plaintree.text import exact_text
 ROW = "~"
 #: Stands for infinity, which a sheet lacks.
 _HUGE = 1e307
+#: The arms of a `Case` in one formula, which may nest 64 functions and hold 8,192 characters.
+_ARMS_A_CELL = 16
 _FUNCTIONS = {"floor": "INT", "mod": "MOD", "power": "POWER"}
 #: Excel keeps a time to the millisecond, as days since the end of 1899.
 MILLISECOND = dates.SECOND // 1000
@@ -81,7 +85,7 @@ class RowFormulas:
         self.steps: list[WorkingColumn] = []
         self.tables: dict[str, Sequence[Any]] = {}
         self.levels: dict[str, str] = {}  # the table of each categorical input
-        self.applies: list[str] = []  # for each term of a sum or product, whether its conditions are met
+        self._taken: list[str] = []  # for each `Case`, the cell that counts to the arm which holds
         self._columns: dict[Variable, int] = {}
         self._last_input = -1
         for variable in variables_of([prediction]):
@@ -126,9 +130,10 @@ class RowFormulas:
                 value = text(x)
                 clipped = f"MIN(MAX({value},{text(low)}),{text(high)})"
                 return clipped if fill is None else f"IF(ISNUMBER({value}),{clipped},{text(fill)})"
+            case Case((*arms, last)) if not last.tests:
+                return self._arms(arms, last)
             case Chain(start, operator, terms):
-                cells = [self._term(f"term {place}", term.value) for place, term in enumerate(terms, 1)]
-                return operator.join([text(start), *cells])
+                return operator.join([text(start), *(text(term.value) for term in terms)])
             case Staircase(x, edges, values):
                 stair = f"MATCH({text(x)},{self._table('edges', [-_HUGE, *edges])},1)"
                 return f"INDEX({self._table('stairs', values)},{stair})"
@@ -144,6 +149,10 @@ class RowFormulas:
         """The entry for the row's leaf, of `values` that have one for each node."""
         return f"INDEX({self._table(title, values)},{self._leaf})"
 
+    def of_arm(self, case: int, title: str, values: Sequence[Any]) -> str:
+        """The entry for the arm that holds, of `values` that have one for each. Cases are numbered from 0."""
+        return f"INDEX({self._table(title, values)},{self._taken[case]})"
+
     @property
     def _inputs(self) -> str:
         return f"{cell_at(self.first)}:{cell_at(self._last_input)}"
@@ -152,13 +161,18 @@ class RowFormulas:
         self.steps.append(WorkingColumn(title, formula))
         return cell_at(self.first + len(self.steps) - 1)
 
-    def _term(self, title: str, term: Expression) -> str:
-        if not isinstance(term, If) or term.otherwise is None:
-            self.applies.append("TRUE")
-            return self._step(title, self.text(term))
-        met = self._step(f"{title} applies", f"AND({','.join(map(self._test, term.tests))})")
-        self.applies.append(met)
-        return self._step(title, f"IF({met},{self.text(term.then)},{self.text(term.otherwise)})")
+    def _arms(self, arms: Sequence[Arm], last: Arm) -> str:
+        """One step finds the arm that holds, and one its value. Each group of arms falls back on the next."""
+        taken, value = str(len(arms) + 1), self.text(last.then)
+        for start in reversed(range(0, len(arms), _ARMS_A_CELL)):
+            group = list(enumerate(arms[start : start + _ARMS_A_CELL], start + 1))
+            closing = ")" * len(group)
+            tests = "".join(f"IF(AND({','.join(map(self._test, arm.tests))}),{place}," for place, arm in group)
+            taken = self._step("line taken", tests + taken + closing)
+            values = "".join(f"IF({taken}={place},{self.text(arm.then)}," for place, arm in group)
+            value = self._step("its effect", values + value + closing)
+        self._taken.append(taken)
+        return value
 
     def _table(self, title: str, values: Sequence[Any]) -> str:
         if len(values) >= MOST_ROWS:

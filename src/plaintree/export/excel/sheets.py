@@ -68,14 +68,14 @@ class Sheets(ABC):
     def results(self, formulas: RowFormulas, predictions: Predictions | None) -> list[Result]:
         """The columns that follow the prediction on the sheet `Predict`, with their values for any rows given."""
 
-    def exposure_fields(self, rates: list[tuple[float, float]]) -> list[Field]:
+    def exposure_fields(self, rates: Sequence[tuple[float, float] | None]) -> list[Field]:
         """From the mean rate and the exposure of each rule's rows."""
         if not self.model.exposure:
             return []
         title = "events" if self.model.amounts.counts_events else "total"
         return [
-            Field(title, [rate * exposure for rate, exposure in rates], "#,##0"),
-            Field("exposure", [exposure for _, exposure in rates], "#,##0.0"),
+            Field(title, [each and each[0] * each[1] for each in rates], "#,##0"),
+            Field("exposure", [each and each[1] for each in rates], "#,##0.0"),
         ]
 
 

@@ -8,12 +8,13 @@ import numpy as np
 from plaintree.export import clocks
 from plaintree.export.expression import (
     Arithmetic,
+    Arm,
     Call,
+    Case,
     Chain,
     Clip,
     DatePart,
     Expression,
-    If,
     Meets,
     Microseconds,
     Nodes,
@@ -78,10 +79,12 @@ class Printer:
                 return f"CASE {code}{arms} END" if arms else f"CAST({code} AS {dialect.double})"
             case Microseconds(moment):
                 return f"CAST({dialect.microseconds.format(x=self.names[moment])} AS {dialect.double})"
-            case If(tests, then, otherwise):
-                rest = "" if otherwise is None else f" ELSE {self.typed(otherwise)}"
-                space = " " if isinstance(then, float) else "\n  "
-                return f"CASE WHEN {self.all_of(tests)}{space}THEN {self.text(then)}{rest} END"
+            case Case((only,)) if not only.tests:
+                return f"({self.typed(only.then)})"
+            case Case(arms):
+                return indented("\n".join(["CASE", *(self._arm(arm, arm is arms[-1]) for arm in arms)])) + "\nEND"
+            case Arithmetic(float() as left, operator, float() as right):
+                return f"{self.typed(left)} {operator} {self.text(right)}"
             case Arithmetic(left, operator, right):
                 return f"{self._operand(left)} {operator} {self._operand(right)}"
             case Call(function, (first, *others)):
@@ -104,6 +107,11 @@ class Printer:
     def typed(self, expression: Expression) -> str:
         """One double among the results of a `CASE`, or at the start of a sum, keeps decimal arithmetic out."""
         return self.dialect.typed(expression) if isinstance(expression, float) else self.text(expression)
+
+    def _arm(self, arm: Arm, is_last: bool) -> str:
+        lead = f"WHEN {self.all_of(arm.tests)} THEN" if arm.tests else "ELSE"
+        comment = f"  {self.dialect.comment(arm.note)}" if arm.note else ""
+        return f"{lead} {self.typed(arm.then) if is_last else self.text(arm.then)}{comment}"
 
     def _test(self, test: Meets, among_others: bool) -> str:
         """True for the rows that meet the condition; false or NULL for the rest."""
