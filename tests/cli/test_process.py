@@ -28,6 +28,14 @@ def test_only_what_is_needed_is_imported():
     assert not modules & {"sklearn", "pandas", "pyarrow", "duckdb", "matplotlib", "chardet", "rich"}
 
 
+def test_a_saved_tree_loads_only_what_its_command_runs(fitted):
+    fitted(SMALL)
+    modules = imported("predict", "model.json", "train.csv")
+    assert "plaintree.tree.routing" in modules
+    assert not any(name.startswith(("plaintree.scorecard", "plaintree.export", "matplotlib")) for name in modules)
+    assert "numba" not in imported("export", "model.json", "--to", "sql")
+
+
 def test_a_failure_has_a_status_and_no_traceback():
     run = subprocess.run([*PLAINTREE, *FIT], input="", capture_output=True, text=True)
     assert (run.returncode, run.stderr) == (1, "Error: standard input is empty. Give a file with a table in it.\n")

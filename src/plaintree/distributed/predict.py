@@ -52,7 +52,6 @@ def score_partitions(
     model: Model, partitions: list[DelayedRows], within: float = WITHIN, coverage: float | None = COVERAGE
 ) -> Scores:
     check_within(within)
-
     return summed(partial(score_rows, model, within=within, coverage=coverage), partitions)
 
 

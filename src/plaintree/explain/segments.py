@@ -34,14 +34,18 @@ class Segment(NamedTuple):
     rows: int
     share: float
     training_share: float
-    predicted: float | None
-    actual: float | None  # the weighted mean, or the quantile that the model predicts
-    low: float | None  # the 95% confidence bounds of `actual`
-    high: float | None
-    coverage: float | None  # the share of the rows that are within their 90% interval
-    psi: float  # a leaf's part of the population stability index, or a line's own index
-    share_moved: bool  # beyond chance, as is the next
-    value_moved: bool | None
+    predicted: float | None = None
+    actual: float | None = None  # the weighted mean, or the quantile that the model predicts
+    low: float | None = None  # the 95% confidence bounds of `actual`
+    high: float | None = None
+    coverage: float | None = None  # the share of the rows that are within their 90% interval
+    psi: float = 0.0  # a leaf's part of the population stability index, or a line's own index
+    share_moved: bool = False  # beyond chance, as is the next
+    value_moved: bool | None = None
+
+    @property
+    def has_moved(self) -> bool:
+        return self.share_moved or bool(self.value_moved)
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,14 +62,17 @@ class Segments:
         parts = [segment.psi for segment in self.rows]
         return max(parts, default=0.0) if self.overlap else math.fsum(parts)
 
+    def ranked(self) -> list[Segment]:
+        """Those that moved, and then the largest."""
+        return sorted(self.rows, key=lambda segment: (not segment.has_moved, -segment.share))
+
     def to_frame(self) -> "pl.DataFrame":
         import polars as pl
 
         types: dict[str, Any] = dict.fromkeys(Segment._fields, pl.Float64)
         types |= {"node": pl.Int64, "rule": pl.String, "rows": pl.Int64}
         types |= {"share_moved": pl.Boolean, "value_moved": pl.Boolean}
-        columns = {name: [row[place] for row in self.rows] for place, name in enumerate(types)}
-        frame = pl.DataFrame(columns, types)
+        frame = pl.DataFrame(self.rows, types, orient="row")
         return frame if self.has_target else frame.drop(_NEED_TARGET)
 
     def summary(self) -> list[str]:
@@ -93,8 +100,7 @@ class Segments:
 
     def text(self) -> str:
         """The summary, and a table in which `*` marks a difference beyond chance."""
-        ranked = sorted(self.rows, key=lambda row: (not (row.share_moved or row.value_moved), -row.share))
-        shown = {segment.node for segment in ranked[:_MOST_SHOWN]}
+        shown = {segment.node for segment in self.ranked()[:_MOST_SHOWN]}
         predictor = self.model.predictor
         header = [predictor.numbered, "rows", "share", "", "training", "predicted"]
         header += ["actual", "", "95% range", "covered"] * self.has_target
@@ -102,7 +108,7 @@ class Segments:
         lines = [*self.summary(), "", *aligned(table, ">>><>>" + "><>>" * self.has_target + "<")]
         if hidden := len(self.rows) - len(shown):
             lines.append(f"... {hidden:,} more {predictor.unit if hidden == 1 else plural(predictor.unit)}")
-        if ranked and (ranked[0].share_moved or ranked[0].value_moved):
+        if any(segment.has_moved for segment in self.rows):
             lines.append("* beyond chance")
         return "\n".join(lines)
 
@@ -126,7 +132,9 @@ class Segments:
         amounts, scale = self.model.amounts, self._scale(segment)
 
         def amount(value: float | None) -> str:
-            return "" if value is None else amounts.about(value, scale) if math.isfinite(value) else "any"
+            if value is None:
+                return ""
+            return amounts.about(value, scale) if math.isfinite(value) else "any"
 
         is_stored = self.model.predictor.is_lookup and segment.predicted is not None
         cells = [str(segment.node), f"{segment.rows:,}", share_text(segment.share), "*" * segment.share_moved]
@@ -148,17 +156,26 @@ def segments_of(model: Model, sums: SegmentSums) -> Segments:
     if not figures.rows[0]:
         raise PlaintreeError("There are no rows to compare with training. Give at least one of positive weight.")
     segmentation = segmentation_of(model)
-    drift, unknown = Drift(model, segmentation, sums), np.full(len(figures.rows), np.nan)
+    drift = Drift(model, segmentation, sums)
     with np.errstate(all="ignore"):
-        outcomes = [unknown] * 4
+        found = {
+            "rows": figures.rows.astype(np.int64),
+            "share": drift.share,
+            "training_share": drift.training_share,
+            "predicted": drift.predicted,
+            "psi": drift.stability,
+            "share_moved": drift.share_moved,
+        }
         if sums.has_target:
-            outcomes = [
-                drift.actual,
-                *drift.bounds,
-                figures.covered / figures.cases if model.has_interval(COVERAGE) else unknown,
-            ]
-        columns = [figures.rows.astype(np.int64), drift.share, drift.training_share, drift.predicted, *outcomes]
-        columns += [drift.stability, drift.share_moved, drift.value_moved if sums.has_target else unknown]
-    by_segment = list(zip(*(np.where(np.isnan(each), None, each).tolist() for each in columns), strict=True))  # type: ignore[call-overload]
-    rows = [Segment(number, rule, *by_segment[index]) for index, number, rule in segmentation.labels()]
-    return Segments(model, rows, Segment(0, "always", *by_segment[0]), sums.has_target, segmentation.overlap)
+            low, high = drift.bounds
+            found |= {"actual": drift.actual, "low": low, "high": high, "value_moved": drift.value_moved}
+            if model.has_interval(COVERAGE):
+                found["coverage"] = figures.covered / figures.cases
+    columns = {name: values.tolist() for name, values in found.items()}
+
+    def segment(index: int, number: int, rule: str) -> Segment:
+        known = {name: values[index] for name, values in columns.items() if not math.isnan(values[index])}
+        return Segment(number, rule, **known)
+
+    rows = [segment(*label) for label in segmentation.labels()]
+    return Segments(model, rows, segment(0, 0, "always"), sums.has_target, segmentation.overlap)

@@ -139,7 +139,10 @@ def _bisected(probe: Probe, now: float, same: float, changed: float, unit: int) 
     near, far = int(same) // unit, int(changed) // unit
     while abs(far - near) > 1:
         middle = (near + far) // 2
-        near, far = (middle, far) if probe(np.array([float(middle * unit)]))[0] == now else (near, middle)
+        if probe(np.array([float(middle * unit)])).item() == now:
+            near = middle
+        else:
+            far = middle
     return float(far * unit)
 
 

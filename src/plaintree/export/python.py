@@ -179,7 +179,8 @@ class _SourcePrinter:
             condition = tree.branch(index, right)
             note = f"  # {condition_text(condition)}" if column.ordered else ""
             yield f"{indent}if {self._test(Meets(walk.inputs[tree.column.item(index)], condition))}:{note}"
-            waiting += [(left + (not right), indent), (left + right, indent + _INDENT)]
+            inside, after = (left + 1, left) if right else (left, left + 1)
+            waiting += [(after, indent), (inside, indent + _INDENT)]
 
     def _all(self, tests: tuple[Meets, ...]) -> str:
         if len(tests) == 1:
@@ -193,7 +194,8 @@ class _SourcePrinter:
         if condition.all_present:
             return "True" if condition.missing else f"{x} is not None"
         if isinstance(condition, Levels):
-            levels = [*condition.levels, *[None] * (condition.missing != condition.negated)]
+            lists_gap = condition.missing != condition.negated  # To let a gap in, or under `not in` to keep it out.
+            levels = [*condition.levels, None] if lists_gap else condition.levels
             if len(levels) == 1:
                 return f"{x} {'!=' if condition.negated else '=='} {levels[0]!r}"
             return f"{x} {'not in' if condition.negated else 'in'} {{{', '.join(map(repr, levels))}}}"

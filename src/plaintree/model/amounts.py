@@ -44,7 +44,8 @@ def share_text(share: float) -> str:
         return "<0.1%"
     if 0.999 < share < 1:
         return ">99.9%"
-    return f"{share:.1%}" if 0 < share < 0.0095 or 0.99 < share < 1 else f"{share:.0%}"
+    is_near_an_end = 0 < share < 0.0095 or 0.99 < share < 1
+    return f"{share:.1%}" if is_near_an_end else f"{share:.0%}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +133,7 @@ class Amounts:
 
     def about(self, value: float, scale: float | None = None) -> str:
         """An estimate, to three digits of the `scale` on which it is uncertain: by default its own."""
-        return self.exact(to_digits(value, 3, value if scale is None else scale or value))
+        return self.exact(to_digits(value, 3, scale or value))
 
     def span(self, low: float, high: float) -> str:
         """An interval, to three digits of its width."""

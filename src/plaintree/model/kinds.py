@@ -12,7 +12,7 @@ Job = TypeVar("Job")
 
 class ModelKind(NamedTuple):
     parameters: tuple[str, ...]  # the `Settings` that no other kind takes
-    least_depth: int
+    least_depth: int  # of `max_depth`, as is the next
     default_depth: int
     classes: dict[str, str]  # by the name of the abstract class: `module.Subclass`, within the kind's package
 

@@ -23,6 +23,7 @@ class Routed(NamedTuple):
 class Predictor(ABC):
     """The function that a fit found. A subclass is a frozen dataclass."""
 
+    __dataclass_fields__: ClassVar[dict[str, Any]]
     columns: tuple[Column, ...]  # those that were given, then any parts of their dates
 
     title: ClassVar[str]  # as in "a regression tree"
@@ -89,4 +90,4 @@ class Predictor(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what is cached. A layout for the kernels would arrive read-only, and have them compiled anew."""
-        return {name: value for name, value in vars(self).items() if name in vars(type(self))["__dataclass_fields__"]}
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}

@@ -113,6 +113,7 @@ class Settings:
 
     def _check_criterion(self) -> None:
         self._one_of("criterion", CRITERIA)
+        # Each of these parameters belongs to one criterion, and lies strictly between two numbers.
         for name, owner, low, high, example in (("quantile", "quantile", 0, 1, 0.9), ("power", "tweedie", 1, 2, 1.5)):
             value = getattr(self, name)
             if not isinstance(value, Real) or not low < float(value) < high:
@@ -144,7 +145,9 @@ class Settings:
         if value is None and optional:
             return
         if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-            span = f" from {least} to {most}" if most < 2**62 else f" of at least {least}" if least >= 0 else ""
+            span = f" of at least {least}" if least >= 0 else ""
+            if most < 2**62:
+                span = f" from {least} to {most}"
             raise PlaintreeError(f"{name} must be a whole number{span}, not {value!r}.")
         self._set(name, int(value))
 

@@ -16,7 +16,8 @@ class LineSegmentation(Segmentation):
     overlap = True
 
     def __init__(self, model: Model) -> None:
-        self.model, self.card = model, scorecard_of(model)
+        super().__init__(model)
+        self.card = scorecard_of(model)
         self.rows = np.array([self.card.n_rows, *(line.n_rows for line in self.card.lines)])
         self.weight = np.array([self.card.weight, *(line.weight for line in self.card.lines)])
 

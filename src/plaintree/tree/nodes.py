@@ -66,8 +66,9 @@ class Node:
     def __repr__(self) -> str:
         notes = ", ".join(["leaf"] * self.is_leaf + ["given"] * self.is_given)
         lines = [f"Node {self.number}{f' ({notes})' if notes else ''}: {self.rule.text(MOST_LISTED)}"]
-        for child, (side, text) in enumerate(zip(("left", "right"), self.branches, strict=False), 2 * self.number + 1):
-            lines.append(f"  {side}, to node {child}: {text}")
+        if self.branches:
+            lines.append(f"  left, to node {2 * self.number + 1}: {self.branches[0]}")
+            lines.append(f"  right, to node {2 * self.number + 2}: {self.branches[1]}")
         if self.other_splits:
             lines += ["Splits, by the share of these rows' loss that each removes:", *self._compared()]
         if self.rows is not None:

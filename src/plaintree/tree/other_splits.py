@@ -66,9 +66,8 @@ def _examples_in(model: Model, index: int, frame: Frame, given: Given) -> Exampl
     tree, columns, names = tree_of(model), model.columns, set(frame.names)
     by_name = frame.named and not names.isdisjoint(column.name for column in columns)
     sources = [columns[column.part.source] if column.part else column for column in columns]
-    present = {
-        p for p, source in enumerate(sources) if source.kind != "ignore" and (source.name in names or not by_name)
-    }
+    available = [source.kind != "ignore" and (source.name in names or not by_name) for source in sources]
+    present = set(np.flatnonzero(available).tolist())
     examples = examples_for(model, frame, given, columns=sorted(present.union(tree.used)))
     rows = np.flatnonzero(tree.under(index)[tree.predict(examples.table)[1]])
 

@@ -24,7 +24,8 @@ class LeafSegmentation(Segmentation):
     overlap = False
 
     def __init__(self, model: Model) -> None:
-        self.model, self.tree = model, tree_of(model)
+        super().__init__(model)
+        self.tree = tree_of(model)
         self.rows, self.weight = self.tree.n_rows, self.tree.weight
 
     def labels(self) -> list[tuple[int, int, str]]:

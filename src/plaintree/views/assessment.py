@@ -108,7 +108,6 @@ def _figure_text(model: Model, figure: Figure) -> str:
 
 
 def _segment_rows(found: Segments) -> list[SegmentRow]:
-    """Those that moved, and then the largest."""
     amounts = found.model.amounts
 
     def about(value: float | None) -> str:
@@ -117,12 +116,10 @@ def _segment_rows(found: Segments) -> list[SegmentRow]:
         return amounts.exact(to_digits(value, 3, min(abs(value), 10 * amounts.spread or math.inf)))
 
     rows = []
-    partial = [each for each in found.rows if each.training_share < 1]  # A slope may apply to every row.
-    for each in sorted(partial, key=lambda each: (not (each.share_moved or each.value_moved), -each.share)):
+    partial = [each for each in found.ranked() if each.training_share < 1]  # A slope may apply to every row.
+    for each in partial[:_MOST_SEGMENTS]:
         is_told = each.rows >= _FEWEST_AVERAGED
         actual = (about(each.actual), f"{about(each.low)} to {about(each.high)}") if is_told else ("", "")
         predicted = about(each.predicted) if is_told or found.model.predictor.is_lookup else ""
         rows.append(SegmentRow(each, share_text(each.share), share_text(each.training_share), predicted, *actual))
-        if len(rows) == _MOST_SEGMENTS:
-            break
     return rows

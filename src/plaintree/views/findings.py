@@ -1,6 +1,7 @@
 """What a model found and how well that holds, in plain sentences: for the report, and all that `fit` prints."""
 
 import textwrap
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -47,12 +48,10 @@ def what_drives(model: Model) -> list[str]:
     if not ranked:
         why = model.tuning and model.tuning.why_constant
         return [f"It predicts {model.amounts.value(model.predictor.constant)} for every row.", *([why] if why else [])]
-    before = np.cumsum([0, *(driver.share for driver in ranked)])
-    first, *others = (
-        driver for driver, held in zip(ranked[:_MOST_DRIVERS], before, strict=False) if held < _MOST_EXPLAINED
-    )
     if leak := leak_text(model):
         return [printable(leak)]
+    n_needed = 1 + sum(held < _MOST_EXPLAINED for held in accumulate(driver.share for driver in ranked))
+    first, *others = ranked[: min(n_needed, _MOST_DRIVERS)]
     if len(ranked) == 1:
         return [f"The prediction depends on {name_text(first.column)} alone."]
     sentence = f"The prediction depends most on {name_text(first.column)}"

@@ -49,7 +49,7 @@ def to_html(model: Model, X: Any = None, given: Given | None = None, rows: str |
     if (X is None) != (given.y is None):
         raise PlaintreeError("The report compares predictions with targets. Give both X and y, or neither.")
     view = view_of(model)
-    summary, scores = _script_data(model, view), _validated(model, model.tuning) if model.tuning else []
+    scores = _validated(model, model.tuning) if model.tuning else []
     assessment = None if X is None else assess(model, X, given)
     if assessment:
         rows = printable(rows or ("the training rows" if assessment.is_training else "the rows given"))
@@ -57,16 +57,14 @@ def to_html(model: Model, X: Any = None, given: Given | None = None, rows: str |
         if assessment.is_training:
             remark += " The model was fitted on these, so the scores flatter it."
         scores.append(Measures(f"On {rows}", remark, assessment.figures))
-    summary["agreement"] = assessment and assessment.agreement
-    summary["statistic"] = loss_of(model.settings).statistic
+    summary = _script_data(model, view)
+    summary |= {"agreement": assessment and assessment.agreement, "statistic": loss_of(model.settings).statistic}
     coverages = list(summary["intervals"]["reach"]) if model.calibration and model.positive is None else []
     return _template(model.settings.model).render(
         model=model,
         **view.template_data(),
         unit=model.predictor.unit,
         subject=findings.subject_text(model),
-        size=model.predictor.size_text,
-        n_rows=model.predictor.training_rows,
         drivers=findings.drivers(model),
         sentences=[findings.what_drives(model), findings.how_it_holds(model), view.extremes()],
         scores=scores,
@@ -89,14 +87,11 @@ def notebook_html(model: Model) -> str:
 
 def _validated(model: Model, tuning: Tuning) -> list[Measures]:
     def measures(result: Size | Later) -> list[Measure]:
-        return [
-            Measure(
-                tuning.metric,
-                findings.error_text(model, tuning.metric, result.error),
-                metric_named(tuning.metric).meaning,
-            ),
-            Measure(tuning.score_name, f"{result.score:z.3f}", metric_named(tuning.score_name).meaning),
-        ]
+        texts = {
+            tuning.metric: findings.error_text(model, tuning.metric, result.error),
+            tuning.score_name: f"{result.score:z.3f}",
+        }
+        return [Measure(label, text, metric_named(label).meaning) for label, text in texts.items()]
 
     remark = f"By {tuning.method}: some training rows were set aside, and predicted by a model fitted without them."
     found = [Measures("On unseen rows", remark, measures(tuning.chosen))]
