@@ -11,7 +11,7 @@ from plaintree import TreeRegressor
 from plaintree.explain.explanation import explain_row
 from plaintree.explain.what_if import what_if
 from plaintree.files.values.labels import nearest_levels
-from plaintree.model.amounts import Amounts, name_text
+from plaintree.model.amounts import name_text
 from plaintree.model.columns import Column, inputs_behind, show_level
 from plaintree.model.links import IDENTITY
 from plaintree.table.examples import Given
@@ -62,7 +62,7 @@ def as_the_command_reads(model, row):
 
 
 def check_form(show, model, rows):
-    amounts, is_tree = Amounts.of(model), isinstance(model.predictor, Tree)
+    amounts, is_tree = model.amounts, isinstance(model.predictor, Tree)
     for row, answer in zip(rows, answers(show(to_html(model)), model, rows), strict=True):
         explanation = explain_row(model, as_the_command_reads(model, row))
         # Browsers' powers may differ from the library's in the last digit.

@@ -91,7 +91,7 @@ def test_pictures():
 
 
 def test_pyplot_is_left_alone():
-    code = "import sys, plaintree.views.plot; sys.exit('matplotlib.pyplot' in sys.modules)"
+    code = "import sys, plaintree.tree.plot, plaintree.scorecard.plot; sys.exit('matplotlib.pyplot' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

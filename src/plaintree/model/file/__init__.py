@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from plaintree.errors import PlaintreeError
-from plaintree.model.file.document import document_of, model_of, require
-from plaintree.model.file.records import FORMAT, VERSION, Document, Header
+from plaintree.model.file.document import document_of, document_type, model_of, require
+from plaintree.model.file.records import FORMAT, VERSION, Header
 from plaintree.model.file.upgrades import from_format_1, from_format_2
 from plaintree.model.fitted import Model
 from plaintree.runtime.atomic import replacing
@@ -37,11 +37,12 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     except OSError as error:
         raise PlaintreeError(f"Cannot read the model {str(path)!r}: {error.strerror}. Check the path.") from None
     try:
-        document = msgspec.json.decode(content)
-        header = msgspec.convert(document, Header)
+        header = msgspec.json.decode(content, type=Header)
         require(header.format == FORMAT and header.version >= 1, "its header is not plaintree's")
-        if header.version <= VERSION:
-            return from_builtins(document)
+        if header.version == VERSION:
+            return model_of(msgspec.json.decode(content, type=document_type(header.settings["model"])))
+        if header.version < VERSION:
+            return from_builtins(msgspec.json.decode(content))
     except _DAMAGE as error:
         raise PlaintreeError(
             f"{str(path)!r} is damaged or is not a plaintree model: {str(error).rstrip('.')}. Restore it, or fit again."
@@ -62,4 +63,4 @@ def from_builtins(document: dict[str, Any]) -> Model:
         document = from_format_1(document)
     if document["version"] == 2:
         document = from_format_2(document)
-    return model_of(msgspec.convert(document, Document))
+    return model_of(msgspec.convert(document, document_type(document["settings"]["model"])))

@@ -29,7 +29,7 @@ from plaintree.model.file.records import (
     WideningRecord,
 )
 from plaintree.model.fitted import Horizon, Model, RoleColumns
-from plaintree.model.kinds import implementation
+from plaintree.model.kinds import MODEL_KINDS, implementation
 from plaintree.model.settings import Settings, by_column
 from plaintree.model.tuning import Tuning
 
@@ -123,6 +123,12 @@ def _calibration_record(calibration: Calibration) -> CalibrationRecord:
     )
 
 
+def document_type(kind: str) -> Any:
+    """The type of the document that holds this kind of model."""
+    require(kind in MODEL_KINDS, f"it holds the unknown kind of model {kind!r:.40}")
+    return Document[implementation(PredictorRecord, kind)]  # type: ignore[misc]
+
+
 def model_of(document: Document) -> Model:
     columns = _converted(document.columns, tuple[Column, ...])
     _check_columns(columns)
@@ -130,7 +136,7 @@ def model_of(document: Document) -> Model:
     content = getattr(document, settings.model)
     require(content is not None, f"it holds no {settings.model}")
     model = Model(
-        predictor=msgspec.convert(content, implementation(PredictorRecord, settings.model)).read(columns),
+        predictor=content.read(columns),
         settings=settings,
         target=_converted(document.target, Column),
         named=document.named,

@@ -1,6 +1,6 @@
 """The model file's own types. Their field names are the format's keys, so they change only with its version."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from msgspec import Meta, Struct
 
@@ -22,6 +22,7 @@ Label = str | bool | int | float
 class Header(Struct):
     format: str
     version: int
+    settings: Any = None  # which name the kind of model, and so the type of the rest
 
 
 class SplitRecord(Struct):
@@ -164,15 +165,18 @@ class RolesRecord(Struct):
     time: ColumnRecord | None
 
 
-class Document(Header, kw_only=True):
+Content = TypeVar("Content", bound=PredictorRecord)
+
+
+class Document(Header, Generic[Content], kw_only=True):
     settings: SettingsRecord
     target: ColumnRecord
     named: bool
     columns: tuple[ColumnRecord, ...]
-    tree: Any = None  # a `PredictorRecord`, as is `scorecard`
+    tree: Content | None = None
     tuning: TuningRecord | None
     calibration: CalibrationRecord | None
     horizon: HorizonRecord | None
     roles: RolesRecord
-    scorecard: Any = None
+    scorecard: Content | None = None
     kept: tuple[Whole, ...] = ()
