@@ -10,6 +10,7 @@ import numpy as np
 from plaintree.errors import PlaintreeError
 from plaintree.fit.problem import Problem
 from plaintree.fit.source import Fitter, Selection, Source
+from plaintree.fit.tune.curve import Curve
 from plaintree.fit.tune.family import Family, Growth, Path
 from plaintree.fit.tune.folds import Effort
 from plaintree.fit.tune.held import HeldRows
@@ -19,28 +20,31 @@ from plaintree.model.fitted import Fitted, Model
 from plaintree.model.links import LOG, Link
 from plaintree.model.predictor import Predictor
 from plaintree.scorecard.model import Scorecard, scorecard_of
-from plaintree.scorecard.search.finishing import refitted
+from plaintree.scorecard.search.finishing import recounted, refitted
 from plaintree.scorecard.search.path import Preparation, Shortened
+
+#: A shorter card must lower the held-out loss by this share, and by about what chance does in so many rows.
+_CLEARLY_BETTER, _CHANCE_ROWS = 0.02, 20
 
 
 class ScorecardFitter(Fitter):
     def fit(self) -> Fitted:
-        source = self.source
-        has_budget, links = source.problem.settings.max_lines is not None, _links(source.problem)
-        return tuned(Scorecards(source, Targets.of(source), has_budget, Preparation.of(source), links), self.progress)
+        source, targets, preparation = self.source, Targets.of(self.source), Preparation.of(self.source)
+        link = _given_link(source.problem) or preparation.better_link(Selection(caps=targets.caps))
+        return tuned(Scorecards(source, targets, preparation, link), self.progress)
 
     def typical(self, fitted: Fitted) -> tuple[float, ...]:
         return cast(Scorecard, fitted.predictor).typical
 
     def refit(self, model: Model, min_rows: int) -> Fitted:
-        family = RefittedCards(self.source, Targets.of(self.source), False, scorecard_of(model), min_rows)
+        family = RefittedCards(self.source, Targets.of(self.source), scorecard_of(model), min_rows)
         fitted = tuned(family, self.progress)
         lines = cast(Scorecard, fitted.predictor).lines
         return fitted._replace(kept=tuple(number for number, line in enumerate(lines, 1) if line.limits is None))
 
 
-def _links(problem: Problem) -> tuple[Link, ...]:
-    """Those among which to choose. Only under squared error is there a choice."""
+def _given_link(problem: Problem) -> Link | None:
+    """None where the rows are to choose, which they can only under squared error."""
     combine, own, units = problem.settings.combine, problem.loss.link, problem.units
     can_multiply = own.scales or (not own.multiplies and units.lowest >= 0 and units.highest > 0)
     if (combine == "add" and own.multiplies) or (combine == "multiply" and not can_multiply):
@@ -50,50 +54,53 @@ def _links(problem: Problem) -> tuple[Link, ...]:
             cause = f"criterion={problem.settings.criterion!r}" if own.scales else "a target that is negative, or all 0"
         raise PlaintreeError(f"combine={combine!r} cannot go with {cause}. Leave `combine` out.")
     if own.multiplies or combine == "add" or not can_multiply:
-        return (own,)
-    return (LOG,) if combine == "multiply" else (own, LOG)
+        return own
+    return LOG if combine == "multiply" else None
 
 
 @dataclass(frozen=True)
 class _Cards(Family):
     part = "line"
     constant_size = 0
-    # The loss changes little with the number of lines near the best, so fewer rows settle it than for a tree.
+    # Folds seldom decide its size, so they need only be enough for its figures and intervals.
     effort = Effort(enough_held=2_000, most_repeats=1)
     is_serial = True
 
     def described_by(self, predictor: Predictor) -> Scorecard:
-        return cast(Scorecard, predictor)
+        return recounted(cast(Scorecard, predictor), self.source)
 
 
 @dataclass(frozen=True)
 class Scorecards(_Cards):
     preparation: Preparation
-    links: tuple[Link, ...]  # the first is this family's, and any other its rival's
+    link: Link
 
     def grow(self, growth: Growth) -> Path:
-        min_rows = growth.fewest_rows(self.min_rows)
-        return CardPath(self.source, self.preparation.path(growth.selection, self.links[0], min_rows), self.min_rows)
+        shortened = self.preparation.path(growth.selection, self.link, growth.fewest_rows(self.min_rows))
+        return CardPath(self, shortened, is_fold=growth.share < 1)
 
-    def rival(self, best_size: int) -> "Scorecards | None":
-        return replace(self, links=self.links[1:]) if self.links[1:] else None
+    def best_place(self, curve: Curve) -> int:
+        """A card stops growing by itself, so it is cut shorter only where that is clearly better."""
+        margin = _CLEARLY_BETTER + _CHANCE_ROWS / self.targets.n_rows
+        return len(curve.sizes) - 1 if curve.losses[-1] <= (1 + margin) * curve.losses.min() else curve.choice(0.0)
 
 
 @dataclass(frozen=True)
 class CardPath:
-    source: Source
+    family: Scorecards
     shortened: Shortened
-    min_rows: int
+    is_fold: bool  # whether it is only scored, so that its numbers need no rounding or limits
     other_rows: Selection | None = None  # to fit the numbers to, if not those that chose the lines
     smallest = 0
 
     @property
     def largest(self) -> int:
-        return self.shortened.largest
+        """A fold that stopped sooner than the final card will stands for it all the same."""
+        return self.family.preparation.most_lines if self.shortened.largest else 0
 
     @cached_property
     def constant(self) -> float:
-        return self.cut(0, 0.0).target_mean
+        return self.cut(0, 0.0).constant
 
     def losses(self, held: HeldRows, sizes: np.ndarray, shrinkages: np.ndarray) -> np.ndarray:
         if self.other_rows is None:
@@ -102,8 +109,8 @@ class CardPath:
 
     def cut(self, size: int, shrinkage: float) -> Scorecard:
         if self.other_rows is None:
-            return self.shortened.cut(size)
-        return refitted(self.shortened.draft(size), self.source, self.other_rows, self.min_rows)
+            return self.shortened.draft(size) if self.is_fold else self.shortened.cut(size)
+        return refitted(self.shortened.draft(size), self.family.source, self.other_rows, self.family.min_rows)
 
     def restated(self, selection: Selection) -> "CardPath":
         return replace(self, other_rows=selection)

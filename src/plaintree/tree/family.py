@@ -6,6 +6,7 @@ from typing import cast
 import numpy as np
 
 from plaintree.fit.source import Selection, Source
+from plaintree.fit.tune.curve import Curve
 from plaintree.fit.tune.family import Family, Growth, Path
 from plaintree.fit.tune.folds import Effort
 from plaintree.fit.tune.held import HeldRows
@@ -27,6 +28,8 @@ from plaintree.tree.shrinkage import balanced, near_own_means, rounded_values, s
 
 #: The most leaves that tuning considers where the user sets no budget: constant, and linear.
 MOST_LEAVES, MOST_LINEAR_LEAVES = 16_384, 128
+#: A tree is practically as good as the best if its loss is within this share: by default, and under a budget.
+_AS_GOOD, _AS_GOOD_IN_BUDGET = 0.01, 0.001
 _SHRINKAGES = np.array([0, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64, 256])
 _LINEAR_SHRINKAGES = np.array([0.0, 3, 10, 30, 100, 300])
 #: The penalties of a tuned tree, which docs/tuning.md explains.
@@ -66,7 +69,7 @@ class Trees(Family):
             min_rows=min_rows,
             max_leaves=most_leaves if plain.max_leaves == NO_LIMIT else plain.max_leaves,
         )
-        return Trees(source, targets, settings.max_leaf_nodes is not None, rows, plan)
+        return Trees(source, targets, rows, plan)
 
     @property
     def min_rows(self) -> int:
@@ -95,6 +98,10 @@ class Trees(Family):
             variances = draft.tree.plain * (1 - draft.tree.plain)
             draft = replace(draft, scores=draft.scores / np.where(variances > 0, variances, 1.0))
         return TreePath(draft, self)
+
+    def best_place(self, curve: Curve) -> int:
+        """That of the smallest tree that is practically as good as the best."""
+        return curve.choice(_AS_GOOD if self.problem.settings.max_leaf_nodes is None else _AS_GOOD_IN_BUDGET)
 
     def rival(self, best_size: int) -> "Trees | None":
         """Search pays only where the budget binds."""

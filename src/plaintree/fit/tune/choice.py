@@ -98,7 +98,7 @@ class Choice:
         """Sizes are compared on the targets that are not extreme."""
         trials = list(map(Trial, validation.folds, paths))
         curve = Curve.of(trials, trainer.family, trainer.targets.caps, trainer.threads(len(trials)), most)
-        return Choice(trainer, validation, trials, curve, curve.choice(trainer.family.as_good))
+        return Choice(trainer, validation, trials, curve, trainer.family.best_place(curve))
 
     @property
     def size(self) -> int:
@@ -146,7 +146,7 @@ def choose(trainer: Trainer, validation: Validation, extremes: Extremes) -> Choi
 
 
 def _chosen(trainer: Trainer, validation: Validation) -> Choice:
-    """The smallest size that is as good as the best, of the family or its rival, unless its gain may be chance."""
+    """The best size, of the family or its rival, unless its gain may be chance."""
     choice = _best_size(trainer, validation)
     if rival := trainer.family.rival(int(choice.curve.sizes[choice.curve.choice(0.0)])):
         other = _best_size(replace(trainer, family=rival), validation)

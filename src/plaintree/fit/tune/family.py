@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from plaintree.fit.tune.targets import Targets
 from plaintree.model.predictor import Predictor
 from plaintree.model.settings import FEWEST_ROWS
 
-#: A model is practically as good as the best if its loss is within this share: by default, and under a budget.
-_AS_GOOD, _AS_GOOD_IN_BUDGET = 0.01, 0.001
+if TYPE_CHECKING:
+    from plaintree.fit.tune.curve import Curve
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,6 @@ class Family(ABC):
 
     source: Source
     targets: Targets
-    has_budget: bool  # whether the user has limited the size
 
     part: ClassVar[str]  # what a model grows by
     constant_size: ClassVar[int]
@@ -87,10 +86,6 @@ class Family(ABC):
         return False
 
     @property
-    def as_good(self) -> float:
-        return _AS_GOOD_IN_BUDGET if self.has_budget else _AS_GOOD
-
-    @property
     def shrinkages(self) -> np.ndarray:
         return np.zeros(1)
 
@@ -105,6 +100,9 @@ class Family(ABC):
     @abstractmethod
     def described_by(self, predictor: Predictor) -> Predictor:
         """A model that was fitted to capped targets, with the statistics of the true ones."""
+
+    def best_place(self, curve: "Curve") -> int:
+        return curve.choice(0.0)
 
     def rival(self, best_size: int) -> "Family | None":
         """Another way to grow that is worth validating too, given the best size so far."""

@@ -80,7 +80,7 @@ def _tuning(choice: Choice, predictor: Predictor, extremes: Extremes) -> Tuning:
     family, problem = trainer.family, trainer.family.problem
     is_listed = is_power_of_two(curve.sizes)
     is_listed[[0, int(curve.losses.argmin()), -1]] = True
-    is_listed[choice.place] = False
+    is_listed &= (curve.sizes < predictor.size) | (curve.sizes > choice.size)  # It may have stopped short of its size.
     listed = curve.at(is_listed)
     if (trainer.targets.caps or trainer.targets.has_labels) and len(listed.sizes):  # They were `judged` otherwise.
         helds = [fold.held for fold in folds]

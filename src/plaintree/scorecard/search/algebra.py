@@ -1,22 +1,61 @@
 """The little linear algebra that NumPy lacks."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 #: Below this size, halving a triangle saves less than the calls cost.
-_SMALL = 48
-#: Added to a unit diagonal, it outweighs the rounding errors of sums, so that a matrix stays positive definite.
+_SMALL = 32
+#: This share of the diagonal outweighs the rounding errors of sums, so that a matrix stays positive definite.
 _JITTER = 1e-13
+
+
+class _Serial:
+    """The limit on BLAS is one for the process, so fits that run side by side share it."""
+
+    lock, users = threading.Lock(), 0
+    limit: Any = None
+
+
+_controller = cache(ThreadpoolController)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """On matrices this small, BLAS's threads gain little, and on a busy machine they take ten times as long."""
+    with _Serial.lock:
+        if not _Serial.users:
+            _Serial.limit = _controller().limit(limits=1, user_api="blas")
+        _Serial.users += 1
+    try:
+        yield
+    finally:
+        with _Serial.lock:
+            _Serial.users -= 1
+            if not _Serial.users:
+                _Serial.limit.restore_original_limits()
 
 
 def inverse(matrix: np.ndarray) -> np.ndarray:
     """Of a positive definite matrix, in a third of the time that `np.linalg.inv` takes."""
+    root = inverse_root(matrix.copy())
+    return root.T @ root
+
+
+def inverse_root(matrix: np.ndarray) -> np.ndarray:
+    """The triangle `R` for which the inverse is `R.T @ R`. It changes `matrix` by the jitter."""
     scales = 1 / np.sqrt(matrix.diagonal())
-    unit = matrix * scales[:, None] * scales
-    unit.flat[:: len(unit) + 1] += _JITTER * len(unit)
-    root = np.linalg.cholesky(unit)
+    matrix.flat[:: len(matrix) + 1] *= 1 + _JITTER * len(matrix)
+    root = np.linalg.cholesky(matrix.T)  # LAPACK reads the transpose in order.
+    root *= scales[:, None]
     _invert_triangle(root)
     root *= scales
-    return root.T @ root
+    return root
 
 
 def _invert_triangle(lower: np.ndarray) -> None:
@@ -27,7 +66,7 @@ def _invert_triangle(lower: np.ndarray) -> None:
     first, second = lower[:half, :half], lower[half:, half:]
     _invert_triangle(first)
     _invert_triangle(second)
-    lower[half:, :half] = -second @ (lower[half:, :half] @ first)
+    np.negative(second @ (lower[half:, :half] @ first), out=lower[half:, :half])
 
 
 def in_order(values: np.ndarray, covariance: np.ndarray, contrasts: np.ndarray) -> np.ndarray:

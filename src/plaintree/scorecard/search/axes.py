@@ -243,6 +243,9 @@ class _Ruler:
 
         low = distinct[: n_codes(gaps, counts, whole & (distinct < typical))]
         high = distinct[len(distinct) - n_codes(gaps[::-1], counts[::-1], (whole & (distinct > typical))[::-1]) :]
+        # A long tail has far values that are real, so a high code must be well past the rest: 99, say, after 20.
+        rest = distinct[len(low) : len(distinct) - len(high)]
+        high = high[high > rest[-1] + _STRAY_REACH * np.ptp(rest)]
         after = np.minimum(np.minimum(low + usual_gap, distinct[1 : len(low) + 1]), typical)
         return np.append(self.roundest(np.nextafter(low, np.inf), np.maximum(after, np.nextafter(low, np.inf))), high)
 

@@ -17,7 +17,7 @@ from plaintree.model.rounding import to_steps
 from plaintree.runtime.jit import add_four, as_int, kernel
 from plaintree.scorecard.counting import PackedTables
 from plaintree.scorecard.model import CardTable, Line, Scorecard
-from plaintree.scorecard.search.algebra import in_order, inverse
+from plaintree.scorecard.search.algebra import in_order, inverse, one_blas_thread
 from plaintree.scorecard.search.objective import Objective, RowBatch, Summable
 from plaintree.scorecard.search.sums import Placed, Quadratic
 
@@ -32,6 +32,7 @@ _OF_MEAN = 0.002
 _CONVERGED, _MOST_STEPS = 0.01, 12
 
 
+@one_blas_thread()
 def refitted(card: Scorecard, source: Source, selection: Selection, min_rows: int) -> Scorecard:
     """The same lines, with numbers, limits and counts from these rows.
 
@@ -44,6 +45,27 @@ def refitted(card: Scorecard, source: Source, selection: Selection, min_rows: in
     )
     sheet.refit(min_rows)
     return sheet.finished()
+
+
+@one_blas_thread()
+def recounted(card: Scorecard, source: Source) -> Scorecard:
+    """The same numbers, with the means and the spread of the true targets in place of capped ones."""
+    problem = source.problem
+    assert isinstance(problem.loss, Deviance)
+    true = finished(
+        card, source, Objective(problem.loss, card.link, problem.units, Selection()), [0.0] * len(card.columns)
+    )
+    means = {line.conditions: line.target_mean for table in true.tables for line in table.lines}
+    tables = [
+        replace(
+            table,
+            lines=tuple(
+                replace(line, target_mean=means.get(line.conditions, line.target_mean)) for line in table.lines
+            ),
+        )
+        for table in card.tables
+    ]
+    return replace(card, tables=tuple(tables), target_mean=true.target_mean, spread=true.spread)
 
 
 def finished(draft: Scorecard, source: Source, objective: Objective, directions: Sequence[float]) -> Scorecard:
@@ -177,15 +199,15 @@ class _Sheet:
         ridges[0] = 0.0
         return ties, gram, ridges, noise
 
-    def _contrasts(self, ties: np.ndarray) -> np.ndarray:
-        cells = np.arange(len(ties))
+    def _contrasts(self) -> np.ndarray:
+        cells = np.arange(len(self.values))
         rows = [np.diff(direction * (order[:, None] == cells), axis=0) for direction, order in self.orders]
-        return np.vstack([np.empty((0, len(ties))), *rows])
+        return np.vstack(rows)
 
     def _step(self, change: np.ndarray, ties: np.ndarray, covariance: np.ndarray) -> np.ndarray:
         """The values after a change in the unknowns, or as near as the monotone constraints let them come."""
         values = self.values + ties @ change
-        return in_order(values, ties @ covariance @ ties.T, self._contrasts(ties)) if self.orders else values
+        return in_order(values, ties @ covariance @ ties.T, self._contrasts()) if self.orders else values
 
     def refit(self, min_rows: int) -> None:
         rows, old = self.moments.rows[::2], self.values.copy()
@@ -215,14 +237,16 @@ class _Sheet:
         reaches = ties @ (_LIMIT * np.sqrt(noise * covariance.diagonal()))
 
         exact = self.values
+        # Smoothing pulls a value away from that of a plain fit to these lines. The limits reach as far past both.
+        plain = exact + ties @ (covariance @ (moments.pulls @ ties))
         self.numbers = np.where(self.unknown > 0, self._rounded(exact, steps), self.numbers)
         self._keep_orders()
         self.values = np.array([exact[0], *map(objective.value, self.numbers[1:].tolist())])
         self.values[0] -= moments.gram[0] @ (self.values - exact) / gram[0, 0]
         base, census = self._balanced(steps, _OF_ROW_ERROR * row_error)
         limit_steps = np.minimum(steps, reaches)
-        lows = self._rounded(self.values - reaches, limit_steps, np.floor)
-        highs = self._rounded(self.values + reaches, limit_steps, np.ceil)
+        lows = self._rounded(np.minimum(self.values, plain) - reaches, limit_steps, np.floor)
+        highs = self._rounded(np.maximum(self.values, plain) + reaches, limit_steps, np.ceil)
         pairs = zip(lows.tolist(), highs.tolist(), strict=True)
         return self._card(
             base, census, [pair if own > 0 else None for pair, own in zip(pairs, self.unknown, strict=True)]
@@ -298,9 +322,10 @@ class _Sheet:
             )
 
         tables, importances = [], np.zeros(len(card.columns))
+        paired = {column.name for table in card.tables if len(table.columns) > 1 for column in table.columns}
         for table, first, end in zip(card.tables, self.firsts, self.firsts[1:], strict=False):
             lines = tuple(stated(place, line) for place, line in enumerate(table.lines, first))
-            if any(line.is_counted for line in lines):
+            if any(line.is_counted for line in lines) or (len(table.columns) == 1 and table.columns[0].name in paired):
                 spread = self.moments.spread(slice(2 * first, 2 * end), self.values[2 * first : 2 * end])
                 tables.append((spread, CardTable(table.columns, lines)))
                 importances[[card.places[column.name] for column in table.columns]] += spread / len(table.columns)

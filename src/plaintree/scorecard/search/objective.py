@@ -43,16 +43,15 @@ class Objective:
     """A row's *total* is its prediction on the link's scale."""
 
     loss: Deviance
-    link: Link  # squared error may have "log"; any other loss has its own
+    link: Link  # squared error may have the logarithm; any other loss has its own
     units: Units
     selection: Selection
 
-    def batches(self, partition: Partition, marked: np.ndarray | None = None) -> Iterator[RowBatch]:
-        """The marked rows, or else the selected ones."""
+    def batches(self, partition: Partition) -> Iterator[RowBatch]:
+        """The selected rows."""
         examples, hold_out, caps = partition.examples, self.selection.hold_out, self.selection.caps
-        if marked is None and hold_out:
-            marked = hold_out.grown(partition)
-        positions = (np.arange(len(examples.y)) if marked is None else np.flatnonzero(marked)).astype(np.int32)
+        selected = np.flatnonzero(hold_out.grown(partition)) if hold_out else np.arange(len(examples.y))
+        positions = selected.astype(np.int32)
         for start in range(0, len(positions), _BATCH):
             rows = positions[start : start + _BATCH]
             y = examples.y[rows] if caps is None else examples.y[rows].clip(*caps)

@@ -9,13 +9,14 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from plaintree.fit.losses import Deviance
-from plaintree.fit.source import HoldOut, Partition, Selection, Source
+from plaintree.fit.source import Partition, Selection, Source
 from plaintree.fit.tune.held import HeldRows
 from plaintree.model import dates
 from plaintree.model.columns import Column
 from plaintree.model.conditions import Condition, Levels, Range
-from plaintree.model.links import Link
+from plaintree.model.links import IDENTITY, LOG, Link
 from plaintree.scorecard.model import CardTable, Line, Ramp, Scorecard
+from plaintree.scorecard.search.algebra import one_blas_thread
 from plaintree.scorecard.search.axes import Axes, Axis, lay_axes
 from plaintree.scorecard.search.finishing import finished
 from plaintree.scorecard.search.objective import Objective
@@ -42,10 +43,30 @@ class Preparation:
         most_lines = DEFAULT_LINES if settings.max_lines is None else settings.max_lines
         return Preparation(source, axes, settings.max_depth != 1, most_lines)
 
-    def path(self, selection: Selection, link: Link, min_rows: int) -> "Shortened":
-        """`link` is the loss's own, or "log" for squared error. A fold may ask fewer rows of a line than the plan."""
+    @one_blas_thread()
+    def better_link(self, selection: Selection) -> Link:
+        """Under squared error with no negative target: whether the columns' own tables fit better added or multiplied.
+
+        Pairs can make up for the wrong choice, which would leave it to chance, so they have no say.
+        """
+
+        def expected_loss(link: Link) -> float:
+            objective = self._objective(selection, link)
+            reference = fit_reference(self.source, self.axes, objective, with_pairs=False, rounds=1)
+            loss = self.source.summed(partial(_losses, objective, reference.design, reference.values[None]))
+            # Generalised cross-validation raises the rows' own loss to that expected of new ones.
+            return loss.item() / max(1 - reference.freedom / reference.moments.rows[0], 1e-3) ** 2
+
+        return min((IDENTITY, LOG), key=expected_loss)
+
+    def _objective(self, selection: Selection, link: Link) -> Objective:
         assert isinstance(self.source.problem.loss, Deviance)
-        objective = Objective(self.source.problem.loss, link, self.source.problem.units, selection)
+        return Objective(self.source.problem.loss, link, self.source.problem.units, selection)
+
+    @one_blas_thread()
+    def path(self, selection: Selection, link: Link, min_rows: int) -> "Shortened":
+        """`link` is the loss's own or, for squared error, the logarithm."""
+        objective = self._objective(selection, link)
         reference = fit_reference(self.source, self.axes, objective, self.with_pairs)
         return Shortened(self.source, objective, reference, shorten(reference, min_rows, self.most_lines))
 
@@ -63,27 +84,24 @@ class Shortened:
     def largest(self) -> int:
         return self.shortening.largest
 
-    def expected_loss(self, size: int) -> float:
-        """The selected rows' own loss, raised by generalised cross-validation to that expected of as many new ones."""
-        size, reference = min(size, self.largest), self.reference
-        values = self.shortening.values[size : size + 1]
-        loss = self.source.summed(partial(_losses, self.objective, reference.design, values, None)).item()
-        return loss / max(1 - reference.freedom / reference.moments.rows[0], 1e-3) ** 2
-
     def losses(self, held: HeldRows, sizes: np.ndarray) -> np.ndarray:
         """The loss of the held-out rows at each size."""
         distinct, places = np.unique(np.minimum(sizes, self.largest), return_inverse=True)
         objective = replace(self.objective, selection=Selection(caps=self.objective.selection.caps))
         values = self.shortening.values[distinct]
-        return _losses(objective, self.reference.design, values, None, held.partition)[places]
+        return _losses(objective, self.reference.design, values, held.partition)[places]
 
     def draft(self, size: int) -> Scorecard:
         """The card before rounding, with no limits or counts. It takes no pass over the rows."""
         size, axes, objective = min(size, self.largest), self.reference.axes, self.objective
         values, (kinds, owners) = self.shortening.values[size], self.shortening.cells(size)
+        terms = list(zip(self.reference.tables, self.reference.design.spans, strict=True))
+        # Each column of a pair keeps a table of its own, even if all its lines are neutral.
+        standing = [fitted.term.places for fitted, span in terms if (kinds[span] > TIED).any()]
+        shown = {*standing, *((place,) for places in standing for place in places)}
         tables = []
-        for fitted, span in zip(self.reference.tables, self.reference.design.spans, strict=True):
-            if (kinds[span] > TIED).any():
+        for fitted, span in terms:
+            if fitted.term.places in shown:
                 writer = _Writer(axes, objective, fitted.term, values[span], kinds[span], owners[span] - span.start)
                 tables.append(CardTable(tuple(axes.each[place].column for place in fitted.term.places), writer.lines()))
         columns, typical = (tuple(getattr(axis, name) for axis in axes.each) for name in ("column", "typical"))
@@ -95,11 +113,9 @@ class Shortened:
         return finished(self.draft(size), self.source, self.objective, directions)
 
 
-def _losses(
-    objective: Objective, design: Design, values: np.ndarray, hold_out: HoldOut | None, partition: Partition
-) -> np.ndarray:
+def _losses(objective: Objective, design: Design, values: np.ndarray, partition: Partition) -> np.ndarray:
     losses = np.zeros(len(values))
-    for batch, placed in design.placed(objective, partition, hold_out.held(partition) if hold_out else None):
+    for batch, placed in design.placed(objective, partition):
         predictions = objective.clipped_predictions(placed.totals(values))
         losses += np.einsum("sr,r->s", objective.loss.row_losses(batch.y, predictions), batch.weights)
     return losses

@@ -5,22 +5,24 @@ each block's variance moves toward that under which the targets are likeliest (M
 gain, with the others refitted, is under its price leaves.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from plaintree.fit.source import Partition, Source
-from plaintree.scorecard.search.algebra import inverse
+from plaintree.scorecard.search.algebra import inverse_root
 from plaintree.scorecard.search.axes import Axes
 from plaintree.scorecard.search.objective import Objective, Summable
 from plaintree.scorecard.search.screening import Partner, Screen
 from plaintree.scorecard.search.sums import Quadratic
 from plaintree.scorecard.search.terms import Basis, Design, column_term, ordered_term
 
-#: The gain in nats that each must bring. A pair or a cliff is the best of many more, so chance gives it more.
-_COLUMN_PRICE, _PAIR_PRICE, _CLIFF_PRICE = 2.0, 4.0, 8.0
+#: The gain in nats that each must bring, which is the log of the odds against it. A pair is one of some sixty, and a
+#: cliff one of 200 places in any curve. A column's price grows once there are many more than usually matter.
+_COLUMN_PRICE, _PAIR_PRICE, _CLIFF_PRICE, _USUAL_COLUMNS = 1.0, 4.0, 8.0, 8
 #: Screening does not refit the other tables, so it understates a gain. It offers what reaches this share of its price.
 _PROMISING = 0.3
 #: Twin columns can gain a little by large effects that cancel. So a column's table must also gain this share of its
@@ -29,7 +31,7 @@ _OF_SPREAD, _OF_RESIDUALS = 0.02, 0.25
 #: The first round is for columns. Each later one finds the columns, cliffs and pairs that those before it hid.
 _ROUNDS = 3
 #: A new block is first expected to explain this many times the noise: enough to grow quickly if the rows ask it to.
-_FIRST_SQUARES = 10
+_FIRST_SQUARES = 4
 #: A new slope may have this many times the residuals' variance, which finds columns that matter only together.
 _SLOPE_VARIANCE = 1e4
 #: The Gram matrix takes the square of the tables a row, and solving it the cube of the cells. These bound both.
@@ -69,7 +71,7 @@ class Reference:
     freedom: float  # how many numbers it has in effect fitted
     twins: frozenset[int] = field(default_factory=frozenset)  # the columns that left for only cancelling others
 
-    @property
+    @cached_property
     def design(self) -> Design:
         return Design(self.axes, [each.term for each in self.tables])
 
@@ -93,14 +95,16 @@ def _moments(objective: Objective, design: Design, values: np.ndarray, partition
     return Quadratic.of(objective, values, partition, design.placed(objective, partition))
 
 
-def fit_reference(source: Source, axes: Axes, objective: Objective, with_pairs: bool) -> Reference:
+def fit_reference(
+    source: Source, axes: Axes, objective: Objective, with_pairs: bool, rounds: int = _ROUNDS
+) -> Reference:
     """The selection must have at least one row."""
     sums = source.summed(partial(_Mean.of, objective))
     mean = objective.total(sums.total / sums.weight)
     moments = source.summed(partial(_moments, objective, Design(axes, []), np.array([mean])))
     reference = Reference(axes, mean, mean, (), moments, moments.noise(objective, 1), moments.squares, 1.0)
     offers = _Offers(source, axes, objective)
-    for round_ in range(_ROUNDS):
+    for round_ in range(rounds):
         tables = offers.tables(reference, with_pairs and round_ > 0)
         if round_ > 1 and all(each.variances is not None for each in tables):
             break
@@ -111,6 +115,11 @@ def fit_reference(source: Source, axes: Axes, objective: Objective, with_pairs: 
             if is_settled or not reference.tables:
                 break
     return reference
+
+
+def _price(axes: Axes, n_columns: int) -> float:
+    """Of a table of so many columns."""
+    return _PAIR_PRICE if n_columns == 2 else max(_COLUMN_PRICE, math.log(len(axes.each) / _USUAL_COLUMNS))
 
 
 class _Offers:
@@ -128,8 +137,8 @@ class _Offers:
         tables = {frozenset(each.term.places): self._with_cliff(each, screen, noise) for each in reference.tables}
 
         def is_wanted(key: frozenset[int], gain: float) -> bool:
-            """One that has failed before must show its whole price. At first, columns may gain together if not alone."""
-            price = _PAIR_PRICE if len(key) == 2 else _COLUMN_PRICE
+            """One that failed before must show its whole price. At first, columns may gain only together."""
+            price = _price(self.axes, len(key))
             least = price if key in self.tried else _PROMISING * price * bool(self.tried)
             return key not in tables and gain >= least
 
@@ -143,7 +152,7 @@ class _Offers:
         offers += screen.pairs(is_wanted, noise, _NEW_PAIRS)
         room = _MOST_CELLS - sum(each.term.size for each in tables.values())
         for gain, term in offers:
-            is_proven = term.variance is None or gain >= (_PAIR_PRICE if term.is_pair else _COLUMN_PRICE)
+            is_proven = term.variance is None or gain >= _price(self.axes, len(term.places))
             if is_proven and len(term.blocks) and term.size <= room:
                 room -= term.size
                 self.tried.add(frozenset(term.places))
@@ -182,17 +191,9 @@ class _Offers:
 
 def _improved(reference: Reference, moments: Quadratic, objective: Objective) -> tuple[Reference, bool]:
     """One Newton step from the values at which the moments were taken; and whether that is enough."""
-    tables, spans = reference.tables, reference.design.spans
-    posterior = _Posterior(reference, moments, objective)
-    old = reference.values
-
-    def change() -> np.ndarray:
-        return np.concatenate([[posterior.means[0]], *map(posterior.values, range(len(tables)))]) - np.append(
-            0.0, old[1:]
-        )
-
+    posterior, old = _Posterior(reference, moments, objective), reference.values
     posterior.solve()
-    step = change()
+    step = posterior.step()
     is_settled = not objective.link.multiplies or step @ moments.gram @ step < _SETTLED**2 * moments.gram[0, 0]
     posterior.update_variances()
     if is_settled:  # Until then, the quadratic is too far from the loss to judge a term by.
@@ -200,29 +201,25 @@ def _improved(reference: Reference, moments: Quadratic, objective: Objective) ->
         posterior.update_variances()
         posterior.solve(with_idle=False)
     variances = posterior.likeliest_variances()
-    kept, twins = posterior.drop_unpaid() if is_settled else (list(range(len(tables))), set())
-    step = change()
-    new = old + objective.bounded(step)
-    is_settled = is_settled and np.array_equal(objective.bounded(step), step)
-    fitted = [
-        replace(
-            tables[turn],
-            values=new[spans[turn]],
-            spread=moments.spread(spans[turn], new[spans[turn]]),
-            variances=variances[turn],
-        )
-        for turn in kept
-    ]
-    if len(kept) < len(tables):
-        cells = np.r_[(0, *(spans[turn] for turn in kept))]
-        moments = replace(
-            moments, gram=moments.gram[cells][:, cells], pulls=moments.pulls[cells], rows=moments.rows[cells]
-        )
-    changes = {"base": new[0], "tables": tuple(fitted), "moments": moments, "twins": reference.twins | twins}
-    freedom = 1.0 + sum(posterior.freedom[posterior.spans[turn]].sum() for turn in kept)
-    return replace(
-        reference, noise=posterior.noise, residuals=posterior.residuals, freedom=freedom, **changes
-    ), is_settled
+    kept, twins = posterior.drop_unpaid() if is_settled else (list(range(len(reference.tables))), set())
+    step = posterior.step()
+    trusted = objective.bounded(step)
+    new, spans, tables = old + trusted, reference.design.spans, []
+    for turn in kept:
+        values = new[spans[turn]]
+        spread = moments.spread(spans[turn], values)
+        tables.append(replace(reference.tables[turn], values=values, spread=spread, variances=variances[turn]))
+    improved = replace(
+        reference,
+        base=new[0],
+        tables=tuple(tables),
+        moments=moments.of_cells(np.r_[(0, *(spans[turn] for turn in kept))]),
+        noise=posterior.noise,
+        residuals=posterior.residuals,
+        freedom=1.0 + sum(posterior.freedom[posterior.spans[turn]].sum() for turn in kept),
+        twins=reference.twins | twins,
+    )
+    return improved, is_settled and np.array_equal(trusted, step)
 
 
 class _Posterior:
@@ -230,6 +227,7 @@ class _Posterior:
 
     def __init__(self, reference: Reference, moments: Quadratic, objective: Objective) -> None:
         self.tables, self.moments, self.objective, self.noise = reference.tables, moments, objective, reference.noise
+        self.axes = reference.axes
         self.terms = terms = [each.term for each in self.tables]
         self.cells = reference.design.spans
         self.spans = _spans([len(term.blocks) for term in terms], 1)
@@ -238,7 +236,7 @@ class _Posterior:
             [np.empty(0, int), *(t.blocks + s.start for t, s in zip(terms, self.block_spans, strict=True))]
         )
 
-        values = np.append(0.0, reference.values[1:])
+        self.start = values = np.append(0.0, reference.values[1:])
         targets = moments.pulls + moments.gram @ values  # the pulls if all the values were zero
         self.squares = moments.squares + values @ (moments.pulls + targets)
         self.gram, self.pulls = self._on_basis(self._on_basis(moments.gram).T), self._on_basis(targets)
@@ -261,8 +259,11 @@ class _Posterior:
         return squares / curvatures
 
     def _on_basis(self, by_cell: np.ndarray) -> np.ndarray:
-        parts = (term.basis.T @ by_cell[cells] for term, cells in zip(self.terms, self.cells, strict=True))
-        return np.concatenate([by_cell[:1], *parts])
+        found = np.empty((1 + len(self.blocks), *by_cell.shape[1:]))
+        found[0] = by_cell[0]
+        for term, cells, span in zip(self.terms, self.cells, self.spans, strict=True):
+            np.matmul(term.basis.T, by_cell[cells], out=found[span])
+        return found
 
     def _allowed(self, variances: np.ndarray) -> np.ndarray:
         variances = np.where(np.isnan(self.known), variances, self.known)
@@ -278,14 +279,14 @@ class _Posterior:
             | (self.variances == _MOST_LOG_VARIANCE)
         )
         busy = np.flatnonzero(np.append(True, is_busy[self.blocks]))
-        precision, scores = self.gram.take(busy, 0).take(busy, 1) / self.noise, self.pulls[busy] / self.noise
-        precision.flat[:: len(busy) + 1] += 1 / self.priors[busy]
-        self.covariance = inverse(precision)
-        self.means = self.covariance @ scores
-        self.means += self.covariance @ (scores - precision @ self.means)  # Exact targets need this.
+        gram = self.gram.copy() if len(busy) == len(self.gram) else self.gram.take(busy, 0).take(busy, 1)
+        gram.flat[:: len(busy) + 1] += self.noise / self.priors[busy]
+        self.root = root = inverse_root(gram)
+        self.means = root @ self.pulls[busy] @ root
+        self.means += root @ (self.pulls[busy] - gram @ self.means) @ root  # Exact targets need this.
         self.busy = busy
         self.freedom = np.full(len(self.priors), 1e-12)  # how far the data settles each
-        self.freedom[busy] += (1 - self.covariance.diagonal() / self.priors[busy]).clip(0)
+        self.freedom[busy] += (1 - np.einsum("ij,ij->j", root, root) * self.noise / self.priors[busy]).clip(0)
         coefficients = self.coefficients
         self.residuals = max(self.squares - coefficients @ (2 * self.pulls - self.gram @ coefficients), 0.0)
 
@@ -312,11 +313,17 @@ class _Posterior:
     def values(self, turn: int) -> np.ndarray:
         return self.terms[turn].basis @ self.coefficients[self.spans[turn]]
 
+    def step(self) -> np.ndarray:
+        """The change in each cell's value."""
+        return np.concatenate([self.means[:1], *map(self.values, range(len(self.terms)))]) - self.start
+
     def drop_unpaid(self) -> tuple[list[int], set[int]]:
         """Take out the terms that do not pay, the worst first. Gives those kept, and the columns that were twins.
 
         Of twins, each adds little to the other, so what it gained when offered counts too.
         """
+        self.covariance = self.root.T @ self.root
+        self.covariance *= self.noise
         kept = set(range(len(self.terms)))
         twins: set[int] = set()
         profits = {turn: self._profit(turn) for turn in kept}
@@ -354,10 +361,11 @@ class _Posterior:
         covariance, means = self.covariance[span, span], self.means[span]
         narrowing = np.linalg.slogdet(covariance)[1] - np.log(self.priors[self.busy[span]]).sum()
         gain = float(means @ np.linalg.solve(covariance, means) + narrowing) / 2
+        profit = gain - _price(self.axes, len(term.places))
         if term.is_pair:
-            return gain - _PAIR_PRICE, 0.0
+            return profit, 0.0
         spread = self.moments.spread(self.cells[turn], self.values(turn))
-        return gain - _COLUMN_PRICE, -min(_OF_SPREAD * spread, _OF_RESIDUALS * self.residuals) / (2 * self.noise)
+        return profit, -min(_OF_SPREAD * spread, _OF_RESIDUALS * self.residuals) / (2 * self.noise)
 
 
 def _spans(sizes: Sequence[int], first: int) -> list[slice]:

@@ -194,7 +194,8 @@ class Screen:
                 if is_sloped:
                     side, variance = partners[b].many, None
                     if side.size > _MOST_SLOPES:
-                        groups, variance = _grouped(*cells[best], noise)
+                        curvatures, pulls = cells[best]
+                        groups, variance = _grouped(curvatures, pulls, noise)
                         side = side.grouped(groups)
                     term = slopes_term(place, self.axes.each[place], side, variance)
                 else:

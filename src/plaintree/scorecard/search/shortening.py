@@ -22,7 +22,7 @@ GONE, BASE, ANCHOR, NEUTRAL, TIED, STEP, KNOT, PATCH, BLANK = range(9)
 _PAIR_ROWS = 20
 #: Each value is also held to the reference's by this share of its own weight, so that no table is bent far out of
 #: shape to stand in for another.
-_OWN_WEIGHT = 1e-3
+_OWN_WEIGHT = 0.01
 
 #: A line is worth having if it gains twice the noise, as by Akaike's criterion, and in a large table also this share of
 #: what the card explains or of what it leaves, whichever is less.

@@ -5,7 +5,7 @@ of its value. In a curved table it takes the rest of the next cell's, which make
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +82,13 @@ class Quadratic(Summable):
             pooled = (self.pool_pulls[filled] ** 2 / self.pool_curvatures[filled]).sum() / (filled.sum() - n_fitted)
             noise = pooled if pooled * _CLEARLY_LESS < noise else noise
         return float(max(noise, _LEAST_NOISE * objective.variance * self.gram[0, 0]))
+
+    def of_cells(self, cells: np.ndarray) -> "Quadratic":
+        """Without the other cells, which keep their values."""
+        if len(cells) == len(self.rows):
+            return self
+        gram = self.gram.take(cells, 0).take(cells, 1)
+        return replace(self, gram=gram, pulls=self.pulls[cells], rows=self.rows[cells])
 
     def spread(self, cells: slice, values: np.ndarray) -> float:
         """The weighted sum of squares, about their mean, of the effects that these cells' values have on the rows."""

@@ -217,11 +217,9 @@ class Design:
         self.curved = np.array([False, *(term.kind == "curve" for term in terms)])
         self.lookups = [(term.places, (term.cells, term.bands, term.shares, term.rises)) for term in terms]
 
-    def placed(
-        self, objective: Objective, partition: Partition, marked: np.ndarray | None = None
-    ) -> Iterator[tuple[RowBatch, Placed]]:
+    def placed(self, objective: Objective, partition: Partition) -> Iterator[tuple[RowBatch, Placed]]:
         binned = self.axes.binned(partition)
-        for batch in objective.batches(partition, marked):
+        for batch in objective.batches(partition):
             shape = len(self.curved), len(batch.rows)
             cells, shares = np.empty(shape, np.uint32), np.empty(shape)
             cells[0], shares[0] = 0, 1.0
