@@ -174,7 +174,7 @@ def segments_of(model: Model, sums: SegmentSums) -> Segments:
                 found["coverage"] = figures.covered / figures.cases
     columns = {name: values.tolist() for name, values in found.items()}
 
-    def segment(index: int, number: int, rule: str) -> Segment:
+    def segment(index: int, number: int | None, rule: str) -> Segment:
         known = {name: values[index] for name, values in columns.items() if not math.isnan(values[index])}
         return Segment(number, rule, **known)
 

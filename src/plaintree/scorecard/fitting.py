@@ -63,7 +63,7 @@ class _Cards(Family):
     part = "line"
     constant_size = 0
     # Folds seldom decide its size, so they need only be enough for its figures and intervals.
-    effort = Effort(enough_held=2_000, most_repeats=1)
+    effort = Effort(enough_held=1_000, most_repeats=1)
     is_serial = True
 
     def described_by(self, predictor: Predictor) -> Scorecard:
@@ -77,7 +77,7 @@ class Scorecards(_Cards):
 
     def grow(self, growth: Growth) -> Path:
         shortened = self.preparation.path(growth.selection, self.link, growth.fewest_rows(self.min_rows))
-        return CardPath(self, shortened, is_fold=growth.share < 1)
+        return CardPath(self, shortened)
 
     def best_place(self, curve: Curve) -> int:
         """A card stops growing by itself, so it is cut shorter only where that is clearly better."""
@@ -86,10 +86,9 @@ class Scorecards(_Cards):
 
 
 @dataclass(frozen=True)
-class CardPath:
+class CardPath(Path):
     family: Scorecards
     shortened: Shortened
-    is_fold: bool  # whether it is only scored, so that its numbers need no rounding or limits
     other_rows: Selection | None = None  # to fit the numbers to, if not those that chose the lines
     smallest = 0
 
@@ -100,16 +99,22 @@ class CardPath:
 
     @cached_property
     def constant(self) -> float:
-        return self.cut(0, 0.0).constant
+        return self.shortened.constant if self.other_rows is None else self.cut(0, 0.0).constant
 
     def losses(self, held: HeldRows, sizes: np.ndarray, shrinkages: np.ndarray) -> np.ndarray:
         if self.other_rows is None:
             return self.shortened.losses(held, sizes)[:, None]
         return np.array([[held.loss(held.predictions(self.cut(size, 0.0)))] for size in sizes.tolist()])
 
+    def predictions(self, held: HeldRows, size: int, shrinkage: float) -> np.ndarray:
+        """A fold's card need not be written out and rounded."""
+        if self.other_rows is None:
+            return self.shortened.predictions(held, size)
+        return held.predictions(self.cut(size, shrinkage))
+
     def cut(self, size: int, shrinkage: float) -> Scorecard:
         if self.other_rows is None:
-            return self.shortened.draft(size) if self.is_fold else self.shortened.cut(size)
+            return self.shortened.cut(size)
         return refitted(self.shortened.draft(size), self.family.source, self.other_rows, self.family.min_rows)
 
     def restated(self, selection: Selection) -> "CardPath":
@@ -133,9 +138,7 @@ class RefittedCards(_Cards):
 
 
 @dataclass(frozen=True)
-class RefittedCard:
-    """A `Path` of one card."""
-
+class RefittedCard(Path):
     old: Scorecard
     source: Source
     selection: Selection

@@ -156,7 +156,7 @@ class Trees(Family):
 
 
 @dataclass(frozen=True)
-class TreePath:
+class TreePath(Path):
     draft: Draft
     family: Trees
 

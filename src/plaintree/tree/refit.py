@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from plaintree.fit.source import Selection
-from plaintree.fit.tune.family import Growth
+from plaintree.fit.tune.family import Growth, Path
 from plaintree.fit.tune.held import HeldRows
 from plaintree.model.rounding import to_steps
 from plaintree.tree.constraints import is_monotone, made_monotone
@@ -43,8 +43,8 @@ class RefittedTrees(Trees):
 
 
 @dataclass(frozen=True)
-class RefittedTree:
-    """A `Path` of one tree: the splits of `old`, with the statistics of some new rows in `draft`."""
+class RefittedTree(Path):
+    """The splits of `old`, with the statistics of some new rows in `draft`."""
 
     old: Tree
     rows: RowSource

@@ -26,7 +26,7 @@ class Trial:
     path: Path
 
     def predictions(self, size: int, shrinkage: float) -> np.ndarray:
-        return self.fold.held.predictions(self.path.cut(size, shrinkage))
+        return self.path.predictions(self.fold.held, size, shrinkage)
 
 
 @dataclass(frozen=True)

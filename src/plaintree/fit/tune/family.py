@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -35,26 +35,35 @@ class Growth:
         return max(min(min_rows, FEWEST_ROWS), math.floor(min_rows * self.share))
 
 
-class Path(Protocol):
+class Path(ABC):
     """The models of every size that one growth gives."""
 
     @property
+    @abstractmethod
     def smallest(self) -> int:
         """The size of the constant, or of what the user gave."""
 
     @property
+    @abstractmethod
     def largest(self) -> int: ...
 
     @property
+    @abstractmethod
     def constant(self) -> float:
         """The best single value for the rows that it was grown on."""
 
+    @abstractmethod
     def losses(self, held: HeldRows, sizes: np.ndarray, shrinkages: np.ndarray) -> np.ndarray:
         """The (sizes, shrinkages) losses on held-out rows, found without finishing each model."""
 
+    @abstractmethod
     def cut(self, size: int, shrinkage: float) -> Predictor:
         """The finished model of at most this size."""
 
+    def predictions(self, held: HeldRows, size: int, shrinkage: float) -> np.ndarray:
+        return held.predictions(self.cut(size, shrinkage))
+
+    @abstractmethod
     def restated(self, selection: Selection) -> "Path":
         """The same splits or lines, with their numbers fitted to the selected rows."""
 

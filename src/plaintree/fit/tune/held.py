@@ -67,7 +67,7 @@ class HeldRows:
             return self
         return replace(self, weights=np.where(is_beyond, 0.0, self.weights))
 
-    @property
+    @cached_property
     def partition(self) -> Partition:
         weights = self.weights * self.problem.units.weight
         return Partition(Examples(self.table, self.y, weights, Column("y", "numeric")))

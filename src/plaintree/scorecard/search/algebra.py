@@ -7,10 +7,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 from threadpoolctl import ThreadpoolController
 
-#: Below this size, halving a triangle saves less than the calls cost.
-_SMALL = 32
 #: This share of the diagonal outweighs the rounding errors of sums, so that a matrix stays positive definite.
 _JITTER = 1e-13
 
@@ -49,24 +48,16 @@ def inverse(matrix: np.ndarray) -> np.ndarray:
 
 def inverse_root(matrix: np.ndarray) -> np.ndarray:
     """The triangle `R` for which the inverse is `R.T @ R`. It changes `matrix` by the jitter."""
-    scales = 1 / np.sqrt(matrix.diagonal())
     matrix.flat[:: len(matrix) + 1] *= 1 + _JITTER * len(matrix)
-    root = np.linalg.cholesky(matrix.T)  # LAPACK reads the transpose in order.
-    root *= scales[:, None]
-    _invert_triangle(root)
-    root *= scales
-    return root
+    return lapack.dtrtri(cholesky(matrix), lower=True, overwrite_c=True)[0]
 
 
-def _invert_triangle(lower: np.ndarray) -> None:
-    if len(lower) <= _SMALL:
-        lower[:] = np.linalg.inv(lower)
-        return
-    half = len(lower) // 2
-    first, second = lower[:half, :half], lower[half:, half:]
-    _invert_triangle(first)
-    _invert_triangle(second)
-    np.negative(second @ (lower[half:, :half] @ first), out=lower[half:, :half])
+def cholesky(matrix: np.ndarray) -> np.ndarray:
+    """The lower triangle `L` for which the matrix is `L @ L.T`. NumPy's takes longer to call than to run."""
+    lower, failure = lapack.dpotrf(matrix.T, lower=True)  # LAPACK reads the transpose in order.
+    if failure:
+        raise np.linalg.LinAlgError("a matrix is not positive definite")
+    return lower
 
 
 def in_order(values: np.ndarray, covariance: np.ndarray, contrasts: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from plaintree.model import dates
 from plaintree.model.columns import Column
 from plaintree.model.conditions import Condition, Levels, Range
 from plaintree.model.links import IDENTITY, LOG, Link
+from plaintree.runtime.threads import each
 from plaintree.scorecard.model import CardTable, Line, Ramp, Scorecard
 from plaintree.scorecard.search.algebra import one_blas_thread
 from plaintree.scorecard.search.axes import Axes, Axis, lay_axes
@@ -57,7 +58,8 @@ class Preparation:
             # Generalised cross-validation raises the rows' own loss to that expected of new ones.
             return loss.item() / max(1 - reference.freedom / reference.moments.rows[0], 1e-3) ** 2
 
-        return min((IDENTITY, LOG), key=expected_loss)
+        adding, multiplying = each(expected_loss, [IDENTITY, LOG], self.source.threads)
+        return LOG if multiplying < adding else IDENTITY
 
     def _objective(self, selection: Selection, link: Link) -> Objective:
         assert isinstance(self.source.problem.loss, Deviance)
@@ -87,9 +89,21 @@ class Shortened:
     def losses(self, held: HeldRows, sizes: np.ndarray) -> np.ndarray:
         """The loss of the held-out rows at each size."""
         distinct, places = np.unique(np.minimum(sizes, self.largest), return_inverse=True)
-        objective = replace(self.objective, selection=Selection(caps=self.objective.selection.caps))
         values = self.shortening.values[distinct]
-        return _losses(objective, self.reference.design, values, held.partition)[places]
+        return _losses(self._unselected, self.reference.design, values, held.partition)[places]
+
+    def predictions(self, held: HeldRows, size: int) -> np.ndarray:
+        objective, values = self._unselected, self.shortening.values[min(size, self.largest), None]
+        totals = [placed.totals(values)[0] for _, placed in self.reference.design.placed(objective, held.partition)]
+        return objective.clipped_predictions(np.concatenate(totals)) * objective.units.y
+
+    @property
+    def constant(self) -> float:
+        return self.objective.clipped_predictions(self.shortening.values[0, :1]).item() * self.objective.units.y
+
+    @property
+    def _unselected(self) -> Objective:
+        return replace(self.objective, selection=Selection(caps=self.objective.selection.caps))
 
     def draft(self, size: int) -> Scorecard:
         """The card before rounding, with no limits or counts. It takes no pass over the rows."""

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
+from scipy.linalg import lapack
 
 from plaintree.fit.source import Partition, Source
 from plaintree.scorecard.search.algebra import inverse_root
@@ -359,8 +360,9 @@ class _Posterior:
         """A term's gain (by the Savage-Dickey ratio) less its price; and less than zero, its price as a twin."""
         term, span = self.terms[turn], self._busy_span(turn)
         covariance, means = self.covariance[span, span], self.means[span]
-        narrowing = np.linalg.slogdet(covariance)[1] - np.log(self.priors[self.busy[span]]).sum()
-        gain = float(means @ np.linalg.solve(covariance, means) + narrowing) / 2
+        factors, _, solved, _ = lapack.dgesv(covariance, means) if len(means) else (covariance, None, means, None)
+        narrowing = np.log(np.abs(factors.diagonal()) / self.priors[self.busy[span]]).sum()
+        gain = float(means @ solved + narrowing) / 2
         profit = gain - _price(self.axes, len(term.places))
         if term.is_pair:
             return profit, 0.0
