@@ -123,7 +123,7 @@ _COMMANDS = [
     ),
     command(
         "explain",
-        "Show why one row gets its prediction: each comparison and the rule, or each line that applies.",
+        "Show why one row gets its prediction: each comparison and the rule, or its line in each table.",
         MODEL_FILE,
         click.Argument(
             ["values"],
@@ -141,7 +141,7 @@ _COMMANDS = [
     ),
     command(
         "show",
-        "Print a model: its tree, rules or lines, or one node with its rows.",
+        "Print a model: its tree, rules or tables, or one node with its rows.",
         MODEL_FILE,
         Flag("--rules", is_flag=True, help="Print one rule a leaf, not the tree."),
         Flag("--node", type=int, help="Describe this node, and print only what is under it."),

@@ -25,9 +25,10 @@ def run(
 ) -> None:
     check_within(within)
     model, source = load_model(model_file), TableSource(file, options, cluster)
-    labelled = Labelled.of(
-        source, ModelReader(model, options, roles, "optional" if segments else "required", "optional")
+    reader = ModelReader(
+        model, options, roles, "optional" if segments else "required", "optional", with_groups=segments
     )
+    labelled = Labelled.of(source, reader)
     facts: dict[str, Any] = {"rows": source.n_rows}
     texts = []
     with working_on(source):

@@ -30,7 +30,7 @@ SETTINGS = Bundle(
         type=click.Choice(list(MODEL_KINDS)),
         default="tree",
         show_default=True,
-        help="A scorecard has lines that add up.",
+        help="A scorecard has a table for each column, and a few for pairs.",
     ),
     _any(
         "--criterion",
@@ -39,7 +39,7 @@ SETTINGS = Bundle(
     ),
     _any("--power", type=float, show_default="1.5", help="Between 1 and 2, with --criterion tweedie."),
     _any("--positive", metavar="LABEL", help="Of a target's two labels, the one to give the probability of."),
-    _any("--max-depth", type=int, help="Most splits on a path (50), or columns in a line (3)."),
+    _any("--max-depth", type=int, help="Most splits on a path (50), or columns in a scorecard's table (2)."),
     _any(
         "--min-samples-leaf",
         type=float,
@@ -87,9 +87,12 @@ SETTINGS = Bundle(
     _tree("--quantile", type=float, show_default="0.5", help="The quantile, with --criterion quantile."),
     _card("--max-lines", type=int, show_default="128", help="Most lines. Validation chooses how many."),
     _card(
-        "--combine", type=click.Choice(["auto", "add", "multiply"]), show_default="auto", help="How the tables combine."
+        "--combine",
+        type=click.Choice(["auto", "add", "multiply"]),
+        show_default="auto",
+        help="Whether tables add amounts or multiply by factors.",
     ),
-    _card("--slopes/--no-slopes", default=None, show_default="slopes", help="Without slopes it is a table of points."),
+    _card("--slopes/--no-slopes", default=None, show_default="slopes", help="Without slopes, every table is of bands."),
 )
 
 

@@ -1,11 +1,14 @@
 """How some rows stand against training in each segment, and whether the difference is more than chance could make.
 
 Rows are first summed by segment, and the sums of separate partitions add with `+`. Segment 0 holds every row.
-Training is a sample too, so every test allows for the error on both sides. Rows are taken to be independent.
+Training is a sample too, so every test allows for the error on both sides. Rows are taken to be independent,
+unless they have the model's column of groups. Then whole groups are dealt into a few *piles*, by a hash that is the
+same in every partition, and errors are judged by how much the piles differ.
 """
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -21,7 +24,9 @@ from plaintree.model.kinds import implementation
 from plaintree.model.predictor import Predictor
 from plaintree.runtime.threads import each
 from plaintree.table.examples import Examples, Given, examples_for
+from plaintree.table.frames import as_frame
 from plaintree.table.predictions import Predictions
+from plaintree.table.roles import Role
 
 #: Rows at a time, so few that their figures stay in the cache.
 _CHUNK = 16_384
@@ -40,6 +45,8 @@ _CONFIDENT = NormalDist().inv_cdf(0.975)
 _BORROWED_ROWS = 3
 #: For the stability index, a segment without rows has this many, which keeps the logarithm finite.
 _TOKEN_ROWS = 0.5
+#: Enough to estimate a variance to about a fifth, and few enough to keep sums for each segment in each.
+_PILES = 64
 #: Weights that differ by less than this share differ only by rounding.
 _ROUNDING = 1e-12
 
@@ -74,10 +81,12 @@ class SegmentSums:
     has_target: bool
     is_weighted: bool
     samples: tuple[LeafSample, ...] = ()  # only for a model of a quantile
+    piles: np.ndarray | None = None  # (2, piles, segments): the weights, and the weighted misses
 
     def __add__(self, other: "SegmentSums") -> "SegmentSums":
         figures = Figures(*map(np.add, self.figures, other.figures))
-        return SegmentSums(figures, self.has_target, self.is_weighted, self.samples + other.samples)
+        piles = None if self.piles is None else self.piles + other.piles
+        return SegmentSums(figures, self.has_target, self.is_weighted, self.samples + other.samples, piles)
 
 
 class Segmentation(ABC):
@@ -99,8 +108,8 @@ class Segmentation(ABC):
         """The index, number and rule of each segment that is listed."""
 
     @abstractmethod
-    def sums(self, figures: Figures, predictions: Predictions, rows: slice) -> np.ndarray:
-        """The (figures, segments) sums over these `rows`, before they are `rolled_up`."""
+    def members(self, predictions: Predictions, rows: slice) -> np.ndarray:
+        """A (k, rows) array of the segments that these `rows` are in, before `rolled_up`. One past the last is none."""
 
     @abstractmethod
     def training_misses(self) -> np.ndarray:
@@ -140,18 +149,43 @@ def segment_sums(model: Model, X: Any, given: Given | None = None, threads: int 
     if has_target and model.has_interval(COVERAGE):
         covered = predictions.covers(COVERAGE, examples.y, examples.exposure)
     chunk = max(_CHUNK, _ROWS_A_SEGMENT * len(segmentation.rows))
+    pile_of = _pile_of(model, X, examples)
 
     def of_chunk(start: int) -> np.ndarray:
         rows = slice(start, min(start + chunk, n_rows))
         figures = _row_figures(model, examples, predictions.values, covered, rows)
-        return segmentation.sums(figures, predictions, rows)
+        members, size = segmentation.members(predictions, rows), len(segmentation.rows) + 1
+        sums = _sums(figures, members, size)
+        if pile_of is not None:
+            misses = (figures.actual - figures.predicted) / unit_of(model.predictor)
+            by_pile = _sums([figures.weight, misses], members + size * pile_of[rows], size * _PILES)
+            sums = np.vstack([sums, by_pile.reshape(-1, size)])
+        return sums[:, :-1]
 
     sums = segmentation.rolled_up(np.sum(each(of_chunk, range(0, max(n_rows, 1), chunk), threads), axis=0))
+    figures, piles = np.split(np.asarray(sums, float), [len(Figures._fields)])
     samples: tuple[LeafSample, ...] = ()
     if has_target and not model_loss(model).from_sums:
         weights = np.ones(n_rows) if examples.weights is None else examples.weights
         samples = (LeafSample(predictions.leaves, examples.y, weights),)
-    return SegmentSums(Figures(*np.asarray(sums, float)), has_target, examples.weights is not None, samples)
+    by_pile = None if pile_of is None else piles.reshape(2, _PILES, -1)
+    return SegmentSums(Figures(*figures), has_target, examples.weights is not None, samples, by_pile)
+
+
+def _sums(figures: Sequence[np.ndarray], members: np.ndarray, size: int) -> np.ndarray:
+    """Without weights, several figures are one array, which is summed once."""
+    distinct = {id(figure): figure for figure in figures}
+    sums = {key: sum(np.bincount(own, figure, size) for own in members) for key, figure in distinct.items()}
+    return np.array([sums[id(figure)] for figure in figures])
+
+
+def _pile_of(model: Model, X: Any, examples: Examples) -> np.ndarray | None:
+    """For each row that counts; None unless their groups are known. Rows without one count as one group."""
+    frame, name, groups = as_frame(X), model.roles.names.get("groups"), examples.groups
+    if groups is None and name in frame.names:
+        groups = Role.of("groups", name, frame).digests(with_gaps=True)
+        groups = groups if examples.positions is None else groups[examples.positions]
+    return None if groups is None else (groups % np.uint64(_PILES)).astype(np.intp)
 
 
 def model_loss(model: Model) -> Loss:
@@ -237,17 +271,25 @@ class Drift:
 
     @cached_property
     def share_moved(self) -> np.ndarray:
-        """By the likelihood ratio of two shares against one. Unequal weights make the rows count as fewer."""
+        """By the likelihood ratio of two shares against one. Unequal weights, and groups, make rows count as fewer."""
         new, now, then = self.sums.figures, self.share, self.training_share
         mean_weight, n_trained = new.weight[0] / new.rows[0], self.segmentation.rows[0]
         heaviness = new.squared_weight / new.weight / mean_weight
         heaviness = np.fmax(np.fmax(heaviness, heaviness[0]), then * n_trained / self.segmentation.rows)
+        critical: Any = self._critical
+        if self.sums.piles is not None:
+            weights = self.sums.piles[0]
+            inflation = self._between_piles(weights, weights[:, :1]) * new.rows[0] / (now * (1 - now))
+            inflation[~np.isfinite(inflation)] = np.nan
+            # A segment without new rows may be as clustered as any other.
+            heaviness = np.fmax(heaviness, np.where(np.isnan(inflation), np.fmax.reduce(inflation), inflation))
+            critical = _widened(critical, self._effective_piles[0] - 1)
         n_now, n_then = new.rows[0] / heaviness, n_trained / heaviness
         least, most = self.segmentation.share_factors()
         then = np.clip(now, then * least, then * most)
         pooled = (n_now * now + n_then * then) / (n_now + n_then)
         statistic = 2 * (n_now * _divergence(now, pooled) + n_then * _divergence(then, pooled))
-        return statistic > self._critical**2
+        return statistic > critical**2
 
     @cached_property
     def predicted(self) -> np.ndarray:
@@ -267,7 +309,8 @@ class Drift:
             return self._quantile_bounds(_CONFIDENT / np.sqrt(self._effective_rows))
         own = np.maximum(self._effective_rows - 1, 0)
         variance = (own * self._own_variance + _BORROWED_ROWS * self._usual_variance) / (own + _BORROWED_ROWS)
-        reach = _widened(_CONFIDENT, own + _BORROWED_ROWS) * np.sqrt(variance) * unit_of(self.model.predictor)
+        freedom = np.minimum(own, self._effective_piles - 1) + _BORROWED_ROWS
+        reach = _widened(_CONFIDENT, freedom) * np.sqrt(variance * self._design_effect) * unit_of(self.model.predictor)
         floor, ceiling = self._limits
         low, high = np.maximum(self.actual - reach, floor), np.minimum(self.actual + reach, ceiling)
         return np.minimum(low, self.actual), np.maximum(high, self.actual)
@@ -281,12 +324,13 @@ class Drift:
         if self.sums.samples:
             low, high = self._quantile_bounds(self._critical * np.sqrt((1 + size_ratio) / self._effective_rows))
         else:
-            variance = np.fmax(self._own_variance, self._usual_variance) * (1 + size_ratio)
-            reach = _widened(self._critical, self._effective_rows + trained.rows - 2) * np.sqrt(variance) * unit
+            variance = np.fmax(self._own_variance, self._usual_variance) * self._design_effect * (1 + size_ratio)
+            freedom = np.minimum(self._effective_rows + trained.rows - 2, self._effective_piles - 1)
+            reach = _widened(self._critical, freedom) * np.sqrt(variance) * unit
             reach += _ROUNDING * np.abs(self.actual)
             low, high = self.actual - reach, self.actual + reach
         beyond = (low > self.predicted + most) | (high < self.predicted + least)
-        return beyond & (self._effective_rows >= FEWEST_JUDGED)
+        return beyond & (np.minimum(self._effective_rows, self._effective_piles) >= FEWEST_JUDGED)
 
     def _misses_from_the_start(self) -> tuple[np.ndarray, np.ndarray]:
         """The least and the most by which unchanged targets may, in the long run, be above the predictions.
@@ -294,7 +338,7 @@ class Drift:
         A value was moved off its training rows' own. And that is itself off the truth, since a split or a line is
         chosen where its rows happened to differ most.
         """
-        trained, luck = self.segmentation.training_misses(), self.segmentation.luck(self._noise)
+        trained, luck = self.segmentation.training_misses(), self.segmentation.luck(self._noise * self._design_effect)
         candidates = np.array([np.zeros(len(trained)), trained, trained - luck])
         return candidates.min(axis=0), candidates.max(axis=0)
 
@@ -314,6 +358,29 @@ class Drift:
     @cached_property
     def _effective_rows(self) -> np.ndarray:
         return self.sums.figures.weight**2 / self.sums.figures.squared_weight
+
+    @cached_property
+    def _effective_piles(self) -> np.ndarray:
+        if self.sums.piles is None:
+            return np.full(len(self.share), np.inf)
+        return self.sums.figures.weight**2 / np.square(self.sums.piles[0]).sum(axis=0)
+
+    def _between_piles(self, totals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The variance of the ratio of two sums over the piles."""
+        weight, n_piles = weights.sum(axis=0), np.count_nonzero(weights, axis=0)
+        squares = np.square(totals - weights * totals.sum(axis=0) / weight).sum(axis=0)
+        return squares / weight**2 * n_piles / np.maximum(n_piles - 1, 1)
+
+    @cached_property
+    def _design_effect(self) -> np.ndarray:
+        """By how much groups multiply the variance of the mean miss."""
+        if self.sums.piles is None:
+            return np.ones(len(self.share))
+        weights, misses = self.sums.piles
+        effect = np.nan_to_num(self._between_piles(misses, weights) / self._own_variance, posinf=1.0)
+        # So few piles say little of their own spread, so all their rows may be alike.
+        effect = np.where(self._effective_piles < FEWEST_JUDGED, self._effective_rows / self._effective_piles, effect)
+        return np.fmax(effect, 1.0)
 
     @cached_property
     def _squares(self) -> np.ndarray:
@@ -352,7 +419,7 @@ class Drift:
 
     def _quantile_bounds(self, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A share's arcsine root has the standard error `1 / (2 sqrt(n))`, so `reach` is `z / sqrt(n)`."""
-        angle = np.arcsin(np.sqrt(model_loss(self.model).parameter))
+        angle, reach = np.arcsin(np.sqrt(model_loss(self.model).parameter)), reach * np.sqrt(self._design_effect)
         lower, upper = angle - reach / 2, angle + reach / 2
         low = np.where(lower > 0, self._quantiles.at(np.sin(lower) ** 2), self._limits[0])
         high = np.where(upper < np.pi / 2, self._quantiles.at(np.sin(upper) ** 2), self._limits[1])

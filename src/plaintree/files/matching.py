@@ -38,6 +38,7 @@ class ModelReader:
     target: Want = "unused"
     exposure: Want = "unused"
     every_input: bool = False  # whether to read the inputs that the model does not use, where the file has them
+    with_groups: bool = False  # whether to add the model's column of groups to the inputs, where the file has it
 
     def rows(self, cells: Cells) -> FileRows:
         """Every row, with the inputs under the model's names. The target keeps its gaps."""
@@ -63,6 +64,8 @@ class ModelReader:
                     unseen[source] = (values.is_in(strangers.implode()).fill_null(False), strangers.sort()[0])
             inputs.append((values if column.kind == "categorical" else typed[source]).alias(column.name))
         _note_unseen(cells, unseen, any(column.has_other and sources[column.name] in unseen for column in columns))
+        if self.with_groups and (name := model.roles.names.get("groups")) and all(x.name != name for x in inputs):
+            inputs += [cells.frame[found].alias(name) for found in match_names([name], cells.frame.columns).values()]
         if roles.y and model.target.levels:
             typed = pl.DataFrame([*typed, self._labels(cells, roles.y)])
         # A constant uses no column, but still needs the number of rows.

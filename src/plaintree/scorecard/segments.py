@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plaintree.explain.drift import BEST_BY_CHANCE, Figures, Segmentation, levels_to_choose, unit_of
+from plaintree.explain.drift import BEST_BY_CHANCE, Segmentation, levels_to_choose, unit_of
 from plaintree.model.amounts import name_text
 from plaintree.model.conditions import Unusual, premise_text
 from plaintree.model.fitted import Model
@@ -29,13 +29,11 @@ class LineSegmentation(Segmentation):
     def labels(self) -> list[tuple[int, int | None, str]]:
         return [(index, self.card.number_of(line), _rule(line)) for index, line in enumerate(self.lines, 1)]
 
-    def sums(self, figures: Figures, predictions: Predictions, rows: slice) -> np.ndarray:
+    def members(self, predictions: Predictions, rows: slice) -> np.ndarray:
         taken, _ = lines_taken(self.card, predictions.table.take(np.arange(rows.start, rows.stop)))
-        by_row = np.array(figures, float)
-        sums = [by_row.sum(axis=1, keepdims=True)]
-        for table, places in zip(self.card.tables, taken, strict=True):
-            sums.append(by_row @ (places[:, None] == np.arange(len(table.lines))))
-        return np.hstack(sums)
+        firsts = np.cumsum([1, *(len(table.lines) for table in self.card.tables)])[:-1, None]
+        everyone = np.zeros((1, taken.shape[1]), np.intp)
+        return np.vstack([everyone, np.where(taken < 0, len(self.rows), firsts + taken)])
 
     def training_misses(self) -> np.ndarray:
         return np.array([0.0, *(line.target_mean - line.predicted_mean for line in self.lines)])

@@ -106,14 +106,16 @@ class Role:
             raise self.refusal(f"is negative ({numbers[negative][0]:g})", negative, "It must be zero or more.")
         return numbers
 
-    def digests(self) -> np.ndarray:
+    def digests(self, with_gaps: bool = False) -> np.ndarray:
         """A uint64 for each row, shared by equal labels whatever their dtype, and whatever the other rows are."""
         values = self.values(as_labels=True)
         if isinstance(values, Labels):
-            self.check_present(gaps_in(values))
-            return scrambled(np.fromiter(map(_digest, values.labels), np.uint64, len(values.labels)))[values.codes]
+            if not with_gaps:
+                self.check_present(gaps_in(values))
+            return scrambled(np.array([*map(_digest, values.labels), 0], np.uint64))[values.codes]
         numbers = values.micros if isinstance(values, Dates) else values.values
-        self.check_present(numbers != numbers)
+        if not with_gaps:
+            self.check_present(numbers != numbers)
         if (infinite := np.isinf(numbers)).any():
             raise self.refusal("is infinite", infinite, "Correct it, or leave that row out.")
         return scrambled(_number_digests(numbers))
@@ -204,7 +206,7 @@ def scrambled(keys: np.ndarray) -> np.ndarray:
 
 def _digest(label: Any) -> int:
     if is_missing(label):
-        return 0  # No row has it.
+        return 0
     if is_number_type(type(label)) or isinstance(label, BOOLEANS):
         number = number_level(label)
         return number % 2**64 if isinstance(number, int) else int(np.float64(number).view(np.uint64))

@@ -33,12 +33,8 @@ class LeafSegmentation(Segmentation):
         numbers = [rule.node for rule in rules]
         return list(zip(self.tree.number.searchsorted(numbers).tolist(), numbers, rules.premises(), strict=True))
 
-    def sums(self, figures: Figures, predictions: Predictions, rows: slice) -> np.ndarray:
-        """Without weights, several figures are one array, which is summed once."""
-        leaves = predictions.leaves[rows].astype(np.intp)
-        distinct = {id(figure): figure for figure in figures}
-        sums = {key: np.bincount(leaves, figure, len(self.tree)) for key, figure in distinct.items()}
-        return np.array([sums[id(figure)] for figure in figures])
+    def members(self, predictions: Predictions, rows: slice) -> np.ndarray:
+        return predictions.leaves[None, rows].astype(np.intp)
 
     def rolled_up(self, sums: np.ndarray) -> np.ndarray:
         return self.tree.summed_up((sums * self.tree.is_leaf).T).T
