@@ -48,33 +48,87 @@ class Reader:
         return self._kept(total, terms[-1]) if terms else total
 
     def scorecard(self, text):
-        opening, *rows, closing = re.sub(r",\n +", ", ", self._unwrapped(text)).split("\n")
+        opening, *blocks, notes = text.split("\n\n") if "\n\n" in text else text.split("\n", 1)
         total = amount(re.search(rf"start at (?:odds of )?({AMOUNT})", opening)[1].rstrip(","))
-        above = []
-        for row in rows:
-            _, depth, subject, effect = row.split("\t")
-            above[int(depth) :] = [subject]
-            effect = re.sub(r" \([\d,]+ rows?.*\)$", "", effect)
-            is_slope = " for each " in effect
-            if effect and all(map(self.meets, above[:-1] if is_slope else above)):
-                number, count = self._slope(subject, effect) if is_slope else (amount(effect), 1)
-                total = total * number**count if "multiply" in opening else total + number * count
-        return self._kept(100 * total / (1 + total) if "odds" in opening else total, closing.rstrip("."))
+        self.multiplies = "multiply" in opening
+        for block in blocks:
+            title, entries = self._entries(block)
+            effect = self._own_table(title, entries) if title in self.row else self._pair(entries)
+            if effect is not None:
+                total = total * effect if self.multiplies else total + effect
+        closing = notes.split("\n")[0].rstrip(".")
+        return self._kept(100 * total / (1 + total) if "odds" in opening else total, closing)
 
     @staticmethod
-    def _unwrapped(text):
-        """Each entry on one line, as its number, depth, subject and effect with tabs between."""
-        opening, *rows, closing = text.split("\n")
-        start = min((len(re.match(r" *\d* +", row)[0]) for row in rows), default=0)
-        entries = []
-        for row in rows:
-            subject, effect = re.fullmatch(rf" *(.*?)(?: {{2,}}((?=[-+×]){AMOUNT}(?: .*)?))?", row[start:]).groups("")
-            if entries and entries[-1][2].endswith(","):
-                entries[-1][2:] = f"{entries[-1][2]} {subject}", effect
+    def _entries(block):
+        """A table's title, and each entry's label and number."""
+        margin, entries = len(block) - len(block.lstrip()), []
+        for row in block.split("\n"):
+            label, *figures = re.split(" {2,}", row[margin:].strip())
+            if figures:
+                entries.append([label, figures[0]])
             else:
-                depth = (len(row[start:]) - len(row[start:].lstrip())) // 2
-                entries.append([row[:start], str(depth), subject.removeprefix("and " * bool(depth)), effect])
-        return "\n".join([opening, *map("\t".join, entries), closing])
+                entries[-1][0] += f" {label}"
+        (title, _), *entries = [
+            (re.sub(r" \((typical|the average|.* between the values)\)$", "", a), b) for a, b in entries
+        ]
+        return title, entries
+
+    def _repeated(self, number, count):
+        return number**count if self.multiplies else number * count
+
+    def _pair(self, entries):
+        for label, number in entries:
+            premise, name, slope = re.fullmatch(r"(.*?)(?:: ([\w ]+) (for each .*))?", label).groups()
+            if self.meets(premise):
+                return self._repeated(*self._slope(name, f"{number} {slope}")) if slope else amount(number)
+        return None
+
+    def _own_table(self, name, entries):
+        x, found, knots = self.row[name], None, []
+        for label, number in entries:
+            band, slope = re.fullmatch(r"(.*?)(?:(?:^|: )(for each .*))?", label).groups()
+            words = parts(band, " or (?=missing|unseen|other)")
+            if slope:
+                if not band or (x is not None and self._in_band(name, band)):
+                    found = self._repeated(*self._slope(name, f"{number} {slope}"))
+            elif x is None:
+                found = amount(number) if "missing" in words else found
+            elif name in self.known and x not in self.known[name]:
+                found = amount(number) if {"unseen", "other"} & {*words} else found
+            elif words[0] in ("missing", "unseen", "other"):
+                continue
+            elif name in self.known:
+                levels = re.findall(rf"(?:^|, )({LEVEL})", words[0])
+                found = amount(number) if any(self._names(level, x) for level in levels) else found
+            elif self._is_knot(words[0], knots):
+                knots.append((words[0], amount(number)))
+            elif self._in_band(name, words[0]):
+                found = amount(number)
+        return self._on_curve(name, knots) if found is None and x is not None else found
+
+    @staticmethod
+    def _is_knot(label, before):
+        """A curve's last knot reads as a band does, but follows a knot from which the curve goes on."""
+        if label.endswith(" or more"):
+            return bool(before) and not re.search("^just under | or more$", before[-1][0])
+        return not re.search("^under | to under |^any value$", label)
+
+    def _in_band(self, name, label):
+        low, high = re.fullmatch(r"any value|(?:(.+?)(?: or more| to ))?(?:under (.+))?", label).groups()
+        x = self.row[name]
+        return (not low or self._value(name, low) <= x) and (not high or x < self._value(name, high))
+
+    def _on_curve(self, name, knots):
+        x, values = self.row[name], [self._value(name, re.sub(r"^just under | or \w+$", "", text)) for text, _ in knots]
+        for place, (label, number) in enumerate(knots):
+            at = values[place]
+            if (label.endswith("or less") and x <= at) or (label.endswith("or more") and x >= at):
+                return number
+            if place and values[place - 1] <= x < at and not knots[place - 1][0].startswith("just under"):
+                share, start = (x - values[place - 1]) / (at - values[place - 1]), knots[place - 1][1]
+                return start * (number / start) ** share if self.multiplies else start + (number - start) * share
+        return None
 
     @staticmethod
     def _premise(rule):

@@ -60,12 +60,14 @@ def test_printed_rules_give_the_leaf_and_the_value(seed, leaves, linear, pooled)
 
 
 @settings(max_examples=40)
-@given(seeds, st.integers(0, 14))
-def test_a_printed_scorecard_gives_the_prediction(seed, n_lines):
-    model = random_scorecard(seed, n_lines, some_kinds(seed), NAMES, zone="UTC")
-    rows = [row for row in probes(model, 25) if as_in_training(model, row)]
-    read = [Reader(row, known_levels(model)).scorecard(str(Lines(model))) for row in rows]
-    assert read == pytest.approx(np.multiply(predictions(model, rows), 100 if model.positive else 1), rel=1e-9)
+@given(seeds, st.integers(0, 40), st.booleans())
+def test_a_printed_scorecard_gives_the_prediction(seed, n_lines, format_2):
+    model = random_scorecard(seed, n_lines, some_kinds(seed), NAMES, zone="UTC", format_2=format_2)
+    rows, printed = [row for row in probes(model, 25) if as_in_training(model, row)], Lines(model).text()
+    read = [Reader(row, known_levels(model)).scorecard(printed) for row in rows]
+    assert read == pytest.approx(
+        np.multiply(predictions(model, rows), 100 if model.positive else 1), rel=1e-9, abs=1e-12
+    )
 
 
 @pytest.mark.parametrize("estimator", [TreeRegressor(), TreeRegressor(leaf_model="linear"), ScorecardRegressor()])

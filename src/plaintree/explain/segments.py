@@ -77,7 +77,8 @@ class Segments:
 
     def summary(self) -> list[str]:
         """What moved, in sentences."""
-        amounts, overall, unit = self.model.amounts, self.overall, self.model.predictor.unit
+        amounts, overall = self.model.amounts, self.overall
+        unit = "band" if self.overlap else self.model.predictor.unit  # Only some of a table's bands are numbered lines.
 
         def verdict(count: int, what: str) -> str:
             return f"{what} beyond chance in {f'{count:,}' if count else 'none'} of {counted(len(self.rows), unit)}."

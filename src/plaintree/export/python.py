@@ -130,6 +130,9 @@ class _SourcePrinter:
                 return f"{self._operand(left)} {operator} {self._operand(right)}"
             case Call("power", (base, exponent)):
                 return f"{self._operand(base)} ** {self._operand(exponent)}"
+            case Clip(x, low, high, None) if low == -math.inf or high == math.inf:
+                function, limit = ("min", high) if low == -math.inf else ("max", low)
+                return f"{function}({self.text(x)}, {self.text(limit)})"
             case Clip(x, low, high, fill):
                 filled = [] if fill is None else [f"fill={self.text(fill)}"]
                 return self._call("_clip", *map(self.text, (x, low, high)), *filled)

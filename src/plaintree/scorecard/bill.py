@@ -19,6 +19,8 @@ from plaintree.scorecard.tables import WordedTable
 from plaintree.table.encoded import Table
 from plaintree.text import MOST_LISTED, SCREEN_WIDTH, aligned, counted
 
+#: Levels listed of the group that a row is in. The line's number leads to the rest.
+_LEVELS_IN_A_BAND = 4
 #: Rows at a time, which bounds the memory for their lines in each table.
 _BATCH = 16_384
 #: Where a row's effects cancel to less than this, dividing by their sum would only magnify rounding.
@@ -81,10 +83,11 @@ class Bill(Explanation):
 
         start = "the typical row" if card.tables and not np.isnan(card.typical).all() else "base"
         moves = [move(None, f"{start}, as odds" if card.link.of_odds else start, "", self._running_text(card.base))]
-        for item, running in zip(self.lines, self._running[1:], strict=True):
+        tables = [table for table, item in self._taken if item]
+        for table, item, running in zip(tables, self.lines, self._running[1:], strict=True):
             if self._is_printed(item):
                 change = card.link.effect_text(working(item.amount), amounts)
-                moves.append(move(item.place, self._reason(item), change, self._running_text(running)))
+                moves.append(move(item.place, self._reason(table, item), change, self._running_text(running)))
         result = card.link.result(self.total)
         if card.link.of_odds:
             moves.append(move(None, "as a probability: odds / (1 + odds)", "", amounts.exact(working(result))))
@@ -100,11 +103,14 @@ class Bill(Explanation):
     def _value(self, column: Column) -> str:
         return f"{name_text(column)} is {self._row.text(column)}"
 
-    def _reason(self, item: Item) -> str:
+    def _reason(self, table: WordedTable, item: Item) -> str:
         """What to look up in the table."""
+        ramp, (column, *others) = item.ramp, item.columns
         if item.averaged:
-            return f"{self._value(item.columns[0])}: the table's average"
-        ramp = item.ramp
+            return f"{self._value(column)}: the table's average"
+        if not (ramp or others):
+            label = table.label(item, _LEVELS_IN_A_BAND)
+            return self._value(column) + f" ({label})" * (label != self._row.text(column))
         tested = [each for each in item.conditions if not (ramp and each.column == ramp.column)]
         phrases = [phrase(condition, MOST_LISTED, self._row.unusual) for condition in tested]
         return joined([*phrases, Phrase(self._on_ramp(item, ramp))] if ramp else phrases)

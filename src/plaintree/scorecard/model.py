@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -103,6 +104,16 @@ class CardTable:
     columns: tuple[Column, ...]  # all that its lines read
     lines: tuple[Line, ...]
 
+    def jumps(self, column: Column) -> set[float]:
+        """The edges of its bands of one column, but for those at which a curve only bends."""
+        ranges = [(line, each) for line in self.lines for each in line.conditions if isinstance(each, Range)]
+        edges = {end for _, span in ranges if span.column == column for end in (span.low, span.high)}
+        for (left, below), (right, above) in pairwise(ranges if len(self.columns) == 1 else ()):
+            is_curve = all(line.is_stretch or not line.ramp for line in (left, right))
+            if is_curve and below.high == above.low and left.value_at(above.low) == right.value_at(above.low):
+                edges.discard(above.low)
+        return edges
+
 
 @dataclass(frozen=True, eq=False)
 class Scorecard(Predictor):
@@ -185,13 +196,10 @@ class Scorecard(Predictor):
         return np.array(self.importances)
 
     def landmarks(self, place: int) -> tuple[np.ndarray, np.ndarray]:
-        def ends(spans: list[Range] | list[Ramp]) -> np.ndarray:
-            own = [span for span in spans if span.column.name == self.columns[place].name]
-            return np.array([(span.low, span.high) for span in own], float).ravel()
-
-        lines = [line for table in self.tables for line in table.lines]
-        ranges = [each for line in lines for each in line.conditions if isinstance(each, Range)]
-        return ends(ranges), ends([line.ramp for line in lines if line.ramp])
+        column, tables = self.columns[place], self.tables
+        ramps = [line.ramp for table in tables for line in table.lines if line.ramp and line.ramp.column == column]
+        jumps = [edge for table in tables if column in table.columns for edge in table.jumps(column)]
+        return np.array(jumps, float), np.array([(ramp.low, ramp.high) for ramp in ramps], float).ravel()
 
 
 def scorecard_of(model: Model) -> Scorecard:

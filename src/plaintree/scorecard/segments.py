@@ -4,10 +4,11 @@ import numpy as np
 
 from plaintree.explain.drift import BEST_BY_CHANCE, Segmentation, levels_to_choose, unit_of
 from plaintree.model.amounts import name_text
-from plaintree.model.conditions import Unusual, premise_text
+from plaintree.model.conditions import premise_text
 from plaintree.model.fitted import Model
 from plaintree.scorecard.counting import lines_taken
 from plaintree.scorecard.model import Line, scorecard_of
+from plaintree.scorecard.tables import WordedTable
 from plaintree.table.predictions import Predictions
 from plaintree.text import MOST_PRINTED
 
@@ -27,7 +28,9 @@ class LineSegmentation(Segmentation):
         return len(self.lines)
 
     def labels(self) -> list[tuple[int, int | None, str]]:
-        return [(index, self.card.number_of(line), _rule(line)) for index, line in enumerate(self.lines, 1)]
+        tables = [WordedTable(self.model, table) for table in self.card.tables]
+        rules = [(self.card.number_of(line), _rule(table, line)) for table in tables for line in table.stored.lines]
+        return [(index, number, rule) for index, (number, rule) in enumerate(rules, 1)]
 
     def members(self, predictions: Predictions, rows: slice) -> np.ndarray:
         taken, _ = lines_taken(self.card, predictions.table.take(np.arange(rows.start, rows.stop)))
@@ -53,9 +56,12 @@ class LineSegmentation(Segmentation):
         return luck
 
 
-def _rule(line: Line) -> str:
-    unusual: Unusual = {each.column.name: "other" for each in line.conditions if each.unseen}
-    parts = [premise_text(line.conditions, MOST_PRINTED, unusual)] if line.conditions else []
+def _rule(table: WordedTable, line: Line) -> str:
+    if line.averaged:
+        return f"{table.title} is {table.label(line, MOST_PRINTED)}"
+    parts = [premise_text(line.conditions, MOST_PRINTED)] if line.conditions else []
     if line.ramp and not line.is_stretch:
         parts.append(f"slope on {name_text(line.ramp.column)}")
+    elif unread := [name_text(column) for column in table.stored.columns if column not in line.columns]:
+        parts.append(f"no slope on {unread[0]}")
     return ": ".join(parts)
