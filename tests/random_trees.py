@@ -266,6 +266,29 @@ def dated_models(zone):
     return random_model(3, 40, kinds, names, zone=zone), random_scorecard(3, 30, kinds, names, "identity", zone)
 
 
+def large_scorecards(link="identity"):
+    """By name, cards of 256 lines in the shapes that strain an export most."""
+    kinds, names = [*KINDS, *KINDS], [f"column {place}" for place in range(2 * len(KINDS))]
+    model = random_scorecard(0, 0, ["number"], ["x"], link)
+
+    def one_table(column, conditions, blank):
+        maker = _TableMaker(random.Random(0), [column], links.LINKS[link])
+        lines = (*(maker._line([condition], ramp=ramp) for condition, ramp in conditions), maker._line([blank]))
+        return replace(
+            model, predictor=replace(model.predictor, columns=(column,), tables=(CardTable((column,), lines),))
+        )
+
+    x, label = Column("x", "numeric"), Column("x", "categorical", tuple(f"level {code:04}" for code in range(2000)))
+    stretches = [(Range(x, a, b, False), Ramp(x, a, b, a, b - a)) for a, b in pairwise(n / 7 for n in range(256))]
+    groups = [(Levels(label, frozenset(range(start, 2000, 255)), False, False), None) for start in range(255)]
+    return {
+        "many tables": random_scorecard(1, 256, kinds, names, link),
+        "a table a line": random_scorecard(1, 256, kinds, names, link, format_2=True),
+        "one long curve": one_table(x, stretches, Range(x, math.inf, math.inf, True)),
+        "2,000 levels": one_table(label, groups, Levels(label, frozenset(range(2000)), True, True)),
+    }
+
+
 def part_model(name, zone):
     """A scorecard that predicts the code of one part of the date `x`, and 0 for a gap."""
     model = random_scorecard(0, 0, ["zoned" if zone else "date"], ["x"], "identity", zone or "UTC")

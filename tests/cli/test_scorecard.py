@@ -19,11 +19,11 @@ def card(command):
 def test_it_is_the_librarys_scorecard(command, card):
     table = read_table(TRAIN)
     library = ScorecardRegressor(max_lines=6).fit(table.drop("income"), table["income"])
-    assert (card["model"], card["lines"], load("card.json").max_depth) == ("scorecard", len(library.lines()), 3)
+    assert (card["model"], card["lines"], load("card.json").max_depth) == ("scorecard", len(library.lines()), 2)
     written = pl.read_csv(command("predict", "card.json", TRAIN, "--rule", "--interval", 0.8).raw, infer_schema=False)
     assert written["prediction"].cast(float).to_list() == library.predict(table).tolist()
     for row, numbers in zip(table.head(20).to_dicts(), written["lines"], strict=False):
-        assert len((numbers or "").split()) == len(library.explain(row).lines)
+        assert (numbers or "") == ", ".join(str(line.place) for line in library.explain(row).lines)
 
 
 def test_every_command_takes_it(command, card):
@@ -38,3 +38,24 @@ def test_every_command_takes_it(command, card):
     assert json.loads(command("refit", "card.json", TRAIN, "--out", "new.json", "--json").out)["lines"] == card["lines"]
     for format, mark in {"sql": b"SELECT", "python": b"def predict", "xlsx": b"PK", "html": b"<html"}.items():
         assert mark in command("export", "card.json", "--to", format).raw
+
+
+@pytest.mark.parametrize(("combine", "words"), [("add", "and add one line"), ("multiply", "and multiply by one line")])
+def test_combine(command, combine, words):
+    flags = ("--target", "income", "--model", "scorecard", "--combine", combine, "--out", "card.json")
+    assert words in command("fit", TRAIN, *flags).out
+    assert load("card.json").combine_ == combine
+
+
+def test_segments_are_judged_by_the_groups_of_the_fit(command):
+    table = pl.read_csv(TRAIN).with_row_index("person")
+    pl.concat([table] * 9).write_csv("repeated.csv")
+    pl.concat([table] * 9).drop("person").write_csv("anonymous.csv")
+    command(
+        "fit", "repeated.csv", "--target", "income", "--model", "scorecard", "--groups", "person", "--out", "m.json"
+    )
+    grouped, plain = (
+        pl.DataFrame(json.loads(command("evaluate", "m.json", file, "--segments", "--json").out)["segments"])
+        for file in ("repeated.csv", "anonymous.csv")
+    )
+    assert ((grouped["high"] - grouped["low"]) / (plain["high"] - plain["low"])).median() == pytest.approx(3, abs=0.6)

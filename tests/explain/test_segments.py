@@ -49,20 +49,33 @@ def test_a_tree_s_segments_are_a_group_by(seed, n, leaf_model):
         assert found["low"] <= found["actual"] <= found["high"]
 
 
-def test_a_scorecard_s_segments_are_the_rows_of_each_line():
+def test_a_scorecard_s_segments_are_the_rows_of_each_band():
     X, y = sales(0)
     model = ScorecardRegressor(max_lines=2, max_depth=1, slopes=False).fit(X, y)
-    X, y = sales(1, north=0.31)
-    for line, found in zip(model.lines(), model.segments(X, y).iter_rows(named=True), strict=True):
+    card, (X, y) = model.model_.predictor, sales(1, north=0.31)
+    lines, table = [line for table in card.tables for line in table.lines], model.segments(X, y)
+    assert table["node"].drop_nulls().to_list() == [line.place for line in model.lines()]
+    assert table["rows"].sum() == 2000 * len(card.tables)
+    for line, found in zip(lines, table.iter_rows(named=True), strict=True):
         (condition,) = line.conditions
         x = X[condition.column.name]
         inside = x.between(condition.low, condition.high, "left") if x.name == "age" else x.isin(condition.levels)
         inside ^= getattr(condition, "negated", False)
         assert (found["rows"], found["training_share"]) == (inside.sum(), line.n_rows / 2000)
-        assert (found["actual"], found["predicted"]) == pytest.approx(
-            (y[inside].mean(), model.predict(X[inside]).mean())
-        )
-        assert found["share_moved"] == (x.name == "region")
+        if inside.any():
+            means = y[inside].mean(), model.predict(X[inside]).mean()
+            assert (found["actual"], found["predicted"]) == pytest.approx(means)
+        assert found["share_moved"] == (x.name == "region" and inside.any())
+
+
+def test_gaps_that_training_never_had_are_marked():
+    model = ScorecardRegressor(max_depth=1).fit(*sales(0))
+    X, y = sales(1)
+    X.loc[:99, "age"] = np.nan
+    found = segments(model.model_, X, Given(y))
+    (gaps,) = (row for row in found.rows if row.rule == "age is missing (the average)")
+    assert (gaps.node, gaps.rows, gaps.training_share, gaps.share_moved) == (None, 100, 0, True)
+    assert all(row.rule in found.text() for row in found.rows)
 
 
 def test_a_segment_that_grew_while_its_price_halved():
@@ -87,7 +100,7 @@ MODELS = {
     "default": TreeRegressor(),
     "overgrown": TreeRegressor(tune=False, max_depth=6),
     "median": TreeRegressor(criterion="absolute_error", tune=False, max_depth=3),
-    "scorecard": ScorecardRegressor(max_lines=6),
+    "scorecard": ScorecardRegressor(),
 }
 
 
@@ -98,6 +111,42 @@ def test_unchanged_data_is_seldom_marked(name):
         table = MODELS[name].fit(*sales(2 * seed, n=1000)).segments(*sales(2 * seed + 1, n=5000))
         marked += (table["share_moved"] | table["value_moved"]).any()
     assert marked <= 1
+
+
+def orders(seed, n_customers=300, **changes):
+    """Twenty orders of each customer, who has one region, one age and one taste."""
+    X, y = sales(seed, n_customers, **changes)
+    X = X[["region", "age"]].assign(customer=[f"{seed}-{number}" for number in range(n_customers)])
+    noise = np.random.default_rng(seed).normal(0, 5, 20 * n_customers)
+    return X.loc[X.index.repeat(20)].reset_index(drop=True), y.repeat(20) + noise
+
+
+@pytest.mark.parametrize(
+    "model", [TreeRegressor(), TreeRegressor(criterion="absolute_error"), ScorecardRegressor()], ids=str
+)
+def test_clustered_rows_are_judged_by_their_groups(model):
+    def is_marked(X, y):
+        table = model.segments(X, y)
+        return (table["share_moved"] | table["value_moved"]).any()
+
+    by_group = by_row = 0
+    for seed in range(6):
+        model.fit(*orders(2 * seed), groups="customer")
+        X, y = orders(2 * seed + 1)
+        by_group += is_marked(X, y)
+        by_row += is_marked(X.drop(columns="customer"), y)
+    assert by_group <= 1 and by_row >= 5
+    changed = model.segments(*orders(99, north=0.5, discount=0.5))
+    assert changed["share_moved"].any() and changed["value_moved"].any()
+
+
+def test_a_group_may_span_parts_or_be_missing():
+    model = TreeRegressor().fit(*orders(0), groups="customer")
+    X, y = orders(1)
+    X.loc[:30, "customer"] = None
+    first, empty, rest = (segment_sums(model.model_, X[at], Given(y[at])) for at in np.s_[::2, :0, 1::2])
+    parted = segments_of(model.model_, first + empty + rest).to_frame()
+    pd.testing.assert_frame_equal(parted.to_pandas(), model.segments(X, y).to_pandas())
 
 
 @pytest.mark.parametrize("kind", [TreeRegressor, ScorecardRegressor])

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -5,9 +6,14 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from random_trees import random_scorecard
 from tables import random_table
 
 from plaintree import PlaintreeError, ScorecardRegressor, TreeRegressor
+from plaintree.explain.what_if import what_if
+from plaintree.model.conditions import Range
+from plaintree.model.links import IDENTITY
+from plaintree.scorecard.model import CardTable, Line, Ramp
 
 
 def varied(model, row, place, values):
@@ -84,6 +90,34 @@ def test_a_slope_is_followed_for_one_round_step():
     model = TreeRegressor(leaf_model="linear", max_leaf_nodes=1).fit({"x": x}, 3 * x)
     assert [change.value for change in model.what_if({"x": 4.0})] == [3.9, 4.1]
     assert [change.value for change in model.what_if({"x": 25.0})] == [9.9]
+
+
+def test_a_curve_with_a_cliff_and_a_special_code():
+    model = random_scorecard(0, 0, ["number"], ["x"], "identity")
+    (x,) = model.columns
+
+    def line(low, high, number, ramp=None, start=0.0):
+        return Line((Range(x, low, high, False),), number, ramp and Ramp(x, *ramp), start, IDENTITY)
+
+    lines = (
+        line(-np.inf, 2.0, -0.001, (0.0, 2.0, 2.0, -2.0)),
+        line(2.0, 4.0, 0.0),
+        line(4.0, 6.0, 2.0, (4.0, 6.0, 4.0, 2.0)),
+        line(6.0, 999.0, 9.0, (6.0, 10.0, 6.0, 4.0), start=5.0),
+        line(999.0, np.inf, -7.0),
+    )
+    model = replace(model, predictor=replace(model.predictor, base=0.0, tables=(CardTable((x,), lines),)))
+
+    def changes(value):
+        return [(change.wording, round(change.prediction, 6)) for change in what_if(model, {"x": value})]
+
+    assert changes(3.0) == [("x = 1.9", -0.00005), ("x = 4.1", 0.1)]
+    assert changes(4.0) == changes(2.0) == changes(3.0)
+    assert changes(5.95) == [("x = 5.9", 1.9), ("x >= 6", 5)]
+    assert changes(6.0) == [("x < 6", 2), ("x = 6.1", 5.1)]
+    assert changes(50.0) == [("x = 9.9", 8.9), ("x >= 999", -7)]
+    assert changes(999.0) == [("x < 999", 9)]
+    assert {prediction for _, prediction in changes(None)} >= {-0.001, 5, 9, -7}
 
 
 def test_a_date_moves_to_the_nearest_day_of_another_kind():

@@ -22,6 +22,7 @@ from plaintree.errors import PlaintreeError
 from plaintree.export.excel import predict as predict_sheet
 from plaintree.export.excel import to_excel, workbook_bytes
 from plaintree.model.columns import Column, Spelling
+from plaintree.scorecard.lines import Lines
 from plaintree.table.predictions import predict
 from plaintree.tree.rules import rules_of
 
@@ -75,6 +76,8 @@ def cases(tuned):
             "no lines": random_scorecard(5, 0, ["number"]),
             "parts in a tree": dated_models("Europe/London")[0],
             "parts in a scorecard": dated_models("-03:30")[1],
+            "format 2": random_scorecard(2, 30, [*KINDS], format_2=True),
+            **random_trees.large_scorecards(),
             **{link: random_scorecard(1, 30, [*KINDS], link=link) for link in random_trees.LINKS},
         }
     models |= {f"tuned {place}": estimator.model_ for place, (estimator, _) in enumerate(tuned)}
@@ -204,6 +207,17 @@ def test_without_rows_it_has_the_used_columns_and_drop_downs():
     assert [row[:2] for row in book["Rules"].values][1:] == [(rule.node, rule.premise(100)) for rule in rules_of(model)]
 
 
+def test_the_rules_of_a_scorecard_are_its_tables():
+    model = random_scorecard(2, 12, ["number", "ordered", "flag"], ["area", "grade", "garage"], "log")
+    header, first, *rows, last = openpyxl.load_workbook(io.BytesIO(workbook_bytes(model)))["Rules"].values
+    assert header == ("line", "table", "rule", "factor", "95% low", "95% high", "rows", "share")
+    lines = Lines(model)
+    assert (first[2:4], last[2]) == ((lines.opening, 0.12), lines.closing)
+    assert [row[0] for row in rows if row[0]] == [line.place for line in lines]
+    expected = [(table.title, *entry) for table in lines.tables for entry in table.to_frame().rows()]
+    assert [(row[1].split(" (")[0], *row[2:6], row[6] or 0) for row in rows] == expected
+
+
 def test_other_columns_are_kept_and_old_results_are_not():
     X = {"id": [2**60], "when": [datetime(2024, 1, 1, tzinfo=UTC)], "x": [9], "prediction": [7], "z": [math.inf]}
     columns = columns_of(io.BytesIO(workbook_bytes(stump(NUMBER, 5), X)))
@@ -216,7 +230,7 @@ def test_other_columns_are_kept_and_old_results_are_not():
         (stump(Column("x", "date"), 1.0), None, "to the millisecond"),
         (stump(Column("x", "categorical", ("a" * 40_000, "b")), codes=[1]), None, "at most 32,767 characters"),
         (stump(Column("x", "categorical", ("\ud800", "b")), codes=[1]), None, "Unicode"),
-        (random_scorecard(0, 600, ["number"]), None, "longer than 8,192"),
+        (random_scorecard(0, 600, ["number"], format_2=True), None, "longer than 8,192"),
         (stump(NUMBER, 5), {"x": np.zeros(50_001)}, "at most 50,000 rows"),
         (stump(NUMBER, 5), {"y": [1]}, "column 'x'"),
     ],

@@ -114,4 +114,4 @@ def test_tuned_models(run, tuned):
 @pytest.mark.parametrize("dialect", EVERY)
 def test_tuned_bounds(dialect, tuned):
     for estimator, rows in tuned:
-        check_sql(connect(dialect), estimator.model_, rows, coverage=0.9)
+        check_sql(connect(dialect), estimator.model_, rows, coverage=None if estimator.model_.positive else 0.9)

@@ -7,6 +7,7 @@ from random_trees import (
     KINDS,
     ZONES,
     dated_models,
+    large_scorecards,
     models,
     part_model,
     predictions,
@@ -31,6 +32,12 @@ def sides(model, values):
 def test_every_row_gets_exactly_its_prediction(model):
     rows = probes(model)
     assert onnx_predictions(model, rows) == expected(model, rows)
+
+
+def test_the_largest_scorecards():
+    for model in large_scorecards().values():
+        rows = probes(model)
+        assert onnx_predictions(model, rows) == expected(model, rows)
 
 
 @pytest.mark.parametrize("zone", ZONES)

@@ -9,7 +9,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
-from random_trees import KINDS, ZONES, dated_models, models, predictions, probes, random_model, scorecards, stump
+from random_trees import (
+    KINDS,
+    ZONES,
+    dated_models,
+    large_scorecards,
+    models,
+    predictions,
+    probes,
+    random_model,
+    scorecards,
+    stump,
+)
 from runtimes import compiled, expected
 
 from plaintree.errors import PlaintreeError
@@ -30,6 +41,12 @@ LABELS = ("(0, 1]", "0.1", "1", "2024-01-31", "2024-01-31 00:00+00:00", "2024-01
 def test_every_row_gets_exactly_its_prediction(model):
     rows = probes(model)
     assert list(map(compiled(model), rows)) == expected(model, rows)
+
+
+def test_the_largest_scorecards():
+    for model in large_scorecards().values():
+        rows = probes(model)
+        assert list(map(compiled(model), rows)) == expected(model, rows)
 
 
 @pytest.mark.parametrize("zone", ZONES)

@@ -1,4 +1,5 @@
 import math
+import re
 import sqlite3
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
@@ -15,6 +16,7 @@ from random_trees import (
     ZONES,
     calibrated,
     dated_models,
+    large_scorecards,
     models,
     part_model,
     probes,
@@ -79,6 +81,13 @@ def test_two_thousand_leaves(any_database):
     check_sql(any_database, model, probes(model, 100))
 
 
+@pytest.mark.parametrize("name", large_scorecards())
+def test_the_largest_scorecards(any_database, name):
+    model = large_scorecards()[name]
+    assert model.predictor.size == 256
+    check_sql(any_database, model, probes(model, 60))
+
+
 def test_date_parts(any_database):
     for zone in ("Pacific/Apia", "-03:30") if any_database.dialect in TRANSPILED else ZONES:
         for model in dated_models(zone):
@@ -131,8 +140,16 @@ def test_numbers_and_comments_read_as_the_rules_do(dialect):
     )
     query = to_sql(model, "data", dialect)
     assert "WHEN __area < 232.35 OR __area IS NULL THEN 180800" in query and "-- node 1: 180,800 (4 rows)" in query
-    card = random_scorecard(1, 5, ["number", "flag"], ["area", "garage"])
-    assert all(f"-- line {line.place}: {line}" in to_sql(card, "data", dialect) for line in Lines(card))
+    card = random_scorecard(1, 9, ["number", "flag"], ["area", "garage"])
+    query, lines = to_sql(card, "data", dialect), Lines(card)
+    titles = re.findall(r"-- Table: (.*)\n +[+*] CASE\n", query)
+    assert titles == [table.title for table in lines.tables] and len(titles) > 1
+    assert all(re.search(rf"-- line {line.place}: .*; 95% limits .*; {line.evidence}\n", query) for line in lines)
+
+
+def test_a_label_s_levels_are_listed_once():
+    query = to_sql(large_scorecards()["2,000 levels"], "data", "duckdb")
+    assert re.sub("--.*", "", query).count("'level ") == 2000
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "tsql"])

@@ -96,7 +96,7 @@ def test_probabilities_are_percentages_and_rates_show_events_and_exposure():
 
 
 def test_lines_as_a_table():
-    lines = Lines(model := random_scorecard(3, 12))
+    lines = Lines(model := random_scorecard(3, 12, ["number", "text", "date"]))
     frame = lines.to_frame()
     assert frame["line"].to_list() == list(range(1, 13))
     assert frame["value"].to_list() == [line.value for line in model.predictor.lines]

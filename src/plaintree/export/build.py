@@ -56,6 +56,7 @@ class Statement(ABC):
     def bounds(self, coverage: float) -> tuple[Variable, Variable]:
         """The interval: for a rate, on the total over the row's exposure."""
         calibration, column = self.model.calibrated, self.model.exposure
+        calibration.reach(coverage)  # Refuses what it cannot give.
         exposure = Variable(column.name, Read(column), column) if column else None
         noise = Variable("noise", self._noise())
         centre: Expression = Arithmetic(self.prediction, "*", exposure) if exposure else self.prediction
