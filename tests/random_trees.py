@@ -189,7 +189,9 @@ class _TableMaker:
     def _knots(self, column):
         if column.levels:
             return range(len(column.levels))
-        return range(1, 24) if column.part else sorted(DATES) if column.kind == "date" else KNOTS
+        if column.kind == "date":  # Further out, a double does not hold every microsecond of a slope.
+            return sorted(moment for moment in DATES if abs(moment) < 2**53)
+        return range(1, 24) if column.part else KNOTS
 
     def _bands(self, column):
         """Conditions that part the values, each with whether it holds the typical one. A few levels may be left out."""

@@ -7,7 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from databases import Spark
-from random_trees import KINDS, calibrated, dated_models, probes, random_model, random_scorecard, stump
+from random_trees import (
+    KINDS,
+    calibrated,
+    dated_models,
+    large_scorecards,
+    probes,
+    random_model,
+    random_scorecard,
+    stump,
+)
 from runtimes import check_sql
 
 from plaintree.export.sql import to_sql
@@ -17,6 +26,9 @@ CASES = {
     "linear leaves on every kind": lambda: calibrated(random_model(5, 30, [*KINDS], linear=True), 1),
     "2,000 leaves": lambda: random_model(5, 2000, ["gappy", "date", "text", "ordered"], shape="full"),
     "a tariff": lambda: calibrated(random_scorecard(1, 30, [*KINDS], link="log"), 3, "years"),
+    "256 lines": lambda: large_scorecards()["many tables"],
+    "a long curve": lambda: large_scorecards()["one long curve"],
+    "2,000 levels": lambda: large_scorecards()["2,000 levels"],
     "odds": lambda: random_scorecard(2, 20, [*KINDS], link="logit"),
     "date parts in a zone": lambda: dated_models("Europe/London")[1],
     "date parts in a zone spelt out": lambda: dated_models("CET")[0],
@@ -38,7 +50,7 @@ def test_every_row_gets_its_prediction(spark, case):
 
 def test_tuned_models(spark, tuned):
     for estimator, rows in tuned:
-        check_sql(spark, estimator.model_, rows, coverage=0.9)
+        check_sql(spark, estimator.model_, rows, coverage=None if estimator.model_.positive else 0.9)
 
 
 def test_single_precision_nan_infinity_and_an_old_prediction(spark):
