@@ -53,9 +53,14 @@ def condition_numbers(condition):
 
 def scorecard(X, y, new, **parameters):
     model = ScorecardRegressor(**parameters).fit(X, y)
-    lines = model.lines()
-    tested = sum(condition_numbers(entry.condition) for entry in lines.entries() if entry.condition)
-    return model.predict(new), 1 + tested + sum(4 if line.ramp else 1 for line in lines), model.predict_interval(new)
+    return model.predict(new), 1 + sum(map(line_numbers, model.lines())), model.predict_interval(new)
+
+
+def line_numbers(line):
+    """A stretch of a curve adds a knot and its value."""
+    if line.is_stretch:
+        return 2
+    return sum(map(condition_numbers, line.conditions)) + (4 if line.ramp else 1)
 
 
 def tree(X, y, new, **parameters):

@@ -22,6 +22,8 @@ from plaintree.table.frames import as_frame
 class Rows:
     """Training rows, in so many partitions."""
 
+    threads = 1
+
     def __init__(self, X, y, weights=None, exposure=None, parts=1, **settings):
         self.settings = settings = Settings(model="scorecard", **settings)
         examples = read_examples(as_frame(X), Given(y, weights, exposure), settings, 1)

@@ -64,7 +64,7 @@ def test_copies_in_different_partitions_are_held_out_together_and_keep_a_level_r
     x = rng.random(300)
     records = pd.DataFrame({"name": [f"p{row}" for row in range(300)], "x": x, "y": x + rng.normal(0, 0.3, 300)})
     model = same_model(pd.concat([records] * 6, ignore_index=True))
-    assert "copies" in model.tuning_.method
+    assert "equal rows" in model.tuning_.method
     assert model.model_.columns[0].levels == ()
     assert model.tuning_.chosen.score < 0.55
 

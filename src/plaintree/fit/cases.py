@@ -20,16 +20,18 @@ _MOST_CASES = 1_000_000
 def counted_cases(source: Source) -> Examples | None:
     """For a small table with weights and no other role: a row for each case, or None if it does not count cases.
 
-    It does where the weights are whole, and most sets of inputs come with several outcomes, each of them once.
+    It does where no two rows are equal, most sets of inputs have several rows, and the weights are whole and lie on
+    outcomes that most of those sets have.
     """
     examples = source.summed(_Gathered.of).examples
     counts = examples.weights
     if counts is None or (counts % 1).any():
         return None
     cells, outcomes = (np.unique(each, return_inverse=True)[1] for each in (input_keys(examples.table), examples.y))
-    n_rows, n_cells, n_outcomes = len(counts), cells.max() + 1, outcomes.max() + 1
-    each_once = len(np.unique(cells * n_outcomes + outcomes)) == n_rows
-    if not (each_once and n_rows >= 1.5 * n_cells and 2 * n_rows > n_cells * n_outcomes and n_cells > 1):
+    n_rows, n_cells = len(counts), cells.max() + 1
+    each_once = len(np.unique(outcomes * n_cells + cells)) == n_rows
+    is_common, repeats = 2 * np.bincount(outcomes)[outcomes] > n_cells, counts - 1
+    if not (each_once and n_rows >= 1.5 * n_cells > 1.5 and 2 * repeats[is_common].sum() > repeats.sum()):
         return None
     copies = np.ceil(counts / max(counts.sum() / _MOST_CASES, 1.0)).astype(np.intp)
     rows = np.arange(n_rows).repeat(copies)

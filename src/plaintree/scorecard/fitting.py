@@ -20,7 +20,7 @@ from plaintree.model.fitted import Fitted, Model
 from plaintree.model.links import LOG, Link
 from plaintree.model.predictor import Predictor
 from plaintree.scorecard.model import Scorecard, scorecard_of
-from plaintree.scorecard.search.finishing import recounted, refitted
+from plaintree.scorecard.search.finishing import finished, recounted, refitted
 from plaintree.scorecard.search.path import Preparation, Shortened
 
 #: A shorter card must lower the held-out loss by this share, and by about what chance does in so many rows.
@@ -89,7 +89,7 @@ class Scorecards(_Cards):
 class CardPath(Path):
     family: Scorecards
     shortened: Shortened
-    other_rows: Selection | None = None  # to fit the numbers to, if not those that chose the lines
+    other_rows: Selection | None = None  # for which the predictions are to add up, if not those that chose the lines
     smallest = 0
 
     @property
@@ -115,7 +115,7 @@ class CardPath(Path):
     def cut(self, size: int, shrinkage: float) -> Scorecard:
         if self.other_rows is None:
             return self.shortened.cut(size)
-        return refitted(self.shortened.draft(size), self.family.source, self.other_rows, self.family.min_rows)
+        return finished(self.shortened.draft(size), self.family.source, self.other_rows)
 
     def restated(self, selection: Selection) -> "CardPath":
         return replace(self, other_rows=selection)

@@ -120,7 +120,7 @@ def test_the_file_holds_no_rows_target(tmp_path, criterion):
 def test_many_equal_targets_are_covered(Model, values):
     for rng in map(np.random.default_rng, range(4)):
         X, y = rng.random((4000, 2)), np.array(values)[(rng.random(4000) < 0.04) * 1]
-        model = Model().fit(X, y)
+        model = (Model() if Model is TreeRegressor else Model(combine="add")).fit(X, y)
         assert sum(misses(model, X, y)) < 0.1
         assert (
             0 <= model.predict_interval(X).min() <= model.predict_interval(X, 0.99).max() <= (1 if y.max() <= 1 else 9)

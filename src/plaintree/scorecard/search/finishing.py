@@ -10,7 +10,6 @@ from functools import partial
 
 import numpy as np
 
-from plaintree.fit.losses import Deviance
 from plaintree.fit.source import Partition, Selection, Source
 from plaintree.model.conditions import Range
 from plaintree.model.rounding import to_steps
@@ -38,38 +37,20 @@ def refitted(card: Scorecard, source: Source, selection: Selection, min_rows: in
 
     A line with fewer than `min_rows` of them keeps its number, and has no limits.
     """
-    problem = source.problem
-    assert isinstance(problem.loss, Deviance)
-    sheet = _Sheet(
-        card, source, Objective(problem.loss, card.link, problem.units, selection), problem.directions.tolist()
-    )
-    sheet.refit(min_rows)
-    return sheet.finished()
+    finisher = _Finisher(card, source, selection)
+    finisher.refit(min_rows)
+    return finisher.finished(keep_order=True)
 
 
 @one_blas_thread()
+def finished(draft: Scorecard, source: Source, selection: Selection) -> Scorecard:
+    """With its numbers rounded, and a base at which the predictions for these rows add up."""
+    return _Finisher(draft, source, selection).finished(keep_order=False)
+
+
 def recounted(card: Scorecard, source: Source) -> Scorecard:
     """The same numbers, with the means and the spread of the true targets in place of capped ones."""
-    problem = source.problem
-    assert isinstance(problem.loss, Deviance)
-    true = finished(
-        card, source, Objective(problem.loss, card.link, problem.units, Selection()), [0.0] * len(card.columns)
-    )
-    means = {line.conditions: line.target_mean for table in true.tables for line in table.lines}
-    tables = [
-        replace(
-            table,
-            lines=tuple(
-                replace(line, target_mean=means.get(line.conditions, line.target_mean)) for line in table.lines
-            ),
-        )
-        for table in card.tables
-    ]
-    return replace(card, tables=tuple(tables), target_mean=true.target_mean, spread=true.spread)
-
-
-def finished(draft: Scorecard, source: Source, objective: Objective, directions: Sequence[float]) -> Scorecard:
-    return _Sheet(draft, source, objective, directions).finished()
+    return _Finisher(card, source, Selection()).recounted()
 
 
 @dataclass(frozen=True)
@@ -133,10 +114,11 @@ def _add_census(
             counts[line] += weight * shares[table, i]
 
 
-class _Sheet:
+class _Finisher:
     """A card's numbers as values on the link's scale, which are `ties @ unknowns` where they are not held fixed."""
 
-    def __init__(self, card: Scorecard, source: Source, objective: Objective, directions: Sequence[float]) -> None:
+    def __init__(self, card: Scorecard, source: Source, selection: Selection) -> None:
+        objective, directions = Objective.of(source.problem, card.link, selection), source.problem.directions.tolist()
         self.card, self.source, self.objective = card, source, objective
         self.lines: list[Line | None] = [None, *(line for table in card.tables for line in (*table.lines, None))]
         self.counter = _Counter(card, objective, self.lines)
@@ -224,7 +206,14 @@ class _Sheet:
             if step @ self.moments.gram @ step < 2 * _CONVERGED * noise:
                 break
 
-    def finished(self) -> Scorecard:
+    def recounted(self) -> Scorecard:
+        card = self.card
+        limits = [each for line in self.lines for each in ((line.limits, line.start_limits) if line else (None, None))]
+        return replace(
+            self._card(card.base, self._census(), limits, keep_order=True), floor=card.floor, ceiling=card.ceiling
+        )
+
+    def finished(self, keep_order: bool) -> Scorecard:
         objective, moments = self.objective, self.moments
         ties, gram, ridges, noise = self._equations()
         covariance = inverse(gram + np.diag(ridges))
@@ -248,9 +237,8 @@ class _Sheet:
         lows = self._rounded(np.minimum(self.values, plain) - reaches, limit_steps, np.floor)
         highs = self._rounded(np.maximum(self.values, plain) + reaches, limit_steps, np.ceil)
         pairs = zip(lows.tolist(), highs.tolist(), strict=True)
-        return self._card(
-            base, census, [pair if own > 0 else None for pair, own in zip(pairs, self.unknown, strict=True)]
-        )
+        limits = [pair if own > 0 else None for pair, own in zip(pairs, self.unknown, strict=True)]
+        return self._card(base, census, limits, keep_order)
 
     def _rounded(self, values: np.ndarray, steps: np.ndarray, rounding: np.ufunc = np.rint) -> np.ndarray:
         """The numbers for these values, to steps on the link's scale."""
@@ -302,7 +290,9 @@ class _Sheet:
                 ).item()
                 self.values[averaged] = self.objective.value(number)
 
-    def _card(self, base: float, census: _Census, limits: list[tuple[float, float] | None]) -> Scorecard:
+    def _card(
+        self, base: float, census: _Census, limits: list[tuple[float, float] | None], keep_order: bool
+    ) -> Scorecard:
         card, units, numbers = self.card, self.objective.units, self.numbers.tolist()
         means = np.array([census.targets, census.predictions]) / np.where(census.weights > 0, census.weights, 1.0)
         target_means, predicted_means = (means * units.y).tolist()
@@ -329,12 +319,14 @@ class _Sheet:
                 spread = self.moments.spread(slice(2 * first, 2 * end), self.values[2 * first : 2 * end])
                 tables.append((spread, CardTable(table.columns, lines)))
                 importances[[card.places[column.name] for column in table.columns]] += spread / len(table.columns)
+        if not keep_order:
+            tables.sort(key=lambda each: -np.float32(each[0]))  # Rounding errors must not settle a tie.
         off_centre = means[0, 0] - self.objective.predictions(self.values[:1]).item()
         return Scorecard(
             card.columns,
             card.link,
             base,
-            tuple(table for _, table in sorted(tables, key=lambda each: -np.float32(each[0]))),
+            tuple(table for _, table in tables),
             card.typical,
             *self.objective.limits,
             n_rows=int(census.rows[0]),

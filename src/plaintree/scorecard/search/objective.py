@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from plaintree.fit.losses import Deviance, Poisson, SquaredError
+from plaintree.fit.problem import Problem
 from plaintree.fit.source import Partition, Selection
 from plaintree.fit.units import Units
 from plaintree.model.links import Link
@@ -46,6 +47,11 @@ class Objective:
     link: Link  # squared error may have the logarithm; any other loss has its own
     units: Units
     selection: Selection
+
+    @staticmethod
+    def of(problem: Problem, link: Link, selection: Selection) -> "Objective":
+        assert isinstance(problem.loss, Deviance)
+        return Objective(problem.loss, link, problem.units, selection)
 
     def batches(self, partition: Partition) -> Iterator[RowBatch]:
         """The selected rows."""

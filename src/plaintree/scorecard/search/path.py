@@ -8,7 +8,6 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from plaintree.fit.losses import Deviance
 from plaintree.fit.source import Partition, Selection, Source
 from plaintree.fit.tune.held import HeldRows
 from plaintree.model import dates
@@ -52,7 +51,7 @@ class Preparation:
         """
 
         def expected_loss(link: Link) -> float:
-            objective = self._objective(selection, link)
+            objective = Objective.of(self.source.problem, link, selection)
             reference = fit_reference(self.source, self.axes, objective, with_pairs=False, rounds=1)
             loss = self.source.summed(partial(_losses, objective, reference.design, reference.values[None]))
             # Generalised cross-validation raises the rows' own loss to that expected of new ones.
@@ -61,14 +60,10 @@ class Preparation:
         adding, multiplying = each(expected_loss, [IDENTITY, LOG], self.source.threads)
         return LOG if multiplying < adding else IDENTITY
 
-    def _objective(self, selection: Selection, link: Link) -> Objective:
-        assert isinstance(self.source.problem.loss, Deviance)
-        return Objective(self.source.problem.loss, link, self.source.problem.units, selection)
-
     @one_blas_thread()
     def path(self, selection: Selection, link: Link, min_rows: int) -> "Shortened":
         """`link` is the loss's own or, for squared error, the logarithm."""
-        objective = self._objective(selection, link)
+        objective = Objective.of(self.source.problem, link, selection)
         reference = fit_reference(self.source, self.axes, objective, self.with_pairs)
         return Shortened(self.source, objective, reference, shorten(reference, min_rows, self.most_lines))
 
@@ -123,8 +118,7 @@ class Shortened:
 
     def cut(self, size: int) -> Scorecard:
         """The finished card of at most so many lines."""
-        directions = [axis.direction for axis in self.reference.axes.each]
-        return finished(self.draft(size), self.source, self.objective, directions)
+        return finished(self.draft(size), self.source, self.objective.selection)
 
 
 def _losses(objective: Objective, design: Design, values: np.ndarray, partition: Partition) -> np.ndarray:
