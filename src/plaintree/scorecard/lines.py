@@ -70,14 +70,18 @@ class Lines(list[WordedLine]):
         return self._card.link.total_text(self._card.base, self._amounts)
 
     @property
-    def opening(self) -> str:
+    def method(self) -> str:
         card = self._card
         then = f", and {card.link.verb} one line of each table" if self else ""
         whose = " for the typical row" if self and any(value == value for value in card.typical) else ""
+        return f"start at {self.base_text}{whose}{then}"
+
+    @property
+    def opening(self) -> str:
         subject = target_text(self._model)
         if self._amounts.probability:
             subject = subject[0].upper() + subject[1:]
-        return f"{subject}: start at {self.base_text}{whose}{then}"
+        return f"{subject}: {self.method}"
 
     @property
     def closing(self) -> str:

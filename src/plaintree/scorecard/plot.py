@@ -1,148 +1,170 @@
-"""A picture of a scorecard: a panel for each column, with the curves on one scale and the bars on another."""
+"""A picture of a scorecard: its leading tables, each beside its chart."""
 
-import math
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from itertools import accumulate
+from typing import Any
 
-import numpy as np
-from matplotlib.dates import AutoDateLocator, num2date
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import MaxNLocator
 
-from plaintree.model import dates
-from plaintree.model.amounts import Amounts, value_text
-from plaintree.model.columns import Column
 from plaintree.model.fitted import Model, target_text
-from plaintree.model.rounding import to_digits
-from plaintree.scorecard.effects import COLOURS, LEADING, Effect, effect_text, effects_of, span_of
+from plaintree.scorecard.charts import COLOURS, Curve, Grid, Points, chart_of
 from plaintree.scorecard.lines import Lines
 from plaintree.scorecard.model import scorecard_of
+from plaintree.scorecard.tables import WordedTable
 from plaintree.text import counted
 from plaintree.views.drawing import EDGE, INK, MARGIN, MUTED, TITLE_SIZE, broken, sheet, width_of, write
 
-_ACROSS = 3
-_PANEL_WIDTH, _GAP, _HEADER, _CURVE_HEIGHT = 290.0, 30.0, 70.0, 104.0
-_SMALL, _SMALL_LINE, _BAR_ROW = 7.5, 9.5, 13.0
-#: Room for a panel's title, for the values under a curve, and beside a curve or the bars for their labels.
-_TITLE, _UNDER_CURVE, _BESIDE_CURVE, _BESIDE_BARS = 20.0, 16.0, 50.0, 160.0
-
-
-class _Scale(NamedTuple):
-    """The amounts or factors that the panels span."""
-
-    low: float
-    high: float
-    amounts: Amounts
-
-    def share(self, value: Any) -> Any:
-        return (value - self.low) / (self.high - self.low)
+#: The tables that are drawn, the entries of each, and the lines of text that an entry's label may take.
+_LEADING, _MOST_ENTRIES, _LABEL_LINES = 6, 24, 3
+_SMALL, _SMALL_LINE, _PADDING = 7.5, 9.5, 4.0
+_LABEL_WIDTH, _CHART_WIDTH, _GAP = 230.0, 330.0, 16.0
+#: The heights of the picture's heading, a table's heading, a curve, its bars of rows, and the labels of an axis.
+_HEADER, _HEADING, _CURVE, _BARS, _TICKS = 62.0, 18.0, 96.0, 12.0, 14.0
+_GRID_ROW, _GRID_LABELS = 2 * _SMALL_LINE + _PADDING, 90.0
+#: The opacity of the limits about a curve, and of a grid's strongest cell.
+_BAND, _STRONGEST = 0.16, 0.5
 
 
 class _Panel:
-    def __init__(self, effect: Effect, scale: _Scale) -> None:
-        self.effect, self.scale = effect, scale
-        self.labels = [broken(label, _BESIDE_BARS - 6, _SMALL, 8) or [""] for label in effect.bars]
-        self.rows = [max(_BAR_ROW, _SMALL_LINE * len(label) + 3) for label in self.labels]
-        self.key = [
-            (colour, line)
-            for colour, series in zip(COLOURS, effect.series, strict=False)
-            for line in self._lines(series.label)
-        ]
-        self.key = self.key if len(effect.series) > 1 else []
-        self.key += [(MUTED, line) for line in self._lines(effect.note)]
-        self.body = sum(self.rows) + 4 if effect.bars else _CURVE_HEIGHT + _UNDER_CURVE
-        self.height = _TITLE + self.body + _SMALL_LINE * len(self.key)
+    def __init__(self, model: Model, table: WordedTable) -> None:
+        self.table, self.chart = table, chart_of(model, table)
+        self.neutral = scorecard_of(model).link.neutral
+        self.entries = table.entries[:_MOST_ENTRIES]
+        self.labels = [broken(entry.label, _LABEL_WIDTH, _SMALL, _LABEL_LINES) for entry in self.entries]
+        self.figures = [table.headings, *map(table.figures, self.entries)]
+        #: Of each entry, and the foot of the last, from the top of the panel.
+        self.tops = list(accumulate((_SMALL_LINE * len(label) + _PADDING for label in self.labels), initial=_HEADING))
+        chart_height = 0.0
+        if isinstance(self.chart, Curve):
+            chart_height = _CURVE + _BARS + 2 * _TICKS
+        elif isinstance(self.chart, Grid):
+            chart_height = _GRID_ROW * (len(self.chart.rows) + 1)
+        self.height = max(self.tops[-1] + _TICKS, _HEADING + chart_height) + _GAP
 
-    def draw(self, axes: Any, left: float, top: float) -> None:
-        write(axes, left, top + 5, broken(self.effect.title, 0.85 * _PANEL_WIDTH, most_lines=1)[0], weight="bold")
-        (self._draw_bars if self.effect.bars else self._draw_curves)(axes, left, top + _TITLE)
-        for row, (ink, line) in enumerate(self.key):
-            write(axes, left, top + _TITLE + self.body + _SMALL_LINE * (row + 0.6), line, ink, size=_SMALL)
+    def draw(self, axes: Any, top: float, edges: list[float]) -> None:
+        """`edges` are where the values, the limits and the rows end."""
+        self._draw_table(axes, top, edges)
+        left = edges[-1] + 2 * _GAP
+        if isinstance(self.chart, Points):
+            self._draw_points(axes, self.chart, left, top)
+        elif isinstance(self.chart, Curve):
+            self._draw_curve(axes, self.chart, left, top + _HEADING)
+        else:
+            _draw_grid(axes, self.chart, left, top + _HEADING)
 
-    @staticmethod
-    def _lines(text: str) -> list[str]:
-        return broken(text, _PANEL_WIDTH, _SMALL, 2)
+    def _middles(self, top: float) -> list[float]:
+        return [top + (upper + lower) / 2 for upper, lower in zip(self.tops, self.tops[1:], strict=False)]
 
-    def _draw_curves(self, axes: Any, left: float, top: float) -> None:
-        effect, scale = self.effect, self.scale
-        start, right, bottom = left + _BESIDE_CURVE, left + _PANEL_WIDTH, top + _CURVE_HEIGHT
-        x = np.array(effect.x)
+    def _draw_table(self, axes: Any, top: float, edges: list[float]) -> None:
+        write(axes, MARGIN, top + 6, broken(self.table.title, 0.85 * _LABEL_WIDTH, most_lines=1)[0], weight="bold")
+        axes.plot([MARGIN, edges[-1]], [top + _HEADING - 3] * 2, color=EDGE, lw=0.5)
+        middles = self._middles(top)
+        for y, figures, ink in zip([top + 6, *middles], self.figures, [MUTED, *[INK] * len(middles)], strict=True):
+            for edge, text, own in zip(edges, figures, (ink, MUTED, MUTED), strict=True):
+                write(axes, edge, y, text, own, size=_SMALL, ha="right")
+        is_keyed = isinstance(self.chart, Curve) and self.chart.has_groups
+        for place, (y, label) in enumerate(zip(middles, self.labels, strict=True)):
+            write(axes, MARGIN, y, "\n".join(label), size=_SMALL, va="center")
+            if is_keyed:
+                axes.plot(MARGIN - 7, y, "s", color=COLOURS[place % len(COLOURS)], markersize=5)
+        if n_hidden := len(self.table.entries) - len(self.entries):
+            write(axes, MARGIN, top + self.tops[-1] + 6, f"... and {n_hidden:,} more", MUTED, size=_SMALL)
 
-        def across(value: Any) -> Any:
-            return start + (value - x[0]) / (x[-1] - x[0]) * (right - start)
+    def _draw_points(self, axes: Any, chart: Points, left: float, top: float) -> None:
+        def across(value: float) -> float:
+            return left + chart.scale.share(value) * (_CHART_WIDTH - _GAP)
 
-        for value in _ticks(scale.low, scale.high, 5):
-            y = bottom - scale.share(value) * _CURVE_HEIGHT
-            axes.plot([start, right], [y, y], color=MUTED if value == effect.link.neutral else EDGE, lw=0.5)
-            text = effect_text(value, effect.link, scale.amounts)
-            write(axes, start - 4, y, text, MUTED, size=_SMALL, ha="right")
-        taken = left
-        for value, text in _column_ticks(effect.column, x[0], x[-1]):
-            half = width_of(text, size=_SMALL) / 2
-            if taken < across(value) - half and across(value) + half < right + _GAP / 2:
-                axes.plot([across(value)] * 2, [top, bottom + 2], color=EDGE, lw=0.5)
-                write(axes, across(value), bottom + 9, text, MUTED, size=_SMALL, ha="center")
-                taken = across(value) + half + 6
-        for colour, series in reversed(list(zip(COLOURS, effect.series, strict=False))):
-            heights = bottom - scale.share(np.array(series.values)) * _CURVE_HEIGHT
-            axes.plot(across(x), heights, color=colour, lw=2 if colour == COLOURS[0] else 1.2)
+        for value, _ in chart.scale.ticks:
+            ink = MUTED if value == self.neutral else EDGE
+            axes.plot([across(value)] * 2, [top + _HEADING - 3, top + self.tops[-1]], color=ink, lw=0.5)
+        _write_along(axes, [(across(value), text) for value, text in chart.scale.ticks], top + 6)
+        for y, point in zip(self._middles(top), chart.points, strict=False):
+            axes.plot([across(point.low), across(point.high)], [y, y], color=COLOURS[0], lw=1.2)
+            axes.plot(across(point.effect), y, "o", color=COLOURS[0], markersize=4.5)
 
-    def _draw_bars(self, axes: Any, left: float, top: float) -> None:
-        effect, start = self.effect, left + _BESIDE_BARS
-        room = _PANEL_WIDTH - _BESIDE_BARS - max(width_of(text, size=_SMALL) for text in effect.bar_texts) - 8
+    def _draw_curve(self, axes: Any, chart: Curve, left: float, top: float) -> None:
+        start = left + max(width_of(text, size=_SMALL) for _, text in chart.scale.ticks)
+        right, bottom = left + _CHART_WIDTH - _GAP, top + _CURVE
 
         def across(value: float) -> float:
-            return start + self.scale.share(value) * room
+            return start + _PADDING + chart.across.share(value) * (right - start - _PADDING)
 
-        neutral = across(effect.link.neutral)
-        axes.plot([neutral] * 2, [top, top + sum(self.rows)], color=MUTED, lw=0.5)
-        for bar, (label, height) in enumerate(zip(self.labels, self.rows, strict=True)):
-            y, length = top + height / 2, across(effect.series[0].values[bar]) - neutral
-            write(axes, left, y, "\n".join(label), size=_SMALL, va="center")
-            axes.add_patch(Rectangle((neutral, y - 4), length, 8, fc=COLOURS[0], lw=0))
-            for colour, series in zip(COLOURS[1:], effect.series[1:], strict=False):
-                if series.values[bar] != effect.series[0].values[bar]:
-                    axes.plot(across(series.values[bar]), y, "o", color=colour, markersize=4)
-            write(axes, left + _PANEL_WIDTH, y, effect.bar_texts[bar], INK, size=_SMALL, ha="right")
-            top += height
+        def up(value: float) -> float:
+            return bottom - chart.scale.share(value) * _CURVE
+
+        for value, text in chart.scale.ticks:
+            axes.plot([start, right], [up(value)] * 2, color=MUTED if value == self.neutral else EDGE, lw=0.5)
+            write(axes, start - _PADDING, up(value), text, MUTED, size=_SMALL, ha="right")
+        for value, _ in chart.across.ticks:
+            axes.plot([across(value)] * 2, [top, bottom + _BARS + _PADDING], color=EDGE, lw=0.5)
+        for low, high, height in chart.densities:
+            corner = across(low), bottom + _BARS + _PADDING
+            axes.add_patch(Rectangle(corner, across(high) - across(low), -height * _BARS, fc=EDGE, lw=0))
+        for piece in chart.pieces:
+            x = [across(point.x) for point in piece.points]
+            effects, lows, highs = zip(*(map(up, point[:3]) for point in piece.points), strict=True)
+            if piece.label:
+                axes.plot(x * 2, [*lows, *highs], color=piece.colour, lw=1.2)
+                axes.plot(x, effects, "o", color=piece.colour, markersize=4.5)
+            else:
+                axes.fill_between(x, lows, highs, color=piece.colour, alpha=_BAND, lw=0)
+                axes.plot(x, effects, color=piece.colour, lw=1.8)
+        _write_along(
+            axes, sorted((across(each.points[0].x), each.label) for each in chart.pieces if each.label), top - 12
+        )
+        _write_along(axes, [(across(value), text) for value, text in chart.across.ticks], bottom + _BARS + 12)
+        title = broken(chart.title, right - start, _SMALL, 1)[0]
+        write(axes, (start + right) / 2, bottom + _BARS + 23, title, MUTED, size=_SMALL, ha="center")
 
 
-def plot_effects(model: Model) -> Figure:
-    effects, lines = effects_of(model), Lines(model)
-    shown = effects[:LEADING]
-    scales = {bars: _Scale(*span_of(shown, bars), model.amounts) for bars in (False, True)}
-    panels = [_Panel(effect, scales[bool(effect.bars)]) for effect in shown]
-    across = 2 if len(panels) in (0, 1, 2, 4) else _ACROSS
-    rows = [panels[start : start + across] for start in range(0, len(panels), across)]
-    heights = [max(panel.height for panel in row) + 18 for row in rows]
+def _draw_grid(axes: Any, grid: Grid, left: float, top: float) -> None:
+    width = (_CHART_WIDTH - _GRID_LABELS) / len(grid.headings)
 
-    width = 2 * MARGIN + across * _PANEL_WIDTH + (across - 1) * _GAP
-    figure, axes = sheet(width, _HEADER + sum(heights) + 6)
-    combined = scorecard_of(model).link.verb
-    parts = [counted(len(lines), "line"), f"start at {lines.base_text}" + f", and {combined} each effect" * bool(shown)]
-    if len(effects) > len(shown):
-        parts.append(f"the {len(shown)} most important of {len(effects):,} columns")
+    def label(text: str, x: float, row: float, room: float, ink: str = INK, most_lines: int = 2) -> None:
+        lines = "\n".join(broken(text, room - _PADDING, _SMALL, most_lines))
+        write(axes, x + room / 2, top + _GRID_ROW * (row + 0.5), lines, ink, size=_SMALL, ha="center", va="center")
+
+    label(grid.titles[0], left, 0, _GRID_LABELS, MUTED)
+    label(grid.titles[1], left + _GRID_LABELS, -1, _CHART_WIDTH - _GRID_LABELS, MUTED, 1)
+    for place, heading in enumerate(grid.headings):
+        label(heading, left + _GRID_LABELS + place * width, 0, width)
+    for row, (heading, cells) in enumerate(grid.rows, 1):
+        label(heading, left, row, _GRID_LABELS)
+        for place, cell in enumerate(cells):
+            x, fill = left + _GRID_LABELS + place * width, COLOURS[cell.strength < 0]
+            corner, wash = (x, top + _GRID_ROW * row), to_rgba(fill, _STRONGEST * abs(cell.strength))
+            axes.add_patch(Rectangle(corner, width, _GRID_ROW, fc=wash, ec=EDGE, lw=0.5))
+            label(cell.text, x, row, width, INK if cell.line else MUTED)
+
+
+def _write_along(axes: Any, labels: Iterable[tuple[float, str]], y: float) -> None:
+    """From left to right, leaving out any that would run into the one before, or off the sheet."""
+    taken, edge = 0.0, axes.get_xlim()[1]
+    for x, text in labels:
+        half = width_of(text, size=_SMALL) / 2 + _PADDING / 2
+        if taken < x - half and x + half < edge:
+            write(axes, x, y, text, MUTED, size=_SMALL, ha="center")
+            taken = x + half
+
+
+def plot_tables(model: Model) -> Figure:
+    lines = Lines(model)
+    panels = [_Panel(model, table) for table in lines.tables[:_LEADING]]
+    figures = [row for panel in panels for row in panel.figures] or [["", "", ""]]
+    widths = [_GAP + max(width_of(text, size=_SMALL) for text in texts) for texts in zip(*figures, strict=True)]
+    edges = list(accumulate(widths, initial=MARGIN + _LABEL_WIDTH))[1:]
+    width = edges[-1] + 2 * _GAP + _CHART_WIDTH + MARGIN
+    tops = list(accumulate((panel.height for panel in panels), initial=_HEADER))
+
+    figure, axes = sheet(width, tops[-1])
+    tables = counted(len(lines.tables), "table")
+    if len(panels) < len(lines.tables):
+        tables = f"the {len(panels)} largest of {tables}"
     title = broken(target_text(model), 0.8 * width, TITLE_SIZE, 1) or [""]
     write(axes, MARGIN, MARGIN + 4, title[0], weight="bold", size=TITLE_SIZE)
-    write(axes, MARGIN, MARGIN + 22, "  ·  ".join(parts), MUTED)
-    for number, row in enumerate(rows):
-        for place, panel in enumerate(row):
-            panel.draw(axes, MARGIN + place * (_PANEL_WIDTH + _GAP), _HEADER + sum(heights[:number]))
+    write(axes, MARGIN, MARGIN + 22, f"{lines.method}  ·  {tables}", MUTED)
+    for panel, top in zip(panels, tops, strict=False):
+        panel.draw(axes, top, edges)
     return figure
-
-
-def _ticks(low: float, high: float, most: int, whole: bool = False) -> list[float]:
-    found = MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
-    return [to_digits(value, 6, high - low) + 0.0 for value in found if low <= value <= high]
-
-
-def _column_ticks(column: Column, low: float, high: float) -> list[tuple[float, str]]:
-    if column.kind != "date":
-        return [(value, value_text(column, value)) for value in _ticks(low, high, 5, column.whole)]
-    ends = (dates.to_datetime(end, zoned=True) for end in (low, high))
-    try:
-        days = AutoDateLocator(minticks=2, maxticks=6).tick_values(*ends)
-        ticks = [dates.from_value(num2date(day))[0] for day in days]
-    except (ValueError, OverflowError):  # A round date beside the range lies beyond the years 1 to 9999.
-        ticks = [float(math.ceil(low / dates.DAY) * dates.DAY)]
-    return [(tick, dates.date_text(tick)) for tick in ticks if low <= tick <= high]

@@ -79,20 +79,25 @@ class WordedTable:
 
     def cells(self, most_levels: int | None) -> list[list[str]]:
         """The heading and the entries: a line's number, its label, value, limits and rows."""
-        link, amounts = self._card.link, self._model.amounts
-        has_limits = any(line.limits for line in self.stored.lines)
         title = f"{self.title} ({self.remark})" if self.remark else self.title
-        heading = ["factor" if link.multiplies else "amount", "95% limits" * has_limits, "rows"]
-        rows = _wrapped_row("", title, "", heading)
+        rows = _wrapped_row("", title, "", self.headings)
         for entry in self.entries_listing(most_levels):
-            limit_text = number_text if link.multiplies else amounts.distance
-            limits = " to ".join(map(limit_text, entry.limits or ()))
-            n_rows = f"{entry.line.n_rows:,}" if entry.line and entry.line.n_rows else ""
             number = self._card.number_of(entry.line) if entry.line else None
-            rows += _wrapped_row(
-                str(number or ""), entry.label, "  ", [link.effect_text(entry.value, amounts), limits, n_rows]
-            )
+            rows += _wrapped_row(str(number or ""), entry.label, "  ", self.figures(entry))
         return rows
+
+    @property
+    def headings(self) -> list[str]:
+        """Of the `figures`."""
+        has_limits = any(line.limits for line in self.stored.lines)
+        return ["factor" if self._card.link.multiplies else "amount", "95% limits" * has_limits, "rows"]
+
+    def figures(self, entry: Entry) -> list[str]:
+        """An entry's value, limits and rows."""
+        link, amounts = self._card.link, self._model.amounts
+        limits = " to ".join(map(number_text if link.multiplies else amounts.distance, entry.limits or ()))
+        n_rows = f"{entry.line.n_rows:,}" if entry.line and entry.line.n_rows else ""
+        return [link.effect_text(entry.value, amounts), limits, n_rows]
 
     def to_frame(self) -> "pl.DataFrame":
         """A Polars table. `low` and `high` are 95% limits against the typical row, for these bands."""
@@ -146,7 +151,7 @@ class WordedTable:
         if len(self.columns) > 1:
             parts = [premise_text(line.conditions, most_levels)] if line.conditions else []
         else:
-            parts = [_band_text(condition, most_levels) for condition in line.conditions]
+            parts = [band_text(condition, most_levels) for condition in line.conditions]
             parts = [] if parts == ["any value"] and line.ramp else parts
         if ramp := line.ramp:
             name = f"{name_text(ramp.column)} " * (len(self.columns) > 1)
@@ -163,7 +168,7 @@ def _holds(condition: Condition, value: float) -> bool:
     return value == value and (int(value) in condition.codes) != condition.negated
 
 
-def _band_text(condition: Condition, most_levels: int | None) -> str:
+def band_text(condition: Condition, most_levels: int | None) -> str:
     """The values that meet a condition, without the column's name."""
     column = condition.column
     if isinstance(condition, Range) and not column.ordered:

@@ -1,28 +1,41 @@
 """A scorecard as text, and its part of the report."""
 
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from plaintree.model.amounts import share_text
-from plaintree.model.conditions import Condition, Range, limits_text, step_text
+from plaintree.model.amounts import name_text, share_text, value_text
+from plaintree.model.conditions import Condition, Phrase, Range, joined, limits_text, phrase, step_text
 from plaintree.model.fitted import Model
+from plaintree.model.rounding import to_digits
+from plaintree.scorecard.charts import Chart, Curve, chart_of, point_at, span_of
 from plaintree.scorecard.counting import lines_taken
-from plaintree.scorecard.effects import COLOURS, LEADING, effects_of, span_of
 from plaintree.scorecard.lines import Lines
-from plaintree.scorecard.model import scorecard_of
+from plaintree.scorecard.model import Line, scorecard_of
+from plaintree.scorecard.tables import WordedTable
 from plaintree.table.predictions import Predictions
-from plaintree.text import MOST_PRINTED
+from plaintree.text import counted
 from plaintree.views.view import FIT_LEVELS, LEAST_GROUP, LEVELS_IN_A_SENTENCE, Slots, View, condition_wording
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
-#: `fit` prints the tables that start within this many rows, so as to stay near one screen.
-_FIT_ROWS = 24
-#: Finding the lines that apply takes 16 bytes for each table and row.
+#: The rows of text that `fit` gives to tables, so as to stay on one screen. The first table is always whole.
+_FIT_ROWS = 22
+#: Finding the lines that rows take needs some 30 bytes for each table and row.
 _BATCH_ROWS = 100_000
+
+
+class _Reach(NamedTuple):
+    """What a step does, or a slope at one of its ends."""
+
+    effect: float
+    table: WordedTable
+    line: Line
+    x: float
 
 
 class ScorecardView(View):
@@ -37,84 +50,153 @@ class ScorecardView(View):
         return "\n".join(f"[{line.place}] {line}" for line in self.lines)
 
     def top_text(self) -> str:
-        heights = [len(table.cells(FIT_LEVELS)) + 1 for table in self.lines.tables]
-        n_tables = sum(start < _FIT_ROWS for start in np.cumsum([0, *heights])[:-1].tolist())
-        rest = "\nplaintree show MODEL prints every table." * (n_tables < len(heights))
-        return self.lines.text(FIT_LEVELS, n_tables) + rest
+        heights = accumulate(len(table.cells(FIT_LEVELS)) + 1 for table in self.lines.tables)
+        n_shown = max(1, sum(height <= _FIT_ROWS for height in heights))
+        rest = "\nplaintree show MODEL prints every table." * (n_shown < len(self.lines.tables))
+        return self.lines.text(FIT_LEVELS, n_shown) + rest
+
+    def make_up(self) -> list[str]:
+        tables = self.lines.tables
+        if not tables:
+            return []
+        effects = [self.card.link.neutral, *(reach.effect for reach in self._reaches(tables[0]))]
+        span = f"runs from {self._effect_text(min(effects))} to {self._effect_text(max(effects))}"
+        if len(tables) == 1:
+            return [f"Its one table, of {tables[0].title}, {span}."]
+        return [f"Of its {counted(len(tables), 'table')}, that of {tables[0].title} matters most: it {span}."]
 
     def extremes(self) -> list[str]:
+        """A pair only corrects the tables of its columns, so it is named where there is nothing else."""
         card = self.card
-        steps = [line for line in self.lines if line.conditions and not line.ramp]
-        steps = [line for line in steps if line.n_rows >= LEAST_GROUP * card.n_rows] or steps
-        steps.sort(key=lambda line: line.number)
-        largest = [("Up", line) for line in steps[-1:] if line.number > card.link.neutral]
-        largest += [("Down", line) for line in steps[:1] if line.number < card.link.neutral]
+        reaches = [reach for table in self.lines.tables for reach in self._reaches(table)]
+        reaches = [reach for reach in reaches if len(reach.table.columns) == 1] or reaches
+        reaches = [reach for reach in reaches if reach.line.n_rows >= LEAST_GROUP * card.n_rows] or reaches
+        reaches.sort(key=lambda reach: reach.effect)
+        largest = [("Up", reach) for reach in reaches[-1:] if reach.effect > card.link.neutral]
+        largest += [("Down", reach) for reach in reaches[:1] if reach.effect < card.link.neutral]
         return [
-            f"{word}: {'odds ' * card.link.of_odds}{line.number_text} where {line.premise(LEVELS_IN_A_SENTENCE)} "
-            f"({share_text(line.n_rows / card.n_rows)} of rows)."
-            for word, line in largest
+            f"{word}: the table of {reach.table.title} gives {self._effect_text(reach.effect)} where {self._where(reach)}."
+            for word, reach in largest
         ]
 
+    @staticmethod
+    def _reaches(table: WordedTable) -> list[_Reach]:
+        reaches = []
+        for line in table.stored.lines:
+            ends = [0.0]
+            if ramp := line.ramp:
+                ends = np.clip([ramp.low, ramp.high], *span_of(line, ramp.column)).tolist()
+            reaches += [_Reach(point_at(line, x).effect, table, line, x) for x in ends if np.isfinite(x)]
+        return [reach for reach in reaches if reach.line.is_counted]
+
+    def _effect_text(self, effect: float) -> str:
+        """A number of the card is exact, and one along a slope has the digits of a prediction."""
+        link, amounts = self.card.link, self.model.amounts
+        stored = {number for line in self.card.lines for number in (line.start, line.number)}
+        if effect not in stored:
+            effect = to_digits(effect, 3, effect) if link.multiplies else amounts.rounded(effect)
+        return "odds " * link.of_odds + link.effect_text(effect, amounts)
+
+    def _where(self, reach: _Reach) -> str:
+        line, ramp = reach.line, reach.line.ramp
+        others = [each for each in line.conditions if not ramp or each.column.name != ramp.column.name]
+        phrases = [phrase(condition, LEVELS_IN_A_SENTENCE) for condition in others]
+        if ramp is None:
+            return f"{joined(phrases)} ({share_text(line.n_rows / self.card.n_rows)} of rows)"
+        is_short = reach.x >= span_of(line, ramp.column)[1]
+        value = "just under " * is_short + value_text(ramp.column, reach.x)
+        return joined([*phrases, Phrase(f"{name_text(ramp.column)} is {value}")])
+
     def reasons(self, predictions: Predictions) -> "list[pl.Series]":
-        """For each row, the numbers of the lines that apply to it, as in `1, 4, 7`."""
+        """For each row, the numbers of the lines that it takes, as in `1, 4, 7`."""
         import polars as pl
 
-        card, table = self.card, predictions.table
-        if not card.lines:
-            return [pl.repeat(None, table.n_rows, dtype=pl.String, eager=True).alias("lines")]
+        card, rows = self.card, predictions.table
+        if not card.lines or not rows.n_rows:
+            return [pl.repeat(None, rows.n_rows, dtype=pl.String, eager=True).alias("lines")]
+        # The last of each is for the rows that take no line, whose place is -1.
+        numbers = [pl.Series([*map(card.number_of, table.lines), None], dtype=pl.Int64) for table in card.tables]
         pieces = []
-        numbers = [pl.Series([*map(card.number_of, each.lines), None], dtype=pl.Int32) for each in card.tables]
-        for start in range(0, max(table.n_rows, 1), _BATCH_ROWS):
-            taken, _ = lines_taken(card, table.take(np.arange(start, min(start + _BATCH_ROWS, table.n_rows))))
-            found = [pl.lit(own.gather(places)) for own, places in zip(numbers, taken, strict=True)]
-            pieces.append(pl.select(lines=pl.concat_str(found, separator=", ", ignore_nulls=True)))
+        for start in range(0, rows.n_rows, _BATCH_ROWS):
+            places = lines_taken(card, rows.take(np.arange(start, min(start + _BATCH_ROWS, rows.n_rows))))[0]
+            taken = [own.gather(found) for own, found in zip(numbers, places, strict=True)]
+            pieces.append(pl.select(lines=pl.concat_str(taken, separator=", ", ignore_nulls=True)))
         return [pl.concat(pieces).to_series()]
 
     def plot(self) -> "Figure":
-        from plaintree.scorecard.plot import plot_effects
+        from plaintree.scorecard.plot import plot_tables
 
-        return plot_effects(self.model)
+        return plot_tables(self.model)
 
     def template_data(self) -> dict[str, Any]:
-        return {"lines": self.lines, "effects": effects_of(self.model), "colours": COLOURS, "most_levels": MOST_PRINTED}
+        places = {id(line): place for table in self.card.tables for place, line in enumerate(table.lines)}
+        return {
+            "card": self.card,
+            "lines": self.lines,
+            "charts": [(table, chart_of(self.model, table)) for table in self.lines.tables],
+            "place_of": lambda line: places[id(line)] if line else -1,
+        }
 
     def script_data(self, slots: Slots) -> dict[str, Any]:
-        card, lines, effects = self.card, self.lines, effects_of(self.model)
-
-        def test(condition: Condition) -> dict[str, Any]:
-            common = {
-                "slot": slots[condition.column.name],
-                "missing": bool(condition.missing),
-                "wording": condition_wording(condition),
-            }
-            if isinstance(condition, Range):
-                ends = {"low": float(condition.low), "high": float(condition.high)}
-                return common | ends | {"only_missing": bool(condition.only_missing)}
-            return common | {"codes": sorted(map(int, condition.codes)), "negated": bool(condition.negated)}
-
-        described = []
-        for line in lines:
-            entry = {"conditions": list(map(test, line.conditions)), "number": float(line.number), "ramp": None}
-            if ramp := line.ramp:
-                step = f"{line.number_text} {step_text(ramp.column, ramp.per, ramp.pivot)}"
-                numbers = {name: float(getattr(ramp, name)) for name in ("low", "high", "pivot", "per")}
-                entry["ramp"] = {"slot": slots[ramp.column.name], "step": step, **numbers}
-            described.append(entry)
-        curves = [
+        card = self.card
+        tables = [
             {
-                "slot": slots[effect.column.name],
-                "x": effect.x,
-                "series": [series.values for series in effect.series],
-                "span": span_of([*effects[:LEADING], effect], bool(effect.bars)),
+                "title": table.title,
+                "lines": [self._line_data(line, slots) for line in table.stored.lines],
+                "curve": _curve_data(chart_of(self.model, table), slots),
             }
-            for effect in effects
+            for table in self.lines.tables
         ]
         return {
             **{name: float(getattr(card, name)) for name in ("base", "floor", "ceiling")},
-            "link": card.link.name,
-            "base_text": lines.base_text,
+            **{name: getattr(card.link, name) for name in ("multiplies", "of_odds", "neutral")},
+            "has_typical": any(value == value for value in card.typical),
             "limits": limits_text(card.floor, card.ceiling, self.model.amounts),
-            "lines": described,
-            "effects": curves,
-            "colours": COLOURS,
+            "tables": tables,
         }
+
+    def _line_data(self, line: Line, slots: Slots) -> dict[str, Any]:
+        data = {
+            "place": self.card.number_of(line),
+            "conditions": [_condition_data(condition, slots) for condition in line.conditions],
+            "number": float(line.number),
+            "averaged": line.averaged,
+        }
+        if (ramp := line.ramp) is None:
+            return data
+        numbers = {name: float(getattr(ramp, name)) for name in ("low", "high", "pivot", "per")}
+        numbers |= {"start": float(line.start), "change": float(line.change)}
+        texts = [line.link.effect_text(line.value_at(knot), self.model.amounts) for knot in (ramp.low, ramp.high)]
+        if line.is_stretch:
+            wording = {
+                "between": f"between {texts[0]} at {value_text(ramp.column, ramp.low)} and {texts[1]} at {value_text(ramp.column, ramp.high)}"
+            }
+        else:
+            number = line.link.effect_text(line.number, self.model.amounts)
+            wording = {"step": f"{number} {step_text(ramp.column, ramp.per, ramp.pivot)}"}
+        return data | {"ramp": {"slot": slots[ramp.column.name], **numbers, **wording}}
+
+
+def _condition_data(condition: Condition, slots: Slots) -> dict[str, Any]:
+    common = {
+        "slot": slots[condition.column.name],
+        "missing": bool(condition.missing),
+        "wording": condition_wording(condition),
+    }
+    if isinstance(condition, Range):
+        ends = {"low": float(condition.low), "high": float(condition.high)}
+        return common | ends | {"only_missing": bool(condition.only_missing)}
+    return common | {"codes": sorted(map(int, condition.codes)), "negated": bool(condition.negated)}
+
+
+def _curve_data(chart: Chart, slots: Slots) -> dict[str, Any] | None:
+    """What it takes to mark a row on a curve."""
+    if not isinstance(chart, Curve):
+        return None
+    return {
+        "slot": slots[chart.column.name],
+        "ends": chart.ends,
+        "beside": [piece.points[0].x if piece.label else None for piece in chart.pieces],
+        "across": asdict(chart.across),
+        "up": asdict(chart.scale),
+    }

@@ -14,7 +14,7 @@ from plaintree.explain.scores import Figure
 from plaintree.fit.losses import loss_of
 from plaintree.model.amounts import Unit, name_text, share_text
 from plaintree.model.calibration import COVERAGE, Calibration
-from plaintree.model.columns import Column, show_level
+from plaintree.model.columns import show_level
 from plaintree.model.fitted import Model
 from plaintree.model.kinds import MODEL_KINDS
 from plaintree.model.metrics import metric_named
@@ -66,7 +66,7 @@ def to_html(model: Model, X: Any = None, given: Given | None = None, rows: str |
         unit=model.predictor.unit,
         subject=findings.subject_text(model),
         drivers=findings.drivers(model),
-        sentences=[findings.what_drives(model), findings.how_it_holds(model), view.extremes()],
+        sentences=[findings.what_drives(model) + view.make_up(), findings.how_it_holds(model), view.extremes()],
         scores=scores,
         assessment=assessment,
         rows=rows,
@@ -117,7 +117,7 @@ def _script_data(model: Model, view: View) -> dict[str, Any]:
     horizon, places = model.horizon, sorted({*model.predictor.used, *model.used_inputs})
     slots = {model.columns[place].name: slot for slot, place in enumerate(places)}
     return {
-        "columns": [_column(model, model.columns[place], slots) for place in places],
+        "columns": [_column(model, place, slots) for place in places],
         "by_importance": [slots[driver.column.name] for driver in findings.drivers(model)],
         "amounts": asdict(model.amounts),
         "exposure": model.exposure and name_text(model.exposure),
@@ -129,7 +129,8 @@ def _script_data(model: Model, view: View) -> dict[str, Any]:
     }
 
 
-def _column(model: Model, column: Column, slots: Slots) -> dict[str, Any]:
+def _column(model: Model, place: int, slots: Slots) -> dict[str, Any]:
+    column = model.columns[place]
     # Levels travel as text, since JavaScript would round a long whole number.
     levels = list(map(str, column.levels))
     shown = {code: text for code, level in enumerate(column.levels) if (text := show_level(level)) != levels[code]}
@@ -140,6 +141,7 @@ def _column(model: Model, column: Column, slots: Slots) -> dict[str, Any]:
         "part": column.part and {"name": column.part.name, "source": slots[model.columns[column.part.source].name]},
         "levels": [level.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace") for level in levels],
         "shown": shown,
+        "typical": None if column.part else column.encode(model.typical[column.name]),
     }
 
 

@@ -59,6 +59,10 @@ class View(ABC):
     def script_data(self, slots: Slots) -> dict[str, Any]:
         """What its scripts are given."""
 
+    def make_up(self) -> list[str]:
+        """Sentences on its parts, to follow those on the columns that drive it."""
+        return []
+
     def template_data(self) -> dict[str, Any]:
         """What its template is given."""
         return {}

@@ -70,7 +70,7 @@ function colourOf(node) {
 
 const swatchOf = (node) => html("i", { class: "swatch", style: `background:${colourOf(node)}` });
 
-/** What the form asks of a model. lines.js has the same for a scorecard. */
+/** What the form asks of a model. tables.js has the same for a scorecard. */
 const predictor = {
   nodeOf: leafOf,
 

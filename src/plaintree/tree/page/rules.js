@@ -36,12 +36,12 @@
     byId("next").ariaDisabled = last === kept.length;
   }
 
-  /** The leaves that a row with one of these levels can reach. */
+  /** The leaves whose rules test the column of one of these levels, and let the level through. */
   function reachable(levels) {
     const found = new Set();
     for (const [slot, pairs] of Map.groupBy(levels, ([slot]) => slot)) {
       (function visit(node, codes) {
-        if (isLeaf(node)) return found.add(node);
+        if (isLeaf(node) && conditions(node).some((condition) => condition.slot === slot)) found.add(node);
         for (const child of childrenOf(node)) {
           const going = tree.slot[node] === slot ? codes.filter((code) => childFor(node, code) === child) : codes;
           if (going.length) visit(child, going);

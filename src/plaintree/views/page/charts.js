@@ -1,26 +1,16 @@
 // Axes, and the charts of size against error and of actual against predicted.
 
-/** Round values between two ends, each with its text. `about` may have a `unit`, and be `whole` or a `probability`. */
+/** Round values between two ends, each with its text. `about` may have a `unit`, and be a `probability`. */
 function ticks(low, high, most, about = {}) {
   if (!(high > low)) return [];
   const power = 10 ** Math.floor(Math.log10((high - low) / most));
-  const step = Math.max(power * [1, 2, 5, 10].find((times) => (high - low) / (power * times) <= most), about.whole ? 1 : 0);
+  const step = power * [1, 2, 5, 10].find((times) => (high - low) / (power * times) <= most);
   const first = Math.ceil(low / step), size = Math.max(-low, high);
   const values = Array.from({ length: Math.min(Math.floor(high / step) - first + 1, most + 1) }, (_, i) => (first + i) * step + 0);
   const notation = step < 1e-6 || step >= 1e14 ? "scientific" : step >= 10_000 ? "compact" : "standard";
   const format = new Intl.NumberFormat("en", { notation, maximumSignificantDigits: 14, useGrouping: size >= 10_000 });
   const { before = "", after = "" } = about.unit ?? {};
   return values.map((value) => [value, `${value < 0 ? "-" : ""}${before}${format.format(Math.abs(value) * (about.probability ? 100 : 1))}${after}`]);
-}
-
-/** The starts of years or months, or else of days. */
-function dateTicks(low, high, most) {
-  const months = (high - low) / (30.4 * DAY), start = new Date(low / 1000);
-  if (months < 2) return ticks(low / DAY, high / DAY, most, { whole: true }).map(([day]) => [day * DAY, dateText(day * DAY)]);
-  const step = [1, 2, 3, 6, 12, 24, 60, 120, 600, 1200, 12_000, 60_000].find((each) => months / each <= Math.max(most, 2));
-  const first = Math.ceil((12 * start.getUTCFullYear() + start.getUTCMonth() + 1) / step) * step;
-  const starts = Array.from({ length: most + 2 }, (_, i) => 1000 * new Date(0).setUTCFullYear(0, first + i * step, 1));
-  return starts.filter((micros) => micros <= high).map((micros) => [micros, dateText(micros).slice(0, step < 12 ? 7 : 4)]);
 }
 
 /** Axes for `across` and `up`, each { low, high, ticks, title }, with what `marks(x, y)` draws on them. */
@@ -31,7 +21,7 @@ function chart([width, height], across, up, marks) {
   const y = (value) => bottom - ((value - up.low) / (up.high - up.low || 1)) * (bottom - top);
   return svg(
     "svg",
-    { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": up.about ?? `${up.title} against ${across.title}` },
+    { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${up.title} against ${across.title}` },
     ...up.ticks.flatMap(([value, text]) => [
       svg("line", { class: "grid", x1: left, x2: right, y1: y(value), y2: y(value) }),
       svg("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, text),

@@ -26,9 +26,9 @@ function foldable([text, folded], room) {
 }
 
 /** A bar between two values, in a track that spans `low` to `high`. */
-function barBetween(from, to, [low, high], attributes = {}) {
+function barBetween(from, to, [low, high], attributes) {
   const share = (x) => (100 * (x - low)) / (high - low || 1);
-  const style = `left:${share(Math.min(from, to))}%;width:${Math.abs(share(to) - share(from))}%;${attributes.style ?? ""}`;
+  const style = `left:${share(Math.min(from, to))}%;width:${Math.abs(share(to) - share(from))}%`;
   return html("i", { ...attributes, style });
 }
 
@@ -43,19 +43,20 @@ function onPrint(arrange) {
 
 /** What the filter's text names: the slots of some columns, or else levels as [slot, code]. Whole names come first. */
 function filterOf(text) {
-  const wanted = caseless(text), columns = [...model.columns.entries()];
-  for (const matches of [(name) => caseless(name) === wanted, (name) => caseless(name).startsWith(wanted)]) {
+  const spoken = (name) => caseless(name).replace(/[\s_.-]+/g, " "); // Stone_Brook is typed as Stone Brook.
+  const wanted = spoken(text), columns = [...model.columns.entries()];
+  for (const matches of [(name) => spoken(name) === wanted, (name) => spoken(name).includes(wanted)]) {
     const named = columns.filter(([, column]) => matches(column.name));
     if (named.length) {
       const slots = columns.map(([slot]) => slot).filter((slot) => named.some(([each]) => each === slot || each === sourceOf(slot)));
-      return { slots, about: `that test ${eitherOf(named.map(([, column]) => column.name))}` };
+      return { slots, about: `with ${eitherOf(named.map(([, column]) => column.name))}` };
     }
     const levels = columns.flatMap(([slot, column]) =>
-      [...column.levels.keys()].filter((code) => matches(column.levels[code]) || matches(`${column.name} = ${column.levels[code]}`)).map((code) => [slot, code]),
+      [...column.levels.keys()].filter((code) => matches(column.levels[code]) || (wanted.includes("=") && matches(`${column.name} = ${column.levels[code]}`))).map((code) => [slot, code]),
     );
     if (levels.length) {
       const names = levels.slice(0, 4).map(([slot, code]) => `${model.columns[slot].name} = ${shownLevel(model.columns[slot], code)}`);
-      return { levels, about: `that ${eitherOf(names)} can reach` };
+      return { levels, about: `for ${eitherOf(names)}` };
     }
   }
   return { slots: [], about: "" };

@@ -1,6 +1,7 @@
 // The form: a field for each input that the model reads, and the prediction and its reasons for what is typed.
 {
   const MOST_CHOICES = 60, MOST_CHANGES = 200;
+  const hasTypical = model.by_importance.some((slot) => model.columns[slot].typical !== null);
 
   function choice(column) {
     const options = column.levels.map((_, code) => html("option", { value: code }, shownLevel(column, code)));
@@ -23,6 +24,8 @@
     const placeholder = column.kind === "date" ? `${empty}, or like ${example}` : empty;
     const input = listed ? choice(column) : html("input", { placeholder, spellcheck: false, autocapitalize: "off" });
     input.id = id;
+    if (listed) [...input.options].find((option) => option.value === String(column.typical ?? "")).defaultSelected = true;
+    else input.defaultValue = Number.isFinite(column.typical) ? valueText(column, column.typical) : "";
     const unit = `${column.unit.before}${column.unit.after}`.trim();
     const label = html("label", { for: id, title: column.name }, unit ? `${column.name} (${unit})` : column.name);
     const field = html("div", { class: column.kind === "date" || column.name.length > 20 ? "field wide" : "field" }, label, input);
@@ -59,6 +62,7 @@
     const row = [], unseen = [], faults = [], notes = [];
     for (const [slot, field] of fields.entries()) {
       const { column } = field, x = valueOf(field, faults);
+      field.input.parentNode.classList.toggle("changed", hasTypical && !Object.is(x + 0, column.typical ?? NaN));
       unseen[slot] = column.kind === "categorical" && x === UNSEEN;
       if (unseen[slot]) notes.push(`${column.name} has a level that was rare or unseen in training${column.ordered ? ", which counts as missing" : ""}.`);
       setValue(row, slot, unseen[slot] && column.ordered ? NaN : x);
@@ -117,7 +121,9 @@
 
   function invite() {
     for (const input of byId("row").querySelectorAll("[aria-invalid]")) input.ariaInvalid = false;
-    say(html("p", { class: "muted" }, "Fill in a row to see its prediction and how that comes about. An empty field is a missing value."));
+    for (const field of byId("row").querySelectorAll(".changed")) field.classList.remove("changed");
+    const start = hasTypical ? "This is the typical row. Change what differs in yours" : "Fill in a row";
+    say(html("p", { class: "muted" }, `${start} to see its prediction and how that comes about. An empty field is a missing value.`));
   }
 
   byId("row").oninput = answer;

@@ -1,4 +1,4 @@
-// The model, as summary.py gives it, and typed text as the model sees it. A row has a number for each of its columns.
+// The model, as report.py gives it, and typed text as the model sees it. A row has a number for each of its columns.
 const model = JSON.parse(document.getElementById("summary").textContent);
 const UNSEEN = -1, SECOND = 1e6, HOUR = 3600 * SECOND, DAY = 24 * HOUR;
 const splitsBySet = (column) => column.kind === "categorical" && !column.ordered;
@@ -16,6 +16,7 @@ function justBelow(x) {
 }
 
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+const IN_THOUSANDS = /^[1-9]\d{0,2}(,\d{3})+(\.\d*)?$/;
 const MOMENT = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?:(:\d\d)(?:[.,](\d+))?)? ?(Z|[+-]\d\d(?::?\d\d)?)?)?$/;
 const PADDING = /^[ \t\r\n\0\x1a\u00a0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff]+|[ \t\r\n\0\x1a\u00a0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff]+$/g;
 const tidy = (text) => text.replace(PADDING, "").normalize("NFC");
@@ -27,8 +28,18 @@ function encode(column, text) {
   text = text.trim().replace("−", "-");
   if (text === "") return NaN;
   if (column.kind === "date") return microsOf(column, text);
-  if (!NUMBER.test(text) || !Number.isFinite(Number(text))) throw new RangeError("a plain number such as 1234.5");
-  return Number(text);
+  const digits = bare(text, column.unit);
+  if (!NUMBER.test(digits) || !Number.isFinite(Number(digits))) throw new RangeError(`a number such as ${withUnit(1234.5, column.unit)}`);
+  return Number(digits);
+}
+
+/** A number as the page prints it, without its column's unit and its thousands marks. */
+function bare(text, unit) {
+  const before = unit.before.trim(), after = unit.after.trim();
+  let [, sign, size] = /^([+-]?)(.*)$/s.exec(text);
+  if (size.startsWith(before)) size = size.slice(before.length).trim();
+  if (size.endsWith(after)) size = size.slice(0, size.length - after.length).trim();
+  return sign + (IN_THOUSANDS.test(size) ? size.replaceAll(",", "") : size);
 }
 
 /** As in the command: the level that the text equals, or else the only one that does but for padding, form or case. */

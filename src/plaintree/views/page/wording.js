@@ -7,13 +7,17 @@ function shifted(x, places) {
   return Number(`${digits}e${Number(power) + places}`);
 }
 
-/** Rounded where `scale` has its last of so many digits. A half goes to the even side. */
+/** Rounded where `scale` has its last of so many digits. As in Python, only a double that is exactly a half goes to the even side. */
 function toDigits(x, digits, scale = x) {
-  if (!scale || !Number.isFinite(scale)) return x;
+  if (!scale || !Number.isFinite(scale) || !Number.isFinite(x)) return x;
   const places = digits - 1 - Math.floor(Math.log10(Math.abs(scale)));
-  const scaled = shifted(x, places);
-  if (Math.abs(scaled) > 1e15) return x;
-  return shifted(Math.abs(scaled % 1) === 0.5 ? 2 * Math.round(scaled / 2) : Math.round(scaled), -places);
+  const [mantissa, power] = Math.abs(x).toExponential(100).split("e");
+  const all = mantissa.replace(".", ""), kept = Number(power) + 1 + places;
+  if (kept > 17) return x;
+  if (kept < 0) return 0;
+  const whole = BigInt(all.slice(0, kept)), rest = all.slice(kept), half = "5".padEnd(rest.length, "0");
+  const isUp = rest > half || (rest === half && whole % 2n === 1n);
+  return Math.sign(x) * Number(`${whole + BigInt(isUp)}e${-places}`);
 }
 
 function numberText(x, marks = true) {
