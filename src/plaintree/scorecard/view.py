@@ -1,7 +1,6 @@
 """A scorecard as text, and its part of the report."""
 
 from dataclasses import asdict
-from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -23,9 +22,9 @@ if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
-#: The rows of text that `fit` gives to tables, so as to stay on one screen. The first table is always whole.
-_FIT_ROWS = 22
-#: Finding the lines that rows take needs some 30 bytes for each table and row.
+#: `fit` prints the tables that start within this many rows, so as to stay near one screen.
+_FIT_ROWS = 24
+#: Finding the lines that apply takes 16 bytes for each table and row.
 _BATCH_ROWS = 100_000
 
 
@@ -50,10 +49,10 @@ class ScorecardView(View):
         return "\n".join(f"[{line.place}] {line}" for line in self.lines)
 
     def top_text(self) -> str:
-        heights = accumulate(len(table.cells(FIT_LEVELS)) + 1 for table in self.lines.tables)
-        n_shown = max(1, sum(height <= _FIT_ROWS for height in heights))
-        rest = "\nplaintree show MODEL prints every table." * (n_shown < len(self.lines.tables))
-        return self.lines.text(FIT_LEVELS, n_shown) + rest
+        heights = [len(table.cells(FIT_LEVELS)) + 1 for table in self.lines.tables]
+        n_tables = sum(start < _FIT_ROWS for start in np.cumsum([0, *heights])[:-1].tolist())
+        rest = "\nplaintree show MODEL prints every table." * (n_tables < len(heights))
+        return self.lines.text(FIT_LEVELS, n_tables) + rest
 
     def make_up(self) -> list[str]:
         tables = self.lines.tables
@@ -75,7 +74,8 @@ class ScorecardView(View):
         largest = [("Up", reach) for reach in reaches[-1:] if reach.effect > card.link.neutral]
         largest += [("Down", reach) for reach in reaches[:1] if reach.effect < card.link.neutral]
         return [
-            f"{word}: the table of {reach.table.title} gives {self._effect_text(reach.effect)} where {self._where(reach)}."
+            f"{word}: the table of {reach.table.title} gives {self._effect_text(reach.effect)} "
+            f"where {self._where(reach)}."
             for word, reach in largest
         ]
 
@@ -108,19 +108,18 @@ class ScorecardView(View):
         return joined([*phrases, Phrase(f"{name_text(ramp.column)} is {value}")])
 
     def reasons(self, predictions: Predictions) -> "list[pl.Series]":
-        """For each row, the numbers of the lines that it takes, as in `1, 4, 7`."""
+        """For each row, the numbers of the lines that apply to it, as in `1, 4, 7`."""
         import polars as pl
 
-        card, rows = self.card, predictions.table
-        if not card.lines or not rows.n_rows:
-            return [pl.repeat(None, rows.n_rows, dtype=pl.String, eager=True).alias("lines")]
-        # The last of each is for the rows that take no line, whose place is -1.
-        numbers = [pl.Series([*map(card.number_of, table.lines), None], dtype=pl.Int64) for table in card.tables]
+        card, table = self.card, predictions.table
+        if not card.lines:
+            return [pl.repeat(None, table.n_rows, dtype=pl.String, eager=True).alias("lines")]
         pieces = []
-        for start in range(0, rows.n_rows, _BATCH_ROWS):
-            places = lines_taken(card, rows.take(np.arange(start, min(start + _BATCH_ROWS, rows.n_rows))))[0]
-            taken = [own.gather(found) for own, found in zip(numbers, places, strict=True)]
-            pieces.append(pl.select(lines=pl.concat_str(taken, separator=", ", ignore_nulls=True)))
+        numbers = [pl.Series([*map(card.number_of, each.lines), None], dtype=pl.Int32) for each in card.tables]
+        for start in range(0, max(table.n_rows, 1), _BATCH_ROWS):
+            taken, _ = lines_taken(card, table.take(np.arange(start, min(start + _BATCH_ROWS, table.n_rows))))
+            found = [pl.lit(own.gather(places)) for own, places in zip(numbers, taken, strict=True)]
+            pieces.append(pl.select(lines=pl.concat_str(found, separator=", ", ignore_nulls=True)))
         return [pl.concat(pieces).to_series()]
 
     def plot(self) -> "Figure":
@@ -141,7 +140,6 @@ class ScorecardView(View):
         card = self.card
         tables = [
             {
-                "title": table.title,
                 "lines": [self._line_data(line, slots) for line in table.stored.lines],
                 "curve": _curve_data(chart_of(self.model, table), slots),
             }
@@ -166,14 +164,17 @@ class ScorecardView(View):
             return data
         numbers = {name: float(getattr(ramp, name)) for name in ("low", "high", "pivot", "per")}
         numbers |= {"start": float(line.start), "change": float(line.change)}
-        texts = [line.link.effect_text(line.value_at(knot), self.model.amounts) for knot in (ramp.low, ramp.high)]
-        if line.is_stretch:
-            wording = {
-                "between": f"between {texts[0]} at {value_text(ramp.column, ramp.low)} and {texts[1]} at {value_text(ramp.column, ramp.high)}"
-            }
+        link, amounts = self.card.link, self.model.amounts
+        if line.is_stretch and len(line.columns) == 1:
+            inner, outer = (
+                f"{link.effect_text(line.value_at(knot), amounts)} at {value_text(ramp.column, knot)}"
+                for knot in ((ramp.low, ramp.high) if ramp.per > 0 else (ramp.high, ramp.low))
+            )
+            wording = {"way": f"from {inner} to {outer}"}
         else:
-            number = line.link.effect_text(line.number, self.model.amounts)
-            wording = {"step": f"{number} {step_text(ramp.column, ramp.per, ramp.pivot)}"}
+            wording = {
+                "step": f"{link.effect_text(line.number, amounts)} {step_text(ramp.column, ramp.per, ramp.pivot)}"
+            }
         return data | {"ramp": {"slot": slots[ramp.column.name], **numbers, **wording}}
 
 

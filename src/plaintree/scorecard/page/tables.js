@@ -29,18 +29,25 @@ function resultOf(total) {
   return card.of_odds ? total / (1 + total) : total;
 }
 
+/** What to look up in a table, in the words of bill.py. */
 function reasonOf(line, row, unusual) {
-  const { ramp } = line, x = row[ramp?.slot];
-  if (ramp?.between && line.conditions.length === 1 && line.conditions[0].slot === ramp.slot) {
-    const column = model.columns[ramp.slot], counted = clip(x, ramp.low, ramp.high);
-    const beyond = x === counted || Number.isNaN(x) ? "" : `, counted as ${valueText(column, counted)}`;
-    return `${column.name} is ${valueText(column, x)}${beyond}${x > ramp.low && x < ramp.high ? `: ${ramp.between}` : ""}`;
+  const stated = (slot) => `${model.columns[slot].name} is ${unusual[slot] === "other" ? "another level" : valueText(model.columns[slot], row[slot])}`;
+  const { ramp } = line;
+  if (line.averaged) return `${stated(line.conditions[0].slot)}: the table's average`;
+  if (ramp?.way) {
+    const x = row[ramp.slot], end = clip(x, ramp.low, ramp.high);
+    if (x > ramp.low && x < ramp.high) return `${stated(ramp.slot)}, ${numberText(working(countOf(ramp, x)))} of the way ${ramp.way}`;
+    return stated(ramp.slot) + (Math.abs(x - end) ? `, counted as ${valueText(model.columns[ramp.slot], end)}` : "");
   }
-  const conditions = line.conditions.filter(({ slot }) => slot !== ramp?.slot);
-  const reasons = premiseOf(conditions, unusual, conditions.length + Boolean(ramp) > 1).map(([text, folded]) => (text.length > 80 ? folded : text));
-  if (ramp) reasons.push(slopeReason({ step: ramp.between, ...ramp }, x, countOf(ramp, x)));
-  return reasons.join(" AND ") + (line.averaged ? " (the table's average)" : "");
+  const tested = line.conditions.filter(({ slot }) => slot !== ramp?.slot);
+  const reasons = premiseOf(tested, unusual, tested.length + Boolean(ramp) > 1).map(([text, folded]) => (text.length > 80 ? folded : text));
+  if (ramp) reasons.push(slopeReason(ramp, row[ramp.slot], countOf(ramp, row[ramp.slot])));
+  return reasons.join(" AND ");
 }
+
+/** The lines on a row's bill: one for each table that changes the total, or that gives its average. */
+const billed = (row) =>
+  card.tables.map((table) => table.lines[placeIn(table, row)]).filter((line) => line?.averaged || effectOf(line, row) !== card.neutral);
 
 /** Puts the dot of a typed row on a curve, or beside it. */
 function markCurve(dot, { slot, ends, beside, across, up }, place, effect, row) {
@@ -62,15 +69,14 @@ const predictor = {
     return clip(resultOf(total), card.floor, card.ceiling);
   },
 
-  /** The bill: a step for each table that changes the total. For a yes/no target the totals are odds. */
+  /** The bill. For a yes/no target the totals are odds. */
   moves(row, unusual) {
     const textOf = (total) => (card.of_odds ? numberText(working(total)) : amounts.exact(working(total, 100 * amounts.spread)));
     let total = card.base;
-    const start = card.has_typical ? (card.of_odds ? "the odds of the typical row" : "the typical row") : card.of_odds ? "base odds" : "base";
-    const moves = [{ reason: start, change: "", value: resultOf(total), text: textOf(total) }];
-    for (const table of card.tables) {
-      const line = table.lines[placeIn(table, row)], effect = effectOf(line, row);
-      if (effect === card.neutral) continue;
+    const start = card.has_typical ? "the typical row" : "base";
+    const moves = [{ reason: card.of_odds ? `${start}, as odds` : start, change: "", value: resultOf(total), text: textOf(total) }];
+    for (const line of billed(row)) {
+      const effect = effectOf(line, row);
       total = combined(total, effect);
       const change = card.multiplies ? `×${numberText(working(effect))}` : amounts.change(working(effect));
       moves.push({ reason: (line.place ? `${line.place}. ` : "") + reasonOf(line, row, unusual), change, value: resultOf(total), text: textOf(total) });
@@ -81,10 +87,7 @@ const predictor = {
     return moves;
   },
 
-  support(row) {
-    const count = card.tables.filter((table) => effectOf(table.lines[placeIn(table, row)], row) !== card.neutral).length;
-    return [html("p", { class: "muted" }, `${withCommas(count)} of ${counted(card.tables.length, "table")} ${count === 1 ? "moves" : "move"} it from ${card.has_typical ? "the typical row" : "the base"}.`)];
-  },
+  support: (row) => [html("p", { class: "muted" }, `From ${withCommas(billed(row).length)} of the scorecard's ${counted(card.tables.length, "table")}.`)],
 
   deciding: () => allLines.flatMap(partsOf).map(({ slot }) => slot),
 
