@@ -1,19 +1,23 @@
 """The report's form gives a typed row what the library gives it."""
 
 import random
+import re
 from dataclasses import replace
+from importlib.resources import files
 
 import numpy as np
 import pytest
 from random_trees import KINDS, LINKS, calibrated, probes, random_model, random_scorecard, stump
 
-from plaintree import TreeRegressor
-from plaintree.explain.explanation import explain_row
+from plaintree import ScorecardRegressor, TreeRegressor
+from plaintree.explain.explanation import explain_row, one_row
 from plaintree.explain.what_if import what_if
 from plaintree.files.values.labels import nearest_levels
-from plaintree.model.amounts import name_text
-from plaintree.model.columns import Column, inputs_behind, show_level
+from plaintree.model.amounts import name_text, value_text
+from plaintree.model.columns import Column, Spelling, inputs_behind, show_level
 from plaintree.model.links import IDENTITY
+from plaintree.model.rounding import to_digits
+from plaintree.scorecard.counting import lines_taken
 from plaintree.table.examples import Given
 from plaintree.table.predictions import predict
 from plaintree.tree.model import Tree
@@ -36,7 +40,9 @@ ANSWERS = """rows => rows.map(row => {
     span: one("interval")?.textContent.split(": ")[1],
     rule: all("#rule .clause").map(clause => clause.textContent).join("").trim(),
     path: all(".node.lit").map(node => Number(node.dataset.number)).sort((a, b) => a - b),
-    lines: all("tr.lit").map(row => Number(row.dataset.line)),
+    lines: all("article").map(table => [...table.querySelectorAll("tr.lit")].map(row => Number(row.dataset.line))),
+    numbers: all("article tr.lit td:first-child").map(cell => Number(cell.textContent)).filter(Boolean),
+    bill: all("#waterfall > div").map(move => [0, 2, 3].map(place => move.children[place].textContent)),
     moves: all("#waterfall > div").length,
     changes: all("#what-if p").map(change => [change.firstChild.textContent, Number(change.dataset.value)]),
   };
@@ -46,7 +52,8 @@ ANSWERS = """rows => rows.map(row => {
 def typed(column, value):
     if value is None:
         return ""
-    return show_level(value) if column.kind == "categorical" else str(value)
+    is_quotable = column.kind == "categorical" and (value in column.codes or not str(value).strip())
+    return show_level(value) if is_quotable else str(value)
 
 
 def answers(page, model, rows):
@@ -59,6 +66,18 @@ def answers(page, model, rows):
 def as_the_command_reads(model, row):
     texts = [each for each in model.inputs if each.level_type == "text" and len(each.levels) > 60 and row[each.name]]
     return row | {column.name: nearest_levels([row[column.name]], column.levels)[0] for column in texts}
+
+
+def check_bill(answer, bill, row, card):
+    """One line of each table is lit, and the waterfall is the bill."""
+    assert answer["lines"] == lines_taken(card, row)[0].tolist()
+    assert answer["numbers"] == [line.place for line in bill.lines if line.place]
+    moves = bill._moves()
+    assert [step[1:] for step in answer["bill"]] == [[move.change, move.running] for move in moves]
+    for (reason, _, _), move in zip(answer["bill"], moves, strict=True):
+        # The page folds long sets sooner, and does not know the name of a level that its list lacks.
+        if not re.search(r"\.\.\. [\d,]+ more|the table's average", reason):
+            assert re.sub(r"^(\d+)\. ", r"\1 ", reason).split() == move.reason.split()
 
 
 def check_form(show, model, rows):
@@ -77,7 +96,7 @@ def check_form(show, model, rows):
             assert answer["rule"] == explanation.rule.split("\n")[0].rpartition(" (")[0]
             assert answer["moves"] - len(explanation.path) - len(explanation.terms) in (1, 2)
         else:
-            assert answer["lines"] == [line.place for line in explanation.lines]
+            check_bill(answer, explanation, one_row(model, as_the_command_reads(model, row)), model.predictor)
 
 
 def a_model(seed):
@@ -94,6 +113,60 @@ def a_model(seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_the_form_agrees_with_explain(show, seed):
     check_form(show, model := a_model(seed), probes(model, 12))
+
+
+@pytest.mark.parametrize("link", LINKS)
+def test_the_form_of_a_card_of_format_2_agrees_with_explain(show, link):
+    model = random_scorecard(1, 14, ["number", "gappy", "text", "ordered"], link=link, format_2=True)
+    check_form(show, model, probes(model, 12))
+
+
+@pytest.mark.parametrize("estimator", [TreeRegressor(), ScorecardRegressor()])
+def test_the_form_starts_at_the_typical_row_and_marks_what_was_changed(show, estimator):
+    rng = np.random.default_rng(0)
+    X = {"area": rng.integers(10, 40, 301) * 1000, "town": rng.choice(["Hull", "York", "York"], 301).tolist()}
+    model = estimator.fit(X, X["area"] / 100 + 90 * (np.array(X["town"]) == "Hull") + rng.normal(size=301)).model_
+    page = show(to_html(model))
+    for _ in range(2):
+        assert page.each("#field-0", "element.value") == [f"{model.typical['area']:,.0f}"]
+        assert page.each("#field-1 :checked") == ["York"]
+        page.click("#row .primary")
+        assert page.each("#prediction", "Number(element.dataset.value)") == [
+            explain_row(model, model.typical).prediction
+        ]
+        assert not page.each(".changed")
+        page.fill("#field-0", "")
+        assert page.each(".changed label") == ["area"]
+        page.click("#row [type=reset]")
+        assert not page.each(".changed")
+
+
+@pytest.mark.parametrize(("unit", "number"), [("$", 15000.0), ("$", -1234567.5), ("%", 10.0), ("kg", 12000.25)])
+def test_a_value_is_taken_as_the_page_prints_it(show, unit, number):
+    column = Column("x", "numeric", spelling=Spelling(unit=unit))
+    texts = [value_text(column, number - 0.25), value_text(column, number), str(number)]
+    found = show(to_html(stump(column, number))).run(ANSWERS, [{"field-0": text} for text in texts])
+    assert [answer["prediction"] for answer in found] == [0, 1, 1]
+
+
+def test_the_page_rounds_as_the_library_does(show):
+    rng = random.Random(0)
+    halves = [
+        157.65,
+        0.125,
+        2.5,
+        1.005,
+        -157.65,
+        0.5,
+        9.995,
+        *(rng.randrange(-(10**5), 10**5) / 200 for _ in range(300)),
+    ]
+    cases = [(half, digits, 100) for half in halves for digits in range(7)]
+    source = (files("plaintree.views") / "page" / "wording.js").read_text()
+    found = show('<!doctype html><meta charset="utf-8"><link rel="icon" href="data:,">').run(
+        f"cases => {{ const model = {{}}; {source}; return cases.map(each => toDigits(...each)); }}", cases
+    )
+    assert found == [to_digits(*each) for each in cases]
 
 
 @pytest.mark.parametrize(("leaves", "shape"), [(1, "full"), (51, "chain")])
@@ -120,6 +193,8 @@ def test_what_would_change_it_is_what_the_library_finds(show, make):
     assert any(answer["changes"] for answer in found)
     for row, answer in zip(rows, found, strict=True):
         expected = sorted((each.wording, each.prediction) for each in what_if(model, row))
+        effects = [abs(value - answer["prediction"]) for _, value in answer["changes"]]
+        assert effects == sorted(effects, reverse=True)
         assert sorted(answer["changes"]) == [[wording, pytest.approx(value)] for wording, value in expected]
 
 
@@ -137,7 +212,7 @@ def test_a_level_is_matched_as_the_command_matches_it(show):
 @pytest.mark.parametrize(
     ("kind", "texts"),
     [
-        ("number", ["1,234", "abc", "1e999", "0x10"]),
+        ("number", ["1,23", "0,123", "$5", "abc", "1e999", "0x10"]),
         ("date", ["31/01/2024", "2024-02-30", "2024-01-31 25:00", "2024-01-31 09:30Z"]),
         ("zoned", ["2024-01-31", "2024-01-31 09:30"]),
     ],

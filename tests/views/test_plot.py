@@ -15,8 +15,7 @@ from random_trees import random_model, random_scorecard, stump
 from plaintree import TreeRegressor
 from plaintree.errors import PlaintreeError
 from plaintree.model.columns import Column
-from plaintree.scorecard.effects import effects_of
-from plaintree.table.predictions import predict
+from plaintree.scorecard.lines import Lines
 from plaintree.views.drawing import picture
 from plaintree.views.view import view_of
 
@@ -110,11 +109,9 @@ def test_a_scorecards_text_neither_overlaps_nor_leaves_the_figure(seed):
     assert all(figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max) for box in boxes)
 
 
-@pytest.mark.parametrize("link", ["identity", "log"])
-@pytest.mark.parametrize("kind", ["gappy", "ordered"])
-def test_an_effect_is_what_predict_does_along_its_column(kind, link):
-    model = random_scorecard(4, 6, [kind], ["x"], link)
-    model = replace(model, predictor=replace(model.predictor, floor=-1e300, ceiling=1e300))
-    (effect,), base = effects_of(model), model.predictor.base
-    values = predict(model, {"x": effect.x or list(effect.column.levels)}).values
-    assert effect.series[0].values == pytest.approx(values / base if link == "log" else values - base)
+def test_a_scorecards_picture_has_its_leading_tables():
+    model = random_scorecard(2, 60, ["number", "ordered", "flag", "gappy"], list("abcd"))
+    tables, found = Lines(model).tables, texts(model)
+    assert any(text.endswith(f"the first 6 of {len(tables)} tables") for text in found)
+    for table in tables[:6]:
+        assert {table.title, *(text for entry in table.entries for text in table.figures(entry) if text)} <= set(found)

@@ -70,23 +70,47 @@ def test_rules_sort_and_page(show):
     assert page.each("td:first-child") == by_value[:-13:-1]
 
 
-def test_the_filter_takes_a_column_or_a_level_and_not_a_part_of_one(show):
+def test_the_filter_takes_a_whole_name_first_and_else_any_part_of_one(show):
     page = show(to_html(TreeRegressor(tune=False).fit(*bookings()).model_))
-    for text, values in (("agent", [100, 130]), (" Male", [100, 130]), ("travel_agent", [0, 100, 130]), ("ale", [])):
+    cases = {
+        "agent": [100, 130],
+        "GEN": [100, 130],
+        " Male": [100, 130],
+        "travel agent": [0],
+        "sex = f": [0, 20],
+        "zz": [],
+    }
+    for text, values in cases.items():
         page.fill("#filter", text)
         assert sorted(map(int, page.each("#rules td:nth-child(3)"))) == values
     page.fill("#filter", "fem")
-    assert page.text("#page") == "2 rules that sex = female can reach"
+    assert page.text("#page") == "2 rules for sex = female"
 
 
-def test_filtered_lines_keep_the_conditions_that_they_stand_under(show):
-    model = random_scorecard(3, 20, ["number"] * 3, ["a", "ab", "c"])
-    page = show(to_html(model))
-    page.fill("#filter", "a")
-    kept = [line for line in Lines(model) if "a" in [column.name for column in line.columns]]
-    assert page.text("#page") == f"{len(kept)} lines that test a" and 0 < len(kept) < 20
-    shown = page.each("#rules tbody tr:not(.filtered) .rule")
-    assert all(any(text.endswith(str(each)) for text in shown) for line in kept for each in line.conditions)
+def test_the_filter_keeps_whole_tables_and_marks_the_lines_of_a_level(show):
+    model = random_scorecard(3, 40, ["number", "number", "ordered"], ["a", "ab", "Living_Room"])
+    page, tables = show(to_html(model)), Lines(model).tables
+    for text, name in (("a", "a"), ("room", "Living_Room")):
+        page.fill("#filter", text)
+        kept = [table for table in tables if name in table.columns]
+        assert page.text("#page") == f"{len(kept)} tables with {name}" and 1 < len(kept) < len(tables)
+        assert page.each("article:not(.filtered) h3") == [table.title for table in kept]
+    page.fill("#filter", f"Living Room = {model.columns[2].levels[1]}")
+    naming = [
+        entry.label
+        for table in tables
+        for entry in table.entries
+        if entry.line and any(each.column.ordered and each.low <= 1 < each.high for each in entry.line.conditions)
+    ]
+    assert naming and page.each("article:not(.filtered) .found th") == naming
+
+
+def test_a_tap_on_its_mark_folds_a_node(show):
+    page = show(to_html(full_tree(4)), 390, 720)
+    for expanded in ("false", "true"):
+        page.click('[data-number="1"] .toggle', touch=True)
+        page.run("() => new Promise(done => setTimeout(done, 400))")  # A tap becomes a click a moment later.
+        assert page.each('[data-number="1"]', "element.ariaExpanded") == [expanded]
 
 
 @pytest.mark.parametrize("size", [(390, 720), (1024, 768)])
@@ -150,8 +174,9 @@ def test_print_gives_the_whole_model_on_a4_in_colour(show, make, tmp_path):
             assert re.search(rf"leaf {rule.node} +{rule.value_text}", text)
             assert re.search(rf"^\s*{rule.node} .* {rule.value_text} +{rule.n_rows}$", text, re.MULTILINE)
     else:
-        assert all(re.search(rf"(?m)^\s*{each.place} .*{re.escape(each.number_text)}", text) for each in Lines(model))
-    assert not re.search(r"\b(Unfold|Predict|Clear|Next|Show all)\b", text)
+        for line in Lines(model):
+            assert re.search(rf"(?m)^\s*{line.place} .*{re.escape(line.number_text)}", text)
+    assert not re.search(r"\b(Unfold|Predict|Reset|Next)\b", text)
     subprocess.run(["pdftoppm", "-r", "36", "-png", "-singlefile", file, tmp_path / "page"], check=True)
     pixels = imread(tmp_path / "page.png")
     assert pixels.shape[:2] == pytest.approx((421, 298), abs=2)

@@ -81,7 +81,7 @@ class Bill(Explanation):
         def move(place: int | None, reason: str, change: str, running: str) -> Move:
             return Move(f"{place or '':>{width}}  {reason}", change, running)
 
-        start = "the typical row" if card.tables and not np.isnan(card.typical).all() else "base"
+        start = "the typical row" if card.tables and card.has_typical else "base"
         moves = [move(None, f"{start}, as odds" if card.link.of_odds else start, "", self._running_text(card.base))]
         tables = [table for table, item in self._taken if item]
         for table, item, running in zip(tables, self.lines, self._running[1:], strict=True):

@@ -13,13 +13,13 @@ from plaintree.model.amounts import name_text, value_text
 from plaintree.model.columns import Column
 from plaintree.model.conditions import Condition, Levels, Range
 from plaintree.model.fitted import Model
-from plaintree.scorecard.model import Line, scorecard_of
+from plaintree.scorecard.model import Line, Ramp, Scorecard, scorecard_of
 from plaintree.scorecard.tables import WordedTable, band_text
 from plaintree.views.scales import Scale, column_ticks, effect_scale
 
 #: For the slopes of a pair, in turn. All other marks take the first.
 COLOURS = ("#2f7fc1", "#d9730d", "#2e9367", "#b04fc4", "#d43f5e", "#17a2b0", "#a08a1c", "#7a6ff0", "#9c6b4e")
-#: In shares of the span of a curve's knots: how far a band that has no end is drawn, and the widest that is drawn whole.
+#: In spans of a curve's knots: how far a band that has no end is drawn, and the widest that is drawn whole.
 _OVERHANG, _WIDEST_BAND = 0.12, 2.0
 #: In the same unit: the room for each point that stands beside a curve.
 _BESIDE = 0.2
@@ -72,14 +72,13 @@ class Curve:
         return name_text(self.column)
 
     @property
-    def densities(self) -> list[tuple[float, float, float]]:
-        """Bars whose areas are the rows of the pieces: each one's ends, and its height as a share of the greatest."""
-        spans = [(each.points[0].x, each.points[-1].x, each.line.n_rows) for each in self.pieces if not each.label]
-        bars = [(left, right, n_rows / (right - left)) for left, right, n_rows in spans if n_rows and left < right]
-        if self.has_groups or len(bars) < 2:
+    def bars(self) -> list[tuple[float, float, float]]:
+        """For the rows of each piece along the curve: its ends, and its height as a share of the greatest."""
+        along = [piece for piece in self.pieces if piece.line.n_rows and not piece.label]
+        if self.has_groups or len(along) < 2:
             return []
-        greatest = max(height for _, _, height in bars)
-        return [(left, right, height / greatest) for left, right, height in bars]
+        most = max(piece.line.n_rows for piece in along)
+        return [(piece.points[0].x, piece.points[-1].x, piece.line.n_rows / most) for piece in along]
 
 
 class Cell(NamedTuple):
@@ -100,14 +99,14 @@ Chart = Points | Curve | Grid
 
 
 def chart_of(model: Model, table: WordedTable) -> Chart:
-    lines, link = table.stored.lines, scorecard_of(model).link
+    lines, card = table.stored.lines, scorecard_of(model)
 
     def scale_for(points: list[Point]) -> Scale:
-        return effect_scale([value for point in points for value in point[:3]], link, model.amounts)
+        return effect_scale([value for point in points for value in point[:3]], card.link, model.amounts)
 
     if ramps := [line.ramp for line in lines if line.ramp]:
         column = ramps[0].column
-        ends = _drawn_ends(lines, column, min(ramp.low for ramp in ramps), max(ramp.high for ramp in ramps))
+        ends = _drawn_ends(lines, ramps, card.typical[card.places[column.name]])
         has_groups = len(table.columns) > 1 and len(lines) > 1
         pieces = _pieces(lines, column, ends, has_groups)
         points = [point for piece in pieces for point in piece.points]
@@ -140,8 +139,9 @@ def point_at(line: Line, x: float) -> Point:
     return Point(effect, min(low, high), max(low, high), x)
 
 
-def _drawn_ends(lines: tuple[Line, ...], column: Column, low: float, high: float) -> tuple[float, float]:
+def _drawn_ends(lines: tuple[Line, ...], ramps: list[Ramp], typical: float) -> tuple[float, float]:
     """The outer knots, or beyond them the bands that join on. A card does not know how far the last band's rows go."""
+    column, low, high = ramps[0].column, min(ramp.low for ramp in ramps), max(ramp.high for ramp in ramps)
     span = high - low
     bands = sorted(span_of(line, column) for line in lines if line.conditions and not line.ramp)
     bands = [band for band in bands if math.isfinite(band[0]) or math.isfinite(band[1])]
@@ -153,6 +153,8 @@ def _drawn_ends(lines: tuple[Line, ...], column: Column, low: float, high: float
             overhung = low - _OVERHANG * span
             # Most columns hold nothing below zero but special codes.
             low = start if end - start <= _WIDEST_BAND * span else max(overhung, 0.0) if low >= 0 else overhung
+    if low - _WIDEST_BAND * span <= typical <= high + _WIDEST_BAND * span:
+        low, high = min(low, typical), max(high, typical)
     if column.kind == "date":
         return max(low, dates.EARLIEST), min(high, dates.LATEST - dates.DAY)
     return low, high
@@ -184,8 +186,9 @@ def _pieces(lines: tuple[Line, ...], column: Column, ends: tuple[float, float], 
 
 def _grid(model: Model, table: WordedTable) -> Grid:
     """The column with more bands runs down."""
-    lines, link = table.stored.lines, scorecard_of(model).link
-    down, across = sorted((_bands(lines, column) for column in table.stored.columns), key=len, reverse=True)
+    card = scorecard_of(model)
+    lines, link = table.stored.lines, card.link
+    down, across = sorted((_bands(card, lines, column) for column in table.stored.columns), key=len, reverse=True)
     largest = max(abs(link.additive(line.number)) for line in lines) or 1.0
 
     def cell(*bands: Condition) -> Cell:
@@ -200,7 +203,7 @@ def _grid(model: Model, table: WordedTable) -> Grid:
     )
 
 
-def _bands(lines: tuple[Line, ...], column: Column) -> list[Any]:
+def _bands(card: Scorecard, lines: tuple[Line, ...], column: Column) -> list[Any]:
     """The fewest conditions on a column that between them hold all its values, and that no line divides."""
     own = [each for line in lines for each in line.conditions if each.column.name == column.name]
     has_gap = any(each.missing for each in own)
@@ -213,7 +216,10 @@ def _bands(lines: tuple[Line, ...], column: Column) -> list[Any]:
     for each in own:
         assert isinstance(each, Levels)
         groups = [part for group in groups for part in (group & each, group & ~each) if not _is_empty(part)]
-    return [group for group in groups if group.n_met or any(_takes(line, group) for line in lines)]
+    groups = [group for group in groups if group.n_met or any(_takes(line, group) for line in lines)]
+    # Groups stand in the order of the column's own table.
+    in_order = next((table.lines for table in card.tables if table.columns == (column,)), ())
+    return sorted(groups, key=lambda group: [not _takes(line, group) for line in in_order])
 
 
 def _takes(line: Line, band: Any) -> bool:

@@ -73,7 +73,7 @@ class Lines(list[WordedLine]):
     def method(self) -> str:
         card = self._card
         then = f", and {card.link.verb} one line of each table" if self else ""
-        whose = " for the typical row" if self and any(value == value for value in card.typical) else ""
+        whose = " for the typical row" if self and card.has_typical else ""
         return f"start at {self.base_text}{whose}{then}"
 
     @property

@@ -156,6 +156,11 @@ class Scorecard(Predictor):
         return np.add(starts, [additive(line.change) * line.mean_count for line in table.lines])
 
     @property
+    def has_typical(self) -> bool:
+        """A card of format 2 has no typical row, and its tables are in the order in which they were found."""
+        return not np.isnan(self.typical).all()
+
+    @property
     def size(self) -> int:
         return len(self.lines)
 

@@ -1,7 +1,7 @@
 """A picture of a scorecard: its leading tables, each beside its chart."""
 
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 from matplotlib.colors import to_rgba
@@ -15,12 +15,13 @@ from plaintree.scorecard.model import scorecard_of
 from plaintree.scorecard.tables import WordedTable
 from plaintree.text import counted
 from plaintree.views.drawing import EDGE, INK, MARGIN, MUTED, TITLE_SIZE, broken, sheet, width_of, write
+from plaintree.views.view import FIT_LEVELS
 
 #: The tables that are drawn, the entries of each, and the lines of text that an entry's label may take.
-_LEADING, _MOST_ENTRIES, _LABEL_LINES = 6, 24, 3
+_LEADING, _MOST_ENTRIES, _LABEL_LINES = 6, 24, 6
 _SMALL, _SMALL_LINE, _PADDING = 7.5, 9.5, 4.0
 _LABEL_WIDTH, _CHART_WIDTH, _GAP = 230.0, 330.0, 16.0
-#: The heights of the picture's heading, a table's heading, a curve, its bars of rows, and the labels of an axis.
+#: The heights of the picture's heading, a table's heading, a low curve, its bars, and the labels of an axis.
 _HEADER, _HEADING, _CURVE, _BARS, _TICKS = 62.0, 18.0, 96.0, 12.0, 14.0
 _GRID_ROW, _GRID_LABELS = 2 * _SMALL_LINE + _PADDING, 90.0
 #: The opacity of the limits about a curve, and of a grid's strongest cell.
@@ -31,16 +32,17 @@ class _Panel:
     def __init__(self, model: Model, table: WordedTable) -> None:
         self.table, self.chart = table, chart_of(model, table)
         self.neutral = scorecard_of(model).link.neutral
-        self.entries = table.entries[:_MOST_ENTRIES]
+        self.entries = table.entries_listing(FIT_LEVELS)[:_MOST_ENTRIES]
         self.labels = [broken(entry.label, _LABEL_WIDTH, _SMALL, _LABEL_LINES) for entry in self.entries]
         self.figures = [table.headings, *map(table.figures, self.entries)]
         #: Of each entry, and the foot of the last, from the top of the panel.
         self.tops = list(accumulate((_SMALL_LINE * len(label) + _PADDING for label in self.labels), initial=_HEADING))
+        self.curve_height = min(max(self.tops[-1] - _HEADING - _BARS - _TICKS, _CURVE), 2 * _CURVE)
         chart_height = 0.0
         if isinstance(self.chart, Curve):
-            chart_height = _CURVE + _BARS + 2 * _TICKS
+            chart_height = self.curve_height + _BARS + 2 * _TICKS
         elif isinstance(self.chart, Grid):
-            chart_height = _GRID_ROW * (len(self.chart.rows) + 1)
+            chart_height = _GRID_ROW * (len(self.chart.rows) + 1) + _PADDING
         self.height = max(self.tops[-1] + _TICKS, _HEADING + chart_height) + _GAP
 
     def draw(self, axes: Any, top: float, edges: list[float]) -> None:
@@ -55,10 +57,10 @@ class _Panel:
             _draw_grid(axes, self.chart, left, top + _HEADING)
 
     def _middles(self, top: float) -> list[float]:
-        return [top + (upper + lower) / 2 for upper, lower in zip(self.tops, self.tops[1:], strict=False)]
+        return [top + (upper + lower) / 2 for upper, lower in pairwise(self.tops)]
 
     def _draw_table(self, axes: Any, top: float, edges: list[float]) -> None:
-        write(axes, MARGIN, top + 6, broken(self.table.title, 0.85 * _LABEL_WIDTH, most_lines=1)[0], weight="bold")
+        write(axes, MARGIN, top + 6, broken(self.table.title, 0.9 * _LABEL_WIDTH, most_lines=1)[0], weight="bold")
         axes.plot([MARGIN, edges[-1]], [top + _HEADING - 3] * 2, color=EDGE, lw=0.5)
         middles = self._middles(top)
         for y, figures, ink in zip([top + 6, *middles], self.figures, [MUTED, *[INK] * len(middles)], strict=True):
@@ -86,22 +88,22 @@ class _Panel:
 
     def _draw_curve(self, axes: Any, chart: Curve, left: float, top: float) -> None:
         start = left + max(width_of(text, size=_SMALL) for _, text in chart.scale.ticks)
-        right, bottom = left + _CHART_WIDTH - _GAP, top + _CURVE
+        right, bottom = left + _CHART_WIDTH - _GAP, top + self.curve_height
 
         def across(value: float) -> float:
             return start + _PADDING + chart.across.share(value) * (right - start - _PADDING)
 
         def up(value: float) -> float:
-            return bottom - chart.scale.share(value) * _CURVE
+            return bottom - chart.scale.share(value) * self.curve_height
 
         for value, text in chart.scale.ticks:
             axes.plot([start, right], [up(value)] * 2, color=MUTED if value == self.neutral else EDGE, lw=0.5)
             write(axes, start - _PADDING, up(value), text, MUTED, size=_SMALL, ha="right")
         for value, _ in chart.across.ticks:
             axes.plot([across(value)] * 2, [top, bottom + _BARS + _PADDING], color=EDGE, lw=0.5)
-        for low, high, height in chart.densities:
+        for low, high, height in chart.bars:
             corner = across(low), bottom + _BARS + _PADDING
-            axes.add_patch(Rectangle(corner, across(high) - across(low), -height * _BARS, fc=EDGE, lw=0))
+            axes.add_patch(Rectangle(corner, across(high) - across(low), -height * _BARS, fc=EDGE, ec="white", lw=0.5))
         for piece in chart.pieces:
             x = [across(point.x) for point in piece.points]
             effects, lows, highs = zip(*(map(up, point[:3]) for point in piece.points), strict=True)
@@ -161,7 +163,7 @@ def plot_tables(model: Model) -> Figure:
     figure, axes = sheet(width, tops[-1])
     tables = counted(len(lines.tables), "table")
     if len(panels) < len(lines.tables):
-        tables = f"the {len(panels)} largest of {tables}"
+        tables = f"the first {len(panels)} of {tables}"
     title = broken(target_text(model), 0.8 * width, TITLE_SIZE, 1) or [""]
     write(axes, MARGIN, MARGIN + 4, title[0], weight="bold", size=TITLE_SIZE)
     write(axes, MARGIN, MARGIN + 22, f"{lines.method}  ·  {tables}", MUTED)

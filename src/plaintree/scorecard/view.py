@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 #: `fit` prints the tables that start within this many rows, so as to stay near one screen.
-_FIT_ROWS = 24
+_FIT_ROWS = 18
 #: Finding the lines that apply takes 16 bytes for each table and row.
 _BATCH_ROWS = 100_000
 
@@ -56,7 +56,7 @@ class ScorecardView(View):
 
     def make_up(self) -> list[str]:
         tables = self.lines.tables
-        if not tables:
+        if not (tables and self.card.has_typical):
             return []
         effects = [self.card.link.neutral, *(reach.effect for reach in self._reaches(tables[0]))]
         span = f"runs from {self._effect_text(min(effects))} to {self._effect_text(max(effects))}"
@@ -101,11 +101,16 @@ class ScorecardView(View):
         line, ramp = reach.line, reach.line.ramp
         others = [each for each in line.conditions if not ramp or each.column.name != ramp.column.name]
         phrases = [phrase(condition, LEVELS_IN_A_SENTENCE) for condition in others]
+        share = share_text(line.n_rows / self.card.n_rows)
         if ramp is None:
-            return f"{joined(phrases)} ({share_text(line.n_rows / self.card.n_rows)} of rows)"
-        is_short = reach.x >= span_of(line, ramp.column)[1]
-        value = "just under " * is_short + value_text(ramp.column, reach.x)
-        return joined([*phrases, Phrase(f"{name_text(ramp.column)} is {value}")])
+            return f"{joined(phrases)} ({share} of rows)"
+        is_cliff = any(
+            span_of(other, ramp.column)[0] == reach.x and point_at(other, reach.x).effect != reach.effect
+            for other in reach.table.stored.lines
+        )
+        value = "just under " * is_cliff + value_text(ramp.column, reach.x)
+        where = joined([*phrases, Phrase(f"{name_text(ramp.column)} is {value}")])
+        return f"{where} (a stretch with {share} of rows)" if line.is_stretch else where
 
     def reasons(self, predictions: Predictions) -> "list[pl.Series]":
         """For each row, the numbers of the lines that apply to it, as in `1, 4, 7`."""
@@ -148,7 +153,7 @@ class ScorecardView(View):
         return {
             **{name: float(getattr(card, name)) for name in ("base", "floor", "ceiling")},
             **{name: getattr(card.link, name) for name in ("multiplies", "of_odds", "neutral")},
-            "has_typical": any(value == value for value in card.typical),
+            "has_typical": card.has_typical,
             "limits": limits_text(card.floor, card.ceiling, self.model.amounts),
             "tables": tables,
         }

@@ -39,7 +39,7 @@ def effect_scale(effects: list[float], link: Link, amounts: Amounts) -> Scale:
     if link.multiplies and high > _NARROW_RATIO * low:
         values = _round_factors(low, high)
     else:
-        values = _round_values(low, high, _MOST_STEPS)
+        values = _round_values(low, high, _MOST_STEPS + link.multiplies)  # Factors have short labels.
         if any(len(link.effect_text(value, amounts)) >= _LONG_LABEL for value in values):
             values = _round_values(low, high, _MOST_LONG_STEPS)
     return Scale(low, high, [(value, link.effect_text(value, amounts)) for value in values], link.multiplies)

@@ -83,10 +83,12 @@
     byId("waterfall").replaceChildren(...moves.map((move, place) => rowOf(move, values[place - 1] ?? move.value)), total);
   }
 
-  function showChanges(changes) {
-    const rows = changes.slice(0, MOST_CHANGES).map(([wording, prediction]) =>
-      html("p", { "data-value": prediction }, html("span", {}, wording), html("b", {}, amounts.value(prediction))),
-    );
+  function showChanges(changes, now) {
+    changes.sort(([, a], [, b]) => Math.abs(b - now) - Math.abs(a - now));
+    const rows = changes.slice(0, MOST_CHANGES).map(([wording, prediction]) => {
+      const difference = html("small", {}, amounts.change(toDigits(prediction - now, 3)));
+      return html("p", { "data-value": prediction }, html("span", {}, wording), difference, html("b", {}, amounts.value(prediction)));
+    });
     if (changes.length > MOST_CHANGES) rows.push(`and ${withCommas(changes.length - MOST_CHANGES)} more`);
     byId("what-if").replaceChildren(...(rows.length ? rows : ["No such change moves the prediction."]));
   }
@@ -113,7 +115,7 @@
     if (byId("coverage")) parts.push(...intervalLine(typed, prediction));
     byId("result").replaceChildren(...parts, ...predictor.support(row, unusual), ...notes.map((note) => html("p", { class: "muted" }, note)));
     showWaterfall(predictor.moves(row, unusual), prediction);
-    showChanges(whatIf(row, prediction));
+    showChanges(whatIf(row, prediction), prediction);
     byId("why").hidden = !fields.length;
     predictor.light(row, [`Prediction: ${text}`, byId("interval")?.textContent].filter(Boolean).join(" · "));
     return true;

@@ -66,11 +66,9 @@ const whatIf = (() => {
     });
   }
 
-  const rankOf = (slot) => model.by_importance.indexOf(slot);
-
-  /** [wording, prediction] for each change to a column that is not missing, the most important column first. */
+  /** [wording, prediction] for each change to a column that is not missing. */
   return (row, now) =>
-    [...new Set(predictor.deciding(row).map(sourceOf))].sort((a, b) => rankOf(a) - rankOf(b)).flatMap((slot) => {
+    [...new Set(predictor.deciding(row).map(sourceOf))].flatMap((slot) => {
       if (Number.isNaN(row[slot])) return [];
       const column = model.columns[slot], trial = [...row];
       const predictionAt = (x) => predictor.predict(setValue(trial, slot, x));
