@@ -50,7 +50,8 @@ function codeOf(column, text) {
   const [exact, ...near] = keys.map((key, place) => column.codes[place].get(key(text)));
   if (text === "" || (!exact && tidy(text) === "")) return NaN;
   const found = exact ?? column.quoted.get(text) ?? near.find(Boolean);
-  return found?.length === 1 ? found[0] : UNSEEN;
+  if (found?.length === 1) return found[0];
+  return column.codes[0].get(tidy(text))?.[0] ?? UNSEEN; // Of several that differ in padding, the one without any.
 }
 
 /** The same text for 1, 1.0 and +01, with every digit of a long whole number. */
