@@ -13,11 +13,11 @@ from plaintree.table.examples import Examples, Given, read_examples
 from plaintree.table.frames import Frame
 
 
-def fit_partitioned(X: Any, given: Given, settings: Settings, progress: Progress | None = None) -> Model:
+def fit_partitioned(X: Any, given: Given, settings: Settings) -> Model:
     """`fit_model` for a Dask frame."""
     rows = partitions_of(X, given)
     check_converted(X, settings)
-    return fit_partitions(rows, settings, progress)
+    return fit_partitions(rows, settings)
 
 
 def fit_partitions(rows: list[DelayedRows], settings: Settings, progress: Progress | None = None) -> Model:

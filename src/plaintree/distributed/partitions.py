@@ -10,7 +10,6 @@ import numpy as np
 from plaintree.distributed.spill import Spilled
 from plaintree.fit.source import Partition, Summed
 from plaintree.fit.units import Units
-from plaintree.model.columns import Column
 from plaintree.table.encoded import Encoded, Table
 from plaintree.table.examples import Examples
 from plaintree.tree.grow.plan import Plan
@@ -19,6 +18,9 @@ from plaintree.tree.grow.rows import Training
 
 #: The fields of `Examples`, besides the table, that have an entry for each row.
 _ARRAYS = ("y", "weights", "exposure", "groups", "time", "positions")
+
+#: Puts examples in terms of the model's columns and target.
+Coding = Callable[[Examples], Examples]
 
 
 class StoredExamples:
@@ -68,17 +70,6 @@ class Loaded:
 
 
 @dataclass(frozen=True)
-class Coding:
-    """The model's columns and target."""
-
-    columns: tuple[Column, ...]
-    target: Column
-
-    def applied(self, examples: Examples) -> Examples:
-        return examples.coded_by(self.columns, self.target)
-
-
-@dataclass(frozen=True)
 class Prepared:
     """A partition coded as the whole table is. It adds to the arrays of its `Loaded`, so it takes that too."""
 
@@ -105,16 +96,16 @@ class BinnedPart(Prepared):
 
     def training(self, loaded: Loaded, weights: bool = False) -> Training:
         """Scaling the `weights` takes a pass, which only a new permutation needs."""
-        examples, units = self.stored.examples(loaded.stored), self.plan.units
-        scaled = units.scale_weights(examples.weights if weights else None)
-        return Training(examples.table, examples.y, scaled, units.y, self.plan, given_codes=self.bins.arrays()[0])
+        examples = self.stored.examples(loaded.stored)
+        scaled = self.plan.units.scale_weights(examples.weights if weights else None)
+        return Training(examples.table, examples.y, scaled, self.plan, given_codes=self.bins.arrays()[0])
 
 
 def sample(coding: Coding, share: float, loaded: list[Loaded]) -> tuple[Units, np.ndarray]:
     """The units of these partitions' targets and weights, and the (columns, rows) values of a share of their rows."""
     units, values = [], []
     for each in loaded:
-        examples = coding.applied(each.stored.examples())
+        examples = coding(each.stored.examples())
         units.append(Units.of(examples.y, examples.weights))
         values.append(examples.table.matrix(sample_rows(len(examples.y), math.ceil(share * len(examples.y)))))
     return reduce(Units.__or__, units), np.hstack(values)
@@ -126,7 +117,7 @@ def prepare(
     parts = []
     for each, (first, first_given) in zip(loaded, firsts, strict=True):
         own = each.stored.examples()
-        coded = coding.applied(own)
+        coded = coding(own)
         part = Prepared(StoredExamples(coded, shared=own), first, first_given)
         if binning:
             plan, grid = binning

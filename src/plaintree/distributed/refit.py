@@ -16,9 +16,9 @@ from plaintree.table.frames import Frame
 from plaintree.table.roles import target_role
 
 
-def refit_partitioned(model: Model, X: Any, given: Given, progress: Progress | None = None) -> Model:
+def refit_partitioned(model: Model, X: Any, given: Given) -> Model:
     """`refit` for a Dask frame."""
-    return refit_partitions(model, partitions_of(X, with_roles_of(model, list(map(str, X.columns)), given)), progress)
+    return refit_partitions(model, partitions_of(X, with_roles_of(model, list(map(str, X.columns)), given)))
 
 
 def refit_partitions(model: Model, rows: list[DelayedRows], progress: Progress | None = None) -> Model:

@@ -2,8 +2,8 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,12 +12,12 @@ from plaintree.distributed import tasks
 from plaintree.distributed.cluster import Cluster
 from plaintree.fit.source import Selection
 from plaintree.model.columns import Column
-from plaintree.tree.grow.plan import NO_LIMIT, Plan
+from plaintree.tree.grow.plan import Plan
 from plaintree.tree.grow.records import Grown, depths
 from plaintree.tree.grow.rounds.bins import Slots
 from plaintree.tree.grow.rounds.contested import Marks
 from plaintree.tree.grow.rounds.histograms import BIN, SUMMED, Batch
-from plaintree.tree.grow.rows import LocalRows, Question, Totals
+from plaintree.tree.grow.rows import Question, Totals
 from plaintree.tree.grow.summaries import settle_all
 
 #: A node is finished on one worker if it has at most this many cells and many leaves to come, or is tiny.
@@ -33,29 +33,22 @@ class Group:
     parts: Any
 
 
+@dataclass(eq=False)
 class PartitionedRows:
+    """A `RowSource`, and the `Rows` that are selected from it."""
+
+    cluster: Cluster
+    groups: list[Group]
+    columns: tuple[Column, ...]
+    slots: Slots
+    selection: Selection = field(default_factory=Selection)
+    states: Sequence[Any] = ()  # a handle to each group's `State`, from `root` on
+    n_nodes: int = 0
+    in_memory: ClassVar[bool] = False
     most_slots: ClassVar[int] = 2**20
 
-    def __init__(
-        self,
-        cluster: Cluster,
-        groups: list[Group],
-        columns: tuple[Column, ...],
-        slots: Slots,
-        selection: Selection,
-    ) -> None:
-        self.cluster, self.groups, self.columns, self.slots = cluster, groups, columns, slots
-        self.selection = selection
-        self.states: list[Any] = []
-        self.n_nodes = 0
-
-    @cached_property
-    def plan(self) -> Plan:
-        """The plan that the partitions were prepared under."""
-        return self.cluster.get(self.cluster.run(tasks.plan_of, [(self.groups[0].parts,)]))[0]
-
-    def whole(self) -> None:
-        return None
+    def select(self, selection: Selection, alone: bool = True) -> "PartitionedRows":
+        return replace(self, selection=selection)
 
     def root(self, plan: Plan) -> np.ndarray:
         self.n_nodes = 0
@@ -105,21 +98,13 @@ class PartitionedRows:
     def totals(self, nodes: np.ndarray, questions: Sequence[Question]) -> list[Totals]:
         return self.cluster.merged(tasks.add_totals, self._run(tasks.totals, nodes, list(questions)))
 
-    def sample(self, most_rows: int) -> LocalRows:
-        share = min(most_rows / self.root(self.plan)["count"][0], 1.0)
-        copied = tasks.Copied.joined(self.cluster.get(self._run(tasks.copy_sample, share)))
-        return copied.training(self.columns, self.plan, self.cluster.threads).rows()
-
-    def in_memory(self) -> LocalRows:
-        return self.sample(NO_LIMIT)
-
     def _run(self, task: Callable[..., Any], *arguments: Any) -> list[Any]:
         calls = [(group.loaded, group.parts, state) for group, state in zip(self.groups, self.states, strict=True)]
         return self.cluster.run(partial(_on_held, task, arguments), calls)
 
     def _advance(self, plan: Plan, states: list[Any]) -> tuple[np.ndarray, np.ndarray]:
         self.states = states
-        reports = self.cluster.run(tasks.report_of, [(state,) for state in states])
+        reports = self.cluster.run(operator.attrgetter("report"), [(state,) for state in states])
         parents, children = self.cluster.merged(tasks.merge_reports, reports)
         children = children.copy()
         settle_all(plan.params, children)

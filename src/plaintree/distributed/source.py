@@ -2,9 +2,8 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Any, ClassVar
+from typing import Any
 
 import dask
 import numpy as np
@@ -12,12 +11,12 @@ import numpy as np
 from plaintree.distributed import partitions
 from plaintree.distributed.cluster import Cluster
 from plaintree.distributed.frames import DelayedRows, in_partition
-from plaintree.distributed.partitions import Coding, Loaded, StoredExamples
+from plaintree.distributed.partitions import Loaded, StoredExamples
 from plaintree.distributed.rows import Group, PartitionedRows
 from plaintree.errors import PlaintreeError
 from plaintree.fit.losses import loss_of
 from plaintree.fit.problem import Problem, check_targets
-from plaintree.fit.source import Partition, Selection, Summed
+from plaintree.fit.source import Partition, Summed
 from plaintree.fit.units import Units
 from plaintree.model.columns import Column
 from plaintree.model.settings import Settings
@@ -41,7 +40,8 @@ class PartitionedSource:
     threads = 1  # Each fold takes the whole cluster.
 
     def __init__(self, table: "LoadedTable", target: Column, columns: tuple[Column, ...]) -> None:
-        self.table, self.cluster, self.coding = table, table.cluster, Coding(columns, target)
+        self.table, self.cluster = table, table.cluster
+        self.coding = partial(Examples.coded_by, columns=columns, target=target)
         self.roles, n_rows = table.common.roles, int(table.sizes[:, 0].sum())
         share = min(sample_size(n_rows), _MOST_SAMPLED_CELLS // len(columns)) / n_rows
         sampled = self.cluster.run(partial(partitions.sample, self.coding, share), [(each,) for each in table.loaded])
@@ -55,13 +55,13 @@ class PartitionedSource:
         found = self.cluster.get(self.cluster.run(partial(partitions.summaries, summarise), calls))
         return _sum(_in_order(self.table.homes, found))
 
-    def binned(self, plan: Plan) -> "PartitionedRowSource":
+    def binned(self, plan: Plan) -> PartitionedRows:
         cluster, grid = self.cluster, BinGrid.of(np.hstack(self._samples), plan.columns, self.problem.n_rows)
         self._groups = self._prepared((plan, grid))
         extents = cluster.merged(
             np.minimum, cluster.run(partitions.extents_of, [(each.parts,) for each in self._groups])
         )
-        return PartitionedRowSource(cluster, self._groups, self.problem.columns, Slots.of(grid, plan.columns, extents))
+        return PartitionedRows(cluster, self._groups, self.problem.columns, Slots.of(grid, plan.columns, extents))
 
     def _prepared(self, binning: tuple[Plan, BinGrid] | None) -> list[Group]:
         table = self.table
@@ -70,18 +70,6 @@ class PartitionedSource:
         return list(
             map(Group, table.loaded, self.cluster.run(partial(partitions.prepare, self.coding, binning), calls))
         )
-
-
-@dataclass(frozen=True)
-class PartitionedRowSource:
-    in_memory: ClassVar[bool] = False
-    cluster: Cluster
-    groups: list[Group]
-    columns: tuple[Column, ...]
-    slots: Slots
-
-    def select(self, selection: Selection, alone: bool = True) -> PartitionedRows:
-        return PartitionedRows(self.cluster, self.groups, self.columns, self.slots, selection)
 
 
 class LoadedTable:

@@ -1,6 +1,5 @@
 """What a worker does for its group of partitions in a round. No task changes its inputs."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -16,7 +15,7 @@ from plaintree.table.encoded import Table
 from plaintree.tree.grow.divide import Permutation
 from plaintree.tree.grow.grower import grow
 from plaintree.tree.grow.plan import Plan
-from plaintree.tree.grow.records import NO_NODES, Grown, new_root
+from plaintree.tree.grow.records import NO_NODES, Grown
 from plaintree.tree.grow.rounds.contested import Marks
 from plaintree.tree.grow.rounds.histograms import Batch, new_histograms
 from plaintree.tree.grow.rows import LocalRows, Question, Totals, Training
@@ -78,10 +77,6 @@ class Copied:
         by_field = zip(*((piece.values, piece.y, piece.weights, piece.owners) for piece in pieces), strict=True)
         return Copied(*(np.concatenate(arrays, axis=-1) for arrays in by_field))
 
-    def training(self, columns: tuple[Column, ...], plan: Plan, threads: int = 1) -> Training:
-        table = Table.of_matrix(columns, self.values)
-        return Training(table, self.y * plan.units.y, self.weights, plan.units.y, plan, threads)
-
 
 def merge_reports(one: Report, other: Report) -> Report:
     parents, children = one.parents.copy(), one.children.copy()
@@ -90,14 +85,6 @@ def merge_reports(one: Report, other: Report) -> Report:
     split["cut"] = np.minimum(split["cut"], other.parents["split"]["cut"])
     merge_nodes(children, other.children.copy())
     return Report(parents, children)
-
-
-def report_of(state: State) -> Report:
-    return state.report
-
-
-def plan_of(parts: list[BinnedPart]) -> Plan:
-    return parts[0].plan
 
 
 def start(loaded: list[Loaded], parts: list[BinnedPart], selection: Selection, plan: Plan) -> State:
@@ -152,18 +139,10 @@ def copy_nodes(held: Held, nodes: np.ndarray) -> Copied:
     return Copied.joined(pieces)
 
 
-def copy_sample(held: Held, share: float) -> Copied:
-    pieces = []
-    for rows, _ in held.each(new_root(0)):
-        positions, y, weights = rows.sample(math.ceil(share * len(rows.permutation.y))).permutation
-        pieces.append(Copied(rows.training.table.matrix(positions), y, weights, np.zeros(len(y), np.int64)))
-    return Copied.joined(pieces)
-
-
 def finish(pieces: list[Copied], columns: tuple[Column, ...], plan: Plan, nodes: np.ndarray) -> list[Grown]:
     """Grow these nodes' subtrees on one worker."""
     copied = Copied.joined(pieces)
-    training = copied.training(columns, plan)
+    training = Training(Table.of_matrix(columns, copied.values), copied.y * plan.units.y, copied.weights, plan)
     positions = np.split(np.argsort(copied.owners, kind="stable"), nodes["count"].cumsum()[:-1])
     found = zip(positions, nodes[["number", "priority"]].tolist(), strict=True)
     return [grow(LocalRows(training, training.permutation(at), 1, *node), plan) for at, node in found]

@@ -14,7 +14,7 @@ from plaintree.tree.grow.assemble import assemble, place_thresholds
 from plaintree.tree.grow.grower import grow
 from plaintree.tree.grow.plan import Plan
 from plaintree.tree.grow.records import FINISHED_NODE, PINNED
-from plaintree.tree.grow.rows import Rows
+from plaintree.tree.grow.rows import LocalRows, Rows
 from plaintree.tree.model import Tree
 from plaintree.tree.pruning import pruning_order
 
@@ -33,7 +33,8 @@ def grow_draft(rows: Rows, plan: Plan, progress: Progress | None = None) -> "Dra
     elif plan.searched:
         from plaintree.tree.grow.search import search
 
-        grown = search(rows.in_memory(), plan)
+        assert isinstance(rows, LocalRows)
+        grown = search(rows, plan)
     else:
         grown = grow(rows, plan, None, progress, FINISHED_NODE)
     splits = grown.nodes["split"]

@@ -70,7 +70,7 @@ def _few_rows() -> LocalRows:
     y, columns = np.arange(4.0), (Column("x", "numeric"),)
     units = Units.of(y, None)
     plan = Plan.of(Problem(Settings(tune=False), columns, SquaredError(), units, len(y)))
-    return Training(Table.of_matrix(columns, y[None]), y, np.empty(0), units.y, plan).rows()
+    return Training(Table.of_matrix(columns, y[None]), y, np.empty(0), plan).rows()
 
 
 def _rehearse_subtree() -> None:

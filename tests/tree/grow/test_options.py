@@ -22,7 +22,7 @@ NUMBER = Column("x", "numeric")
 def tree_of(column, x, y, weights=None, in_rounds=False, options=None, **parameters):
     asked, units = Settings(tune=False, **parameters), Units.of(y, weights)
     plan = Plan.of(Problem(asked, (column,), loss_of(asked), units, len(y))).but(**options or {})
-    training = rows.Training(Table.of_matrix([column], x[None]), y, units.scale_weights(weights), units.y, plan)
+    training = rows.Training(Table.of_matrix([column], x[None]), y, units.scale_weights(weights), plan)
     with pytest.MonkeyPatch.context() as patch:
         if in_rounds:
             patch.setattr(rows.LocalRows, "whole", lambda *_: None)

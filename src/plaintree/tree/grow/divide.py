@@ -22,11 +22,6 @@ class Permutation(NamedTuple):
     def span(self, start: int, stop: int) -> "Permutation":
         return Permutation(self.rows[start:stop], self.y[start:stop], self.weights[start:stop])
 
-    def take(self, places: np.ndarray) -> "Permutation":
-        return Permutation(
-            self.rows[places], self.y[places], self.weights[places] if len(self.weights) else self.weights
-        )
-
     def copy(self) -> "Permutation":
         return Permutation(self.rows.copy(), self.y.copy(), self.weights.copy())
 

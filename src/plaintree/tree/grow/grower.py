@@ -37,8 +37,8 @@ def grow(
     could still be in that tree is split, and the surplus is cut at the end.
     """
     root = rows.root(plan)
-    if splitter is None and not plan.given and (block := rows.whole()):
-        return in_order(_grow_block(block, root, plan, rows.in_memory().threads, progress, record), plan)
+    if splitter is None and not plan.given and isinstance(rows, LocalRows) and (block := rows.whole()):
+        return in_order(_grow_block(block, root, plan, rows.threads, progress, record), plan)
     splitter = splitter or constant_splitter(rows, plan)
     top = grow_pinned(rows, plan, splitter, root)
     if plan.given:

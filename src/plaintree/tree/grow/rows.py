@@ -60,9 +60,6 @@ class Rows(Protocol):
     @property
     def slots(self) -> Slots: ...
 
-    def whole(self) -> Block | None:
-        """All the rows as one block, if that is faster than rounds."""
-
     def root(self, plan: Plan) -> np.ndarray: ...
 
     def spans(self, job: Callable[[int, int], Any], count: int, cells: float) -> list[Any]:
@@ -86,12 +83,6 @@ class Rows(Protocol):
     def totals(self, nodes: np.ndarray, questions: Sequence[Question]) -> list[Totals]:
         """Each question's answer over all the rows of its node."""
 
-    def sample(self, most_rows: int) -> "LocalRows":
-        """All the rows, or about `most_rows` spread evenly over them, in memory and ready to grow a tree."""
-
-    def in_memory(self) -> "LocalRows":
-        """These very rows if they are in memory, or else a copy of them all."""
-
 
 @dataclass(frozen=True, eq=False)
 class Training:
@@ -100,7 +91,6 @@ class Training:
     table: Table
     y: np.ndarray
     weights: np.ndarray  # scaled; empty without weights
-    y_unit: float
     plan: Plan
     threads: int = 1
     given_codes: np.ndarray | None = None  # for a partition, its bins on the grid of the whole table
@@ -158,10 +148,11 @@ class Training:
     def permutation(self, positions: np.ndarray | None = None) -> Permutation:
         if not self.plan.loss.from_sums:
             positions = self.y.argsort() if positions is None else positions[self.y[positions].argsort()]
+        unit = self.plan.units.y
         if positions is None:
-            return Permutation(np.arange(len(self.y), dtype=np.int32), self.y / self.y_unit, self.weights.copy())
+            return Permutation(np.arange(len(self.y), dtype=np.int32), self.y / unit, self.weights.copy())
         weights = self.weights[positions] if len(self.weights) else self.weights
-        return Permutation(positions.astype(np.int32), self.y[positions] / self.y_unit, weights)
+        return Permutation(positions.astype(np.int32), self.y[positions] / unit, weights)
 
     def rows(self, positions: np.ndarray | None = None) -> "LocalRows":
         """All the rows, or those at `positions`, ready to grow one tree."""
@@ -171,7 +162,7 @@ class Training:
         """Those rows of the partition, of which this is the encoding."""
         rows = self.rows(np.flatnonzero(selection.hold_out.grown(partition)) if selection.hold_out else None)
         if caps := selection.caps:
-            np.clip(rows.permutation.y, caps[0] / self.y_unit, caps[1] / self.y_unit, out=rows.permutation.y)
+            np.clip(rows.permutation.y, *np.divide(caps, self.plan.units.y), out=rows.permutation.y)
         return rows
 
 
@@ -200,6 +191,7 @@ class LocalRows:
         return block.grow(plan, root)
 
     def whole(self) -> Block | None:
+        """All the rows as one block, if that is faster than rounds."""
         return self.training.block_of_tree(self.permutation, self.threads)
 
     def root(self, plan: Plan) -> np.ndarray:
@@ -264,12 +256,6 @@ class LocalRows:
                 totals[place] += answer
         return totals
 
-    def sample(self, most_rows: int) -> "LocalRows":
-        return replace(self, permutation=self.permutation.take(sample_rows(len(self.permutation.y), most_rows)))
-
-    def in_memory(self) -> "LocalRows":
-        return self
-
     def part(self, node: np.void) -> "LocalRows":
         """A copy of one node's rows, ready to grow its subtree."""
         permutation = self.permutation.span(node["start"], node["stop"]).copy()
@@ -295,7 +281,7 @@ class LocalRowSource:
     def __init__(self, source: LocalSource, plan: Plan) -> None:
         self.partition, examples = source.partition, source.partition.examples
         weights = plan.units.scale_weights(examples.weights)
-        self.training = Training(examples.table, examples.y, weights, plan.units.y, plan, source.threads)
+        self.training = Training(examples.table, examples.y, weights, plan, source.threads)
 
     def select(self, selection: Selection, alone: bool = True) -> LocalRows:
         rows = self.training.selected(selection, self.partition)

@@ -38,7 +38,7 @@ class Splitter(ABC):
 
 def constant_splitter(rows: Rows, plan: Plan) -> Splitter:
     """The splitter for leaves that predict one value."""
-    return HistogramSplitter(rows) if plan.loss.from_sums else SortingSplitter(rows.in_memory())
+    return HistogramSplitter(rows) if plan.loss.from_sums else SortingSplitter(rows)
 
 
 class _Inherited(NamedTuple):
@@ -122,7 +122,7 @@ class SortingSplitter(Splitter):
 
     #: What a row of a column costs to sort and scan, in the cells by which threads are dealt work.
     _COST = 100
-    rows: LocalRows
+    rows: LocalRows  # Such a loss is refused on Dask.
 
     def find(self, plan: Plan, nodes: np.ndarray, searched: np.ndarray, inherited: None) -> tuple[np.ndarray, None]:
         winners = NodeStore(*(self._best(plan, alone) for alone in one_by_one(nodes.compress(searched))))
