@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from plaintree.model.links import LINKS
@@ -6,12 +5,11 @@ from plaintree.model.links import LINKS
 pytestmark = pytest.mark.parametrize("link", LINKS.values(), ids=LINKS)
 
 
-@pytest.mark.parametrize("mean", [0.01, 0.3, 0.97])
-def test_the_inverse_undoes_the_transform_and_has_the_stated_slope(link, mean):
-    linked, step = link.transform(mean), 1e-6
-    below, at, above = link.inverse(linked + np.array([-step, 0, step]))
-    assert [at, link.mean(linked)] == pytest.approx([mean, mean])
-    assert link.slope_at(mean) == pytest.approx((above - below) / (2 * step))
+@pytest.mark.parametrize("linked", [-4.5, 0.3, 3.5])
+def test_the_mean_has_the_stated_slope(link, linked):
+    step = 1e-6
+    below, at, above = map(link.mean, (linked - step, linked, linked + step))
+    assert link.slope_at(at) == pytest.approx((above - below) / (2 * step))
 
 
 def test_combining_effects_is_adding_them_on_the_link_s_scale(link):

@@ -4,7 +4,6 @@ A *number* is an effect as it is printed and stored: an amount, or a factor. A r
 effects, and its prediction is the total's `result`.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -29,20 +28,12 @@ class Link:
         """Whether a factor multiplies the prediction itself."""
         return self.multiplies and not self.of_odds
 
-    def transform(self, mean: float) -> float:
-        """The sum that predicts `mean`."""
-        return mean
-
-    def inverse(self, sums: np.ndarray) -> np.ndarray:
-        """The predictions for these sums."""
-        return sums
-
     def additive(self, numbers: Any) -> Any:
         """Numbers or totals, on the scale on which they add."""
         return np.asarray(numbers)
 
     def mean(self, linked: float) -> float:
-        """The prediction for one sum, however far out."""
+        """The prediction for one sum."""
         return linked
 
     def slope_at(self, mean: float) -> float:
@@ -71,14 +62,6 @@ class LogLink(Link):
 
     name = "log"
     multiplies, neutral, operator, verb = True, 1.0, "*", "multiply by"
-    #: A sum is kept within this, so that no prediction overflows or reaches a bound.
-    farthest: ClassVar[float] = 200.0
-
-    def transform(self, mean: float) -> float:
-        return math.log(max(mean, math.exp(-self.farthest)))
-
-    def inverse(self, sums: np.ndarray) -> np.ndarray:
-        return self.result(np.exp(sums.clip(-self.farthest, self.farthest)))
 
     def additive(self, numbers: Any) -> Any:
         return np.log(numbers)
@@ -104,10 +87,6 @@ class LogitLink(LogLink):
 
     name = "logit"
     of_odds = True
-    farthest = 30.0
-
-    def transform(self, mean: float) -> float:
-        return super().transform(mean / max(1 - mean, math.exp(-self.farthest)))
 
     def mean(self, linked: float) -> float:
         return float(1 / (1 + np.exp(-linked)))
