@@ -13,7 +13,7 @@ from plaintree.files.options import Options
 from plaintree.files.rows import FileRows, RoleNames
 from plaintree.files.values.conventions import typed_table
 from plaintree.files.values.labels import clean, is_gap, nearest_levels, spread
-from plaintree.model.columns import UNSEEN, Column, Kind, inputs_behind
+from plaintree.model.columns import UNSEEN, Column, Kind
 from plaintree.model.fitted import Model
 from plaintree.text import counted
 
@@ -27,7 +27,7 @@ def known_names(model: Model) -> list[str]:
 
 def needed_columns(model: Model) -> list[Column]:
     """The inputs that a prediction reads."""
-    return [model.columns[place] for place in inputs_behind(model.columns, model.predictor.used)]
+    return [model.columns[place] for place in model.used_inputs]
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 from plaintree.text import exact_text
 
 #: Powers of ten up to this one are exact in float64.
-_EXACT_POWER = 22
+EXACT_POWER = 22
 
 
 def decimal_places(step: float) -> int:
@@ -30,9 +30,14 @@ def to_steps(values: np.ndarray, steps: np.ndarray, rounding: np.ufunc = np.rint
     up, down = 10.0 ** np.maximum(-exponents, 0), 10.0 ** np.maximum(exponents, 0)
     wholes = rounding(values * up / down)
     rounded = wholes / up * down
-    for place in np.flatnonzero(np.abs(exponents) > _EXACT_POWER).tolist():
+    for place in np.flatnonzero(np.abs(exponents) > EXACT_POWER).tolist():
         rounded[place] = float(f"{wholes[place]:.0f}e{exponents[place]:.0f}")
     return np.where(is_rounded, rounded + 0.0, values)
+
+
+def decimal(number: float) -> Decimal:
+    """A number as it prints."""
+    return Decimal(repr(float(number)))
 
 
 def shifted(number: float, places: int) -> float:

@@ -64,11 +64,6 @@ class Table:
         return Table, (self.columns, self.encoded, self.n_rows)
 
     @staticmethod
-    def of_row(columns: tuple[Column, ...], values: np.ndarray) -> "Table":
-        """A table of one row, from its float64 values."""
-        return _Row(columns, values)
-
-    @staticmethod
     def of_matrix(columns: Sequence[Column], values: np.ndarray) -> "Table":
         """The inverse of `matrix`."""
         return Table(columns, list(map(Encoded, values)), values.shape[1])
@@ -119,8 +114,8 @@ class Table:
         return values
 
 
-class _Row(Table):
-    """Makes only what the kernels read, since one row is wanted in microseconds."""
+class OneRow(Table):
+    """From its float64 values. It makes only what the kernels read, since one row is wanted in microseconds."""
 
     def __init__(self, columns: tuple[Column, ...], values: np.ndarray) -> None:
         self.columns, self.values, self.n_rows = columns, values, 1

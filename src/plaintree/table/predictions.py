@@ -12,7 +12,7 @@ from plaintree.model.dates import part_value
 from plaintree.model.fitted import Model
 from plaintree.model.predictor import Predictor
 from plaintree.table.encode import encode_columns
-from plaintree.table.encoded import Table
+from plaintree.table.encoded import OneRow, Table
 from plaintree.table.frames import as_frame, is_column
 from plaintree.text import counted
 
@@ -98,4 +98,4 @@ def _encode_dict(predictor: Predictor, row: Mapping[Any, Any]) -> Table | None:
         for index in used:
             if part := columns[index].part:
                 values[index] = part_value(values[part.source], part.name, columns[part.source].zone)
-    return Table.of_row(columns, np.array(values, np.float64))
+    return OneRow(columns, np.array(values, np.float64))

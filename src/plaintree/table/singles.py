@@ -5,12 +5,11 @@ from functools import cache
 
 import numpy as np
 
+from plaintree.model.rounding import EXACT_POWER
 from plaintree.runtime.jit import kernel
 
 #: So few numbers go through text sooner than a kernel is loaded.
 _FEW = 2048
-#: float64 holds the powers of ten up to this one exactly.
-_LAST_EXACT_POWER = 22
 _FRACTION_BITS, _EXPONENT_BIAS, _EXPONENTS = 23, 127, 256
 
 
@@ -49,7 +48,7 @@ def _scales() -> np.ndarray:
     scales = np.full(_EXPONENTS, np.nan)
     for exponent in range(1, _EXPONENTS - 1):
         power = math.floor((exponent - _EXPONENT_BIAS - _FRACTION_BITS) * math.log10(2))
-        if abs(power) <= _LAST_EXACT_POWER:
+        if abs(power) <= EXACT_POWER:
             scales[exponent] = -(10**power) if power > 0 else 10**-power
     return scales
 

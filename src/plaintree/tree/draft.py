@@ -3,7 +3,7 @@
 Linear leaves, search and constraints are imported where they are used, which lets a plain fit start sooner.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -58,6 +58,7 @@ class Draft:
     tree: Tree
     scores: np.ndarray  # of each node's split, by which it is pruned
     moments: "list[Moments]"  # of each node; empty for constant leaves
+    _estimates: dict[float | None, Tree] = field(default_factory=dict, init=False)  # by shrinkage
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -79,10 +80,6 @@ class Draft:
             tree = with_formulas(self.tree, self.moments, plan.units.y, plan.max_terms, plan.directions, shrinkage)
             self._estimates[shrinkage] = tree
         return self._estimates[shrinkage]
-
-    @cached_property
-    def _estimates(self) -> dict[float | None, Tree]:
-        return {}
 
     def constrained(self, tree: Tree) -> Tree:
         if not self.plan.directions.any():

@@ -13,7 +13,7 @@ from plaintree.table.examples import Given, read_outcomes
 from plaintree.table.predictions import predict
 from plaintree.text import MOST_LISTED, aligned, counted, exact_text
 from plaintree.tree.model import Tree, tree_of
-from plaintree.tree.rules import Rule, rule_of, visits_to
+from plaintree.tree.rules import Rule, rule_at, visits_to
 
 _MOST_ROWS_LISTED = 100
 
@@ -89,14 +89,14 @@ class Node:
 def describe_node(model: Model, number: int, X: Any = None, given: Given | None = None) -> Node:
     tree, given = tree_of(model), given or Given()
     index = tree.index(number)
-    children = visits_to(tree, index)[-1].children(tree)
+    visit = visits_to(tree, index)[-1]
     node = Node(
         int(number),
         tree.value.item(index),
         tree.n_rows.item(index),
-        rule_of(model, index),
+        rule_at(tree, visit, model.amounts),
         None if tree.is_leaf[index] else split_of(tree, index),
-        tuple(child.branch.text(MOST_LISTED) for child in children if child.branch),
+        tuple(child.branch.text(MOST_LISTED) for child in visit.children(tree) if child.branch),
         is_given=number in tree.given,
     )
     if X is None:

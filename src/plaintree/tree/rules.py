@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,7 +22,7 @@ from plaintree.model.conditions import (
     set_phrase,
 )
 from plaintree.model.fitted import Model
-from plaintree.model.rounding import shifted
+from plaintree.model.rounding import decimal, shifted
 from plaintree.text import MOST_PRINTED, aligned
 from plaintree.tree.model import Tree, tree_of
 
@@ -80,8 +79,8 @@ class Formula:
     @property
     def typical(self) -> float:
         """The sum where every column is at its `fill`, worked out in decimals so that it has no stray digits."""
-        products = (Decimal(repr(term.slope)) * Decimal(repr(term.fill)) for term in self.terms)
-        return float(Decimal(repr(self.intercept)) + sum(products))
+        products = (decimal(term.slope) * decimal(term.fill) for term in self.terms)
+        return float(decimal(self.intercept) + sum(products))
 
     def lines(self, unusual: Unusual = USUAL) -> list[str]:
         """What follows the typical value: a line a term, then the limits."""

@@ -9,10 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from plaintree.model.rounding import decimal_places
+from plaintree.model.rounding import decimal, decimal_places
 from plaintree.runtime.jit import kernel
 from plaintree.tree.constraints.neighbours import PAIR, Neighbours
-from plaintree.tree.linear.formulas import decimal
 from plaintree.tree.model import Formulas, Tree
 
 #: An intercept moves in round steps of at most this share of the targets' spread, so that it stays short.

@@ -1,7 +1,7 @@
 """Turn grown nodes into a tree, in the user's units and with the roundest thresholds between neighbouring values."""
 
 import math
-from decimal import ROUND_FLOOR, Decimal, localcontext
+from decimal import ROUND_FLOOR, localcontext
 from functools import lru_cache
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from plaintree.fit.units import Units
 from plaintree.model.columns import Column
 from plaintree.model.dates import DAY, SECOND
+from plaintree.model.rounding import EXACT_POWER, decimal
 from plaintree.runtime.jit import as_int, greater, kernel, routine
 from plaintree.tree.grow.multiples import multiples_between
 from plaintree.tree.grow.plan import Plan
@@ -16,7 +17,7 @@ from plaintree.tree.grow.records import GAPS_RIGHT, NO_GAPS, Grown
 from plaintree.tree.grow.split.gains import EQUAL_WEIGHTS
 from plaintree.tree.model import BARS, Tree
 
-_POWERS = np.array([float(10**exponent) for exponent in range(23)])  # Those that float64 holds exactly.
+_POWERS = np.array([float(10**exponent) for exponent in range(EXACT_POWER + 1)])
 #: Every decimal of this many digits survives a trip through a float.
 _DIGITS = 15
 #: How far, in units of the last of those digits, a value that has more of them may be from its rounded integer.
@@ -160,7 +161,7 @@ def _shortest(below: float, above: float, powers: np.ndarray) -> float:
 def _shortest_decimal(below: float, above: float) -> float:
     """For extreme magnitudes, and for values whose 16th and 17th digits decide."""
     with localcontext(prec=800):
-        low, high = Decimal(repr(below)), Decimal(repr(above))
+        low, high = decimal(below), decimal(above)
         middle = (low + high) / 2
         if middle < 0 <= high:
             return 0.0

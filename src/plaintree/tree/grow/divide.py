@@ -22,6 +22,9 @@ class Permutation(NamedTuple):
     def span(self, start: int, stop: int) -> "Permutation":
         return Permutation(self.rows[start:stop], self.y[start:stop], self.weights[start:stop])
 
+    def weights_or_ones(self) -> np.ndarray:
+        return self.weights if len(self.weights) else np.ones(len(self.y))
+
     def copy(self) -> "Permutation":
         return Permutation(self.rows.copy(), self.y.copy(), self.weights.copy())
 

@@ -4,14 +4,10 @@ No multiple parts two values that round down to the same one. So a search for th
 on the rounded values, and a row goes the same way by its own value as by its rounded one.
 """
 
-from decimal import Decimal
-
 import numpy as np
 
+from plaintree.model.rounding import EXACT_POWER, decimal
 from plaintree.table.encoded import Encoded, Table
-
-#: The highest power of ten that a float holds exactly.
-_EXACT_POWER = 22
 
 
 def rounded_down(values: np.ndarray, step: float) -> np.ndarray:
@@ -52,8 +48,8 @@ def _steps_in(values: np.ndarray, step: float) -> np.ndarray:
 
 def _multiples(counts: np.ndarray, step: float) -> np.ndarray:
     """`counts * step` as it is written: 3 steps of 0.1 are 0.3, not 0.30000000000000004."""
-    written = Decimal(repr(float(step)))
+    written = decimal(step)
     places = -int(written.as_tuple().exponent)
-    if not 0 < places <= _EXACT_POWER:
+    if not 0 < places <= EXACT_POWER:
         return counts * step
     return counts * float(written.scaleb(places)) / 10.0**places

@@ -182,9 +182,9 @@ def _side_sums(given: GivenSplit, table: Table, permutation: Permutation) -> Tot
     values = table.matrix(permutation.rows, slice(given.column, given.column + 1))[0]
     right = np.isin(values, given.codes or ()) if given.threshold is None else values >= given.threshold
     sides = np.where(np.isnan(values), _GAPS, np.where(right, _RIGHT, _LEFT))
-    weights = permutation.weights if len(permutation.weights) else np.ones(len(values))
+    weights = permutation.weights_or_ones()
     sums = [np.bincount(sides, terms, 3) for terms in (None, weights, weights * permutation.y)]
-    return Totals(np.column_stack(sums), np.empty(0))
+    return Totals(np.column_stack(sums))
 
 
 def _with_gaps(sums: np.ndarray, gaps: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The training rows as the grower sees them: in memory here, or in partitions elsewhere."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, cast
 
@@ -40,7 +40,7 @@ class Totals:
     """What some rows answer to a question: figures that add up, and figures of which the least counts."""
 
     sums: np.ndarray
-    minima: np.ndarray
+    minima: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(self.sums + other.sums, np.fmin(self.minima, other.minima))

@@ -18,7 +18,7 @@ from plaintree.table.encoded import Table
 from plaintree.tree.grow.divide import Permutation
 from plaintree.tree.grow.multiples import rounded_down
 from plaintree.tree.grow.rows import Totals
-from plaintree.tree.linear.moments import Scales, weights_of
+from plaintree.tree.linear.moments import Scales
 from plaintree.tree.linear.select import TermScratch, new_term_scratch, select_terms
 
 #: Buckets of values. One more, the last, holds the gaps.
@@ -69,7 +69,7 @@ class BucketSums:
         values, steps = table.matrix(part.rows, self.bucketings["column"]), self.bucketings["step"]
         for place in np.flatnonzero(steps).tolist():
             values[place] = rounded_down(values[place], steps.item(place))
-        rows = _Entries(entries, weights_of(part), values)
+        rows = _Entries(entries, part.weights_or_ones(), values)
 
         n_sums = in_python(product_place)(n_entries, 0)
         sums = np.zeros((len(self.bucketings), BUCKETS + 1, n_sums))

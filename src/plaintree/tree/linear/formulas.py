@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plaintree.model.rounding import decimal_places
+from plaintree.model.rounding import decimal, decimal_places
 from plaintree.tree.linear.moments import Moments
 from plaintree.tree.linear.select import best_terms, least_squares
 from plaintree.tree.model import Formulas, Tree
@@ -155,11 +155,6 @@ def _as_arrays(printed: list[_Printed], max_terms: int) -> Formulas:
     by_term["column"] = by_term["column"].astype(np.int64)
     by_node = {name: np.array([getattr(each, name) for each in printed]) for name in ("intercept", "floor", "ceiling")}
     return Formulas(**by_term, **by_node)
-
-
-def decimal(number: float) -> Decimal:
-    """A number as it prints."""
-    return Decimal(repr(float(number)))
 
 
 def grain_places(grain: float) -> int:

@@ -15,7 +15,6 @@ from plaintree.tree.grow.rows import Rows, Totals
 MOST_CANDIDATES = 64
 #: Between these half-ranges, no slope or product leaves float64.
 _NARROWEST, _WIDEST = 1e-100, 1e100
-NO_MINIMA = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -141,12 +140,8 @@ class Measurer:
         return measured
 
 
-def weights_of(part: Permutation) -> np.ndarray:
-    return part.weights if len(part.weights) else np.ones(len(part.y))
-
-
 def _extent_totals(columns: np.ndarray, node_weight: float, table: Table, part: Permutation) -> Totals:
-    values, shares = table.matrix(part.rows, columns), weights_of(part) / node_weight
+    values, shares = table.matrix(part.rows, columns), part.weights_or_ones() / node_weight
     minima = np.array([np.fmin.reduce(values, axis=1), -np.fmax.reduce(values, axis=1)])
     gaps = np.isnan(values)
     values[gaps] = 0.0
@@ -156,15 +151,15 @@ def _extent_totals(columns: np.ndarray, node_weight: float, table: Table, part: 
 
 def _product_totals(scales: Scales, n_candidates: int, mean: float, table: Table, part: Permutation) -> Totals:
     """Each column's sum of squares, and then the flattened `Moments.products`."""
-    root_weights = np.sqrt(weights_of(part))
+    root_weights = np.sqrt(part.weights_or_ones())
     values = scales.standard(table, part.rows)
     values *= root_weights
     with_target = np.vstack([values[:n_candidates], (part.y - mean) * root_weights])
-    return Totals(np.append(np.einsum("ij,ij->i", values, values), with_target @ with_target.T), NO_MINIMA)
+    return Totals(np.append(np.einsum("ij,ij->i", values, values), with_target @ with_target.T))
 
 
 def _with_target(scales: Scales, mean: float, table: Table, part: Permutation) -> Totals:
     """Each column's sum of squares, and its sum of products with the target."""
-    values, weights = scales.standard(table, part.rows), weights_of(part)
+    values, weights = scales.standard(table, part.rows), part.weights_or_ones()
     sums = np.einsum("ij,ij,j->i", values, values, weights), values @ (weights * (part.y - mean))
-    return Totals(np.array(sums), NO_MINIMA)
+    return Totals(np.array(sums))

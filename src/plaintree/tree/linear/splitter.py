@@ -35,7 +35,7 @@ from plaintree.tree.linear.buckets import (
     boundary_gains,
     even_bucketing,
 )
-from plaintree.tree.linear.moments import NO_MINIMA, Measurer, Moments, Scales, weights_of
+from plaintree.tree.linear.moments import Measurer, Moments, Scales
 from plaintree.tree.linear.select import best_terms, least_squares
 
 #: The sides choose their terms from the node's own and this many more.
@@ -106,14 +106,14 @@ class LevelSums:
     mean: float
 
     def __call__(self, table: Table, part: Permutation) -> Totals:
-        weights, target = weights_of(part), part.y - self.mean
+        weights, target = part.weights_or_ones(), part.y - self.mean
         residual = target - np.einsum("i,ij", self.slopes, self.terms.standard(table, part.rows))
         # The columns' levels stand end to end, and one more place takes every gap.
         n_levels, starts = self.sizes.sum(), self.sizes.cumsum() - self.sizes
         places = np.fmin(table.matrix(part.rows, self.columns) + starts[:, None], n_levels).astype(np.intp).ravel()
         figures = (weights, weights * residual, weights * target)
         sums = [np.bincount(places, np.tile(figure, len(self.columns)), n_levels + 1)[:-1] for figure in figures]
-        return Totals(np.array(sums), NO_MINIMA)
+        return Totals(np.array(sums))
 
 
 @dataclass(frozen=True)
