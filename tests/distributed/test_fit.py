@@ -9,7 +9,8 @@ from distributed import Client, LocalCluster
 from tables import random_table, splits
 
 from plaintree import PlaintreeError, TreeRegressor
-from plaintree.distributed.fit import fit_partitioned
+from plaintree.distributed.fit import fit_partitions
+from plaintree.distributed.frames import partitions_of
 from plaintree.model.settings import Settings
 from plaintree.table.examples import Given
 
@@ -85,9 +86,8 @@ def test_a_worker_restarted_in_mid_fit(client):
             restarts.append(client.restart_workers([next(iter(client.nthreads()))]))
 
     parts = partitioned(frame)
-    there = TreeRegressor()._adopt(
-        fit_partitioned(parts.drop(columns="y"), Given(parts.y), Settings(max_depth=6, tune=False), restart_once)
-    )
+    rows = partitions_of(parts.drop(columns="y"), Given(parts.y))
+    there = TreeRegressor()._adopt(fit_partitions(rows, Settings(max_depth=6, tune=False), restart_once))
     assert list(restarts[0].values()) == ["OK"]
     assert splits(there) == splits(TreeRegressor(max_depth=6, tune=False).fit(frame.drop(columns="y"), frame.y))
 

@@ -132,8 +132,8 @@ def phrase(condition: Condition, most_levels: int | None = None, unusual: Unusua
     return _range_phrase(condition, unusual)
 
 
-def condition_text(condition: Condition, most_levels: int | None = None, unusual: Unusual = USUAL) -> str:
-    return phrase(condition, most_levels, unusual).text()
+def condition_text(condition: Condition, most_levels: int | None = None) -> str:
+    return phrase(condition, most_levels).text()
 
 
 def premise_text(conditions: Iterable[Condition], most_levels: int | None = None, unusual: Unusual = USUAL) -> str:
