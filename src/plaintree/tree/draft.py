@@ -3,7 +3,7 @@
 Linear leaves, search and constraints are imported where they are used, which lets a plain fit start sooner.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from plaintree.tree.grow.assemble import assemble, place_thresholds
 from plaintree.tree.grow.grower import grow
 from plaintree.tree.grow.plan import Plan
 from plaintree.tree.grow.records import FINISHED_NODE, PINNED
-from plaintree.tree.grow.rows import Rows
+from plaintree.tree.grow.rows import LocalRows, Rows
 from plaintree.tree.model import Tree
 from plaintree.tree.pruning import pruning_order
 
@@ -33,7 +33,8 @@ def grow_draft(rows: Rows, plan: Plan, progress: Progress | None = None) -> "Dra
     elif plan.searched:
         from plaintree.tree.grow.search import search
 
-        grown = search(rows.in_memory(), plan)
+        assert isinstance(rows, LocalRows)
+        grown = search(rows, plan)
     else:
         grown = grow(rows, plan, None, progress, FINISHED_NODE)
     splits = grown.nodes["split"]
@@ -57,6 +58,7 @@ class Draft:
     tree: Tree
     scores: np.ndarray  # of each node's split, by which it is pruned
     moments: "list[Moments]"  # of each node; empty for constant leaves
+    _estimates: dict[float | None, Tree] = field(default_factory=dict, init=False)  # by shrinkage
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -78,10 +80,6 @@ class Draft:
             tree = with_formulas(self.tree, self.moments, plan.units.y, plan.max_terms, plan.directions, shrinkage)
             self._estimates[shrinkage] = tree
         return self._estimates[shrinkage]
-
-    @cached_property
-    def _estimates(self) -> dict[float | None, Tree]:
-        return {}
 
     def constrained(self, tree: Tree) -> Tree:
         if not self.plan.directions.any():
