@@ -57,7 +57,8 @@ class Reader:
             if effect is not None:
                 total = total * effect if self.multiplies else total + effect
         closing = notes.split("\n")[0].rstrip(".")
-        return self._kept(100 * total / (1 + total) if "odds" in opening else total, closing)
+        total = 100 * total / (1 + total) if "odds" in opening else total
+        return total if closing.endswith("(1 + odds)") else self._kept(total, closing)
 
     @staticmethod
     def _entries(block):
@@ -70,7 +71,8 @@ class Reader:
             else:
                 entries[-1][0] += f" {label}"
         (title, _), *entries = [
-            (re.sub(r" \((typical|the average|.* between the values)\)$", "", a), b) for a, b in entries
+            (re.sub(r" \((typical|the average|.* between the values|matters only in a pair)\)$", "", a), b)
+            for a, b in entries
         ]
         return title, entries
 
@@ -101,34 +103,40 @@ class Reader:
             elif name in self.known:
                 levels = re.findall(rf"(?:^|, )({LEVEL})", words[0])
                 found = amount(number) if any(self._names(level, x) for level in levels) else found
-            elif self._is_knot(words[0], knots):
+            else:
                 knots.append((words[0], amount(number)))
-            elif self._in_band(name, words[0]):
-                found = amount(number)
         return self._on_curve(name, knots) if found is None and x is not None else found
-
-    @staticmethod
-    def _is_knot(label, before):
-        """A curve's last knot reads as a band does, but follows a knot from which the curve goes on."""
-        if label.endswith(" or more"):
-            return bool(before) and not re.search("^just under | or more$", before[-1][0])
-        return not re.search("^under | to under |^any value$", label)
 
     def _in_band(self, name, label):
         low, high = re.fullmatch(r"any value|(?:(.+?)(?: or more| to ))?(?:under (.+))?", label).groups()
         x = self.row[name]
         return (not low or self._value(name, low) <= x) and (not high or x < self._value(name, high))
 
-    def _on_curve(self, name, knots):
-        x, values = self.row[name], [self._value(name, re.sub(r"^just under | or \w+$", "", text)) for text, _ in knots]
-        for place, (label, number) in enumerate(knots):
-            at = values[place]
-            if (label.endswith("or less") and x <= at) or (label.endswith("or more") and x >= at):
+    def _on_curve(self, name, entries):
+        """A value in a band takes its number, and any other is read between the nearest values on each side."""
+        x, below, above = self.row[name], None, None
+        for label, number in entries:
+            if re.search("^under | to under |^any value$", label):
+                if self._in_band(name, label):
+                    return number
+            elif not label.startswith("just") and x == self._value(name, re.sub(" or (less|more)$", "", label)):
                 return number
-            if place and values[place - 1] <= x < at and not knots[place - 1][0].startswith("just under"):
-                share, start = (x - values[place - 1]) / (at - values[place - 1]), knots[place - 1][1]
-                return start * (number / start) ** share if self.multiplies else start + (number - start) * share
-        return None
+            ends = [
+                self._value(name, end)
+                for end in re.split("^(?:just )?under | to under | or less$| or more$", label)
+                if end
+            ]
+            if ends[-1] <= x:
+                below = ends[-1], number, label.endswith(" or more")
+            elif above is None:
+                above = ends[0], number, label.endswith(" or less")
+        beyond = [side[1] for side in (below, above) if side and side[2]]
+        if beyond or not (below and above):
+            return beyond[0] if beyond else None
+        share = (x - below[0]) / (above[0] - below[0])
+        return (
+            below[1] * (above[1] / below[1]) ** share if self.multiplies else below[1] + (above[1] - below[1]) * share
+        )
 
     @staticmethod
     def _premise(rule):

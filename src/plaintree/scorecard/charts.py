@@ -1,6 +1,6 @@
 """The chart of each table, for the report and the picture to draw. It is made of the table's own lines.
 
-A table with slopes is a `Curve`, the steps of a pair are a `Grid`, and any other table is `Points`.
+A table with slopes is a `Curves`, the steps of a pair are a `Grid`, and any other table is `Points`.
 """
 
 import math
@@ -58,7 +58,7 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Curve:
+class Curves:
     kind: ClassVar[str] = "curve"
     scale: Scale
     column: Column
@@ -95,7 +95,7 @@ class Grid:
     rows: list[tuple[str, list[Cell]]]
 
 
-Chart = Points | Curve | Grid
+Chart = Points | Curves | Grid
 
 
 def chart_of(model: Model, table: WordedTable) -> Chart:
@@ -112,7 +112,7 @@ def chart_of(model: Model, table: WordedTable) -> Chart:
         points = [point for piece in pieces for point in piece.points]
         taken = [*ends, *(point.x for point in points)]
         across = Scale(min(taken), max(taken), column_ticks(column, *ends))
-        return Curve(scale_for(points), column, across, ends, pieces, has_groups)
+        return Curves(scale_for(points), column, across, ends, pieces, has_groups)
     if len(table.columns) == 2:
         return _grid(model, table)
     points = [Point(entry.value, *(entry.limits or (entry.value, entry.value))) for entry in table.entries]

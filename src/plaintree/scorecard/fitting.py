@@ -94,8 +94,7 @@ class CardPath(Path):
 
     @property
     def largest(self) -> int:
-        """A fold that stopped sooner than the final card will stands for it all the same."""
-        return self.family.preparation.most_lines if self.shortened.largest else 0
+        return self.shortened.largest
 
     @cached_property
     def constant(self) -> float:

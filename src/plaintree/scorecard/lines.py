@@ -13,6 +13,9 @@ from plaintree.text import MOST_PRINTED, aligned, counted
 if TYPE_CHECKING:
     import polars as pl
 
+#: A limit this near to 0 or 1 changes no probability as it is printed.
+_UNSEEN_LIMIT = 1e-9
+
 
 @dataclass(frozen=True, slots=True, repr=False, kw_only=True)
 class WordedLine(Line):
@@ -87,7 +90,8 @@ class Lines(list[WordedLine]):
     def closing(self) -> str:
         limits = limits_text(self._card.floor, self._card.ceiling, self._amounts)
         if self._card.link.of_odds:
-            return f"The probability is odds / (1 + odds), {limits}."
+            is_limited = self._card.floor > _UNSEEN_LIMIT or self._card.ceiling < 1 - _UNSEEN_LIMIT
+            return f"The probability is odds / (1 + odds){f', {limits}' * is_limited}."
         return f"The result is {limits}."
 
     def text(self, most_levels: int | None = None, most_tables: int | None = None) -> str:
@@ -99,6 +103,8 @@ class Lines(list[WordedLine]):
         notes = [self.closing]
         if any(len(table.columns) > 1 for table in self.tables):
             notes.append("A row that meets no line of a table takes nothing from it.")
+        if any(line.is_stretch for line in self):
+            notes.append("On a curve, a line's rows are those from it to the next value toward the typical one.")
         if any(line.limits for line in self):
             notes.append("Limits are against the typical row, and hold for the bands as they were chosen.")
         return "\n".join([self.opening, *body, *notes])

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from plaintree.model.fitted import Model, target_text
-from plaintree.scorecard.charts import COLOURS, Curve, Grid, Points, chart_of
+from plaintree.scorecard.charts import COLOURS, Curves, Grid, Points, chart_of
 from plaintree.scorecard.lines import Lines
 from plaintree.scorecard.model import scorecard_of
 from plaintree.scorecard.tables import WordedTable
@@ -39,7 +39,7 @@ class _Panel:
         self.tops = list(accumulate((_SMALL_LINE * len(label) + _PADDING for label in self.labels), initial=_HEADING))
         self.curve_height = min(max(self.tops[-1] - _HEADING - _BARS - _TICKS, _CURVE), 2 * _CURVE)
         chart_height = 0.0
-        if isinstance(self.chart, Curve):
+        if isinstance(self.chart, Curves):
             chart_height = self.curve_height + _BARS + 2 * _TICKS
         elif isinstance(self.chart, Grid):
             chart_height = _GRID_ROW * (len(self.chart.rows) + 1) + _PADDING
@@ -51,7 +51,7 @@ class _Panel:
         left = edges[-1] + 2 * _GAP
         if isinstance(self.chart, Points):
             self._draw_points(axes, self.chart, left, top)
-        elif isinstance(self.chart, Curve):
+        elif isinstance(self.chart, Curves):
             self._draw_curve(axes, self.chart, left, top + _HEADING)
         else:
             _draw_grid(axes, self.chart, left, top + _HEADING)
@@ -66,7 +66,7 @@ class _Panel:
         for y, figures, ink in zip([top + 6, *middles], self.figures, [MUTED, *[INK] * len(middles)], strict=True):
             for edge, text, own in zip(edges, figures, (ink, MUTED, MUTED), strict=True):
                 write(axes, edge, y, text, own, size=_SMALL, ha="right")
-        is_keyed = isinstance(self.chart, Curve) and self.chart.has_groups
+        is_keyed = isinstance(self.chart, Curves) and self.chart.has_groups
         for place, (y, label) in enumerate(zip(middles, self.labels, strict=True)):
             write(axes, MARGIN, y, "\n".join(label), size=_SMALL, va="center")
             if is_keyed:
@@ -86,7 +86,7 @@ class _Panel:
             axes.plot([across(point.low), across(point.high)], [y, y], color=COLOURS[0], lw=1.2)
             axes.plot(across(point.effect), y, "o", color=COLOURS[0], markersize=4.5)
 
-    def _draw_curve(self, axes: Any, chart: Curve, left: float, top: float) -> None:
+    def _draw_curve(self, axes: Any, chart: Curves, left: float, top: float) -> None:
         start = left + max(width_of(text, size=_SMALL) for _, text in chart.scale.ticks)
         right, bottom = left + _CHART_WIDTH - _GAP, top + self.curve_height
 

@@ -54,7 +54,7 @@ class WordedTable:
         """How to read it, where that is not plain."""
         if any(map(self._is_stretch, self.stored.lines)):
             return "at an even rate between the values" if self._card.link.multiplies else "straight between the values"
-        return ""
+        return "" if any(line.is_counted for line in self.stored.lines) else "matters only in a pair"
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -72,7 +72,8 @@ class WordedTable:
                 shared = entries.pop()  # Two stretches meet here.
                 left = left if left.line else shared
             entries += [left, right]
-        return entries
+        neighbours = zip([None, *entries], entries, [*entries[1:], None], strict=False)
+        return [entry for before, entry, after in neighbours if not any(_ends(entry, each) for each in (before, after))]
 
     def text(self, most_levels: int | None = None) -> str:
         return "\n".join(aligned(self.cells(most_levels), "><>>>"))
@@ -160,6 +161,14 @@ class WordedTable:
             return f"{parts[0]} (the average)"
         is_typical = len(self.columns) == 1 and line.is_neutral and _holds(line.conditions[0], self._typical())
         return parts[0] + " (typical)" * is_typical
+
+
+def _ends(entry: Entry, other: Entry | None) -> bool:
+    """Whether an entry only repeats the value at one end of the `other`, a flat band."""
+    if entry.line or not (other and other.line and not other.line.ramp and other.value == entry.value):
+        return False
+    (band,) = other.line.conditions
+    return isinstance(band, Range) and entry.knot in (band.low, band.high)
 
 
 def _holds(condition: Condition, value: float) -> bool:

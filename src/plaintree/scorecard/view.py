@@ -9,7 +9,7 @@ from plaintree.model.amounts import name_text, share_text, value_text
 from plaintree.model.conditions import Condition, Phrase, Range, joined, limits_text, phrase, step_text
 from plaintree.model.fitted import Model
 from plaintree.model.rounding import to_digits
-from plaintree.scorecard.charts import Chart, Curve, chart_of, point_at, span_of
+from plaintree.scorecard.charts import Chart, Curves, chart_of, point_at, span_of
 from plaintree.scorecard.counting import lines_taken
 from plaintree.scorecard.lines import Lines
 from plaintree.scorecard.model import Line, scorecard_of
@@ -197,7 +197,7 @@ def _condition_data(condition: Condition, slots: Slots) -> dict[str, Any]:
 
 def _curve_data(chart: Chart, slots: Slots) -> dict[str, Any] | None:
     """What it takes to mark a row on a curve."""
-    if not isinstance(chart, Curve):
+    if not isinstance(chart, Curves):
         return None
     return {
         "slot": slots[chart.column.name],

@@ -16,6 +16,8 @@ from plaintree.runtime.threads import each
 
 #: In standard errors: a gain below the first could be chance, and one below the second calls for the spare folds.
 _BEYOND_CHANCE, _BEYOND_DOUBT = 1.5, 8.0
+#: Nor is a gain chance if it is worth the loss of this many average units. A few large costs can swamp its error.
+_TELLING_UNITS = 20
 #: Extreme targets may set the numbers, and may choose the splits or lines, where that leaves these shares of the
 #: held-out loss at most.
 _PAYS_IN_NUMBERS, _PAYS_IN_SHAPE = 0.95, 0.5
@@ -119,18 +121,31 @@ class Choice:
         """On the true targets."""
         return sum(trial.fold.held.loss(own) for trial, own in zip(self.trials, self.predictions, strict=True))
 
-    @cached_property
+    @property
     def certainty(self) -> float:
         """Of the gain over the smallest size, in standard errors."""
         if not self.place:
             return 0.0
-        gains, family = [], self.trainer.family
+        keys, least, own = self._row_losses
+        return certainty(keys, least - own)
+
+    @property
+    def may_be_chance(self) -> bool:
+        if not self.place or self.certainty >= _BEYOND_CHANCE:
+            return not self.place
+        keys, least, own = self._row_losses
+        return (least.sum() - own.sum()) * len(np.unique(keys)) <= _TELLING_UNITS * least.sum()
+
+    @cached_property
+    def _row_losses(self) -> tuple[np.ndarray, ...]:
+        """Each held-out row's key, and its loss at the smallest size and at this one."""
+        by_trial, family = [], self.trainer.family
         for trial, own in zip(self.trials, self.predictions, strict=True):
             held, path = trial.fold.held.judged(self.trainer.targets.caps), trial.path
             is_constant = path.smallest == family.constant_size
             least = np.full(len(own), path.constant) if is_constant else trial.predictions(path.smallest, 0.0)
-            gains.append(held.row_losses(least) - held.row_losses(own))
-        return certainty(np.concatenate([trial.fold.held.keys for trial in self.trials]), np.concatenate(gains))
+            by_trial.append((held.keys, held.row_losses(least), held.row_losses(own)))
+        return tuple(map(np.concatenate, zip(*by_trial, strict=True)))
 
 
 def choose(trainer: Trainer, validation: Validation, extremes: Extremes) -> Choice:
@@ -153,7 +168,7 @@ def _chosen(trainer: Trainer, validation: Validation) -> Choice:
         choice = min(other, choice, key=lambda each: each.curve.losses.min())
     if choice.certainty < _BEYOND_DOUBT and validation.spare and len(choice.curve.sizes) > 1:
         choice = _with_spare_folds(choice)
-    if choice.certainty < _BEYOND_CHANCE:
+    if choice.may_be_chance:
         choice = replace(choice, place=0, why_constant=_why_constant(choice))
     return _with_extremes_judged(choice) if trainer.caps else choice
 
@@ -162,17 +177,18 @@ def _best_size(trainer: Trainer, validation: Validation) -> Choice:
     if not trainer.family.is_serial:
         return Choice.among(trainer, validation, trainer.paths(validation.folds, None))
     final_path, *paths = trainer.paths([None, *validation.folds], None)
-    return replace(Choice.among(trainer, validation, paths), final_path=final_path)
+    return replace(Choice.among(trainer, validation, paths, final_path.largest), final_path=final_path)
 
 
 def _with_spare_folds(choice: Choice) -> Choice:
     """A gain that is in doubt is that of a small model as a rule, so the further folds first grow only a little."""
-    trainer, most = choice.trainer, 16 + 2 * choice.size
+    trainer, largest = choice.trainer, int(choice.curve.sizes[-1])
+    most = min(16 + 2 * choice.size, largest)
     validation = choice.validation.extended(trainer.source)
     paths, spare = [trial.path for trial in choice.trials], validation.folds[len(choice.trials) :]
     wider = Choice.among(trainer, validation, paths + trainer.paths(spare, most), most)
-    if wider.size == most:
-        wider = Choice.among(trainer, validation, paths + trainer.paths(spare, None))
+    if wider.size == most < largest:
+        wider = Choice.among(trainer, validation, paths + trainer.paths(spare, None), largest)
     return replace(wider, final_path=choice.final_path)
 
 

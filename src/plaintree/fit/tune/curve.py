@@ -42,7 +42,7 @@ class Curve:
         trials: Sequence[Trial], family: Family, caps: Caps | None, threads: int, most: int | None = None
     ) -> "Curve":
         largest = max(trial.path.largest for trial in trials)
-        sizes = _sizes(max(trial.path.smallest for trial in trials), min(largest, most or largest))
+        sizes = _sizes(max(trial.path.smallest for trial in trials), largest if most is None else most)
 
         helds = [trial.fold.held.judged(caps) for trial in trials]
 
