@@ -44,3 +44,13 @@ def test_the_next_quarter(estimator):
         assert there.predict_interval(X) == pytest.approx(here.predict_interval(X))
     assert_frame_equal(model.segments(parts, parts.claims), model.segments(X, y))
     assert_frame_equal(model.segments(parts), model.segments(X))
+
+
+def test_groups_that_span_partitions_count_once():
+    X, y = quarter(0)
+    X["customer"] = np.arange(len(X)) % 90
+    y += X["customer"] % 3
+    model = TreeRegressor().fit(X, y, groups="customer")
+    parts = dd.from_pandas(X.assign(claims=y), npartitions=3)
+    assert_frame_equal(model.segments(parts, parts.claims), model.segments(X, y))
+    assert not model.segments(X, y).equals(model.segments(X.drop(columns="customer"), y))

@@ -74,7 +74,7 @@ def test_the_wording_of_a_yes_no_bill():
         "the typical row, as odds 0.4",
         "1 age is 50, 0.5 of the way from ×1 at 40 to ×4 at 60 ×2 0.8",
         "pay is missing: the table's average ×1.25 1",
-        "2 grade is mid (low, mid) ×0.5 0.5",
+        "2 grade is mid ×0.5 0.5",
         "as a probability: odds / (1 + odds) 33.33333%",
         "prediction 33.3%",
         "",

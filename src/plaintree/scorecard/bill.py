@@ -10,17 +10,15 @@ import numpy as np
 from plaintree.explain.explanation import Explanation, Move, working
 from plaintree.model.amounts import name_text, number_text, value_text
 from plaintree.model.columns import Column, inputs_behind
-from plaintree.model.conditions import Phrase, joined, limits_text, phrase, step_text
+from plaintree.model.conditions import Condition, limits_text, step_text
 from plaintree.model.fitted import Model
 from plaintree.scorecard.counting import lines_taken
 from plaintree.scorecard.lines import WordedLine
 from plaintree.scorecard.model import Line, Ramp, Scorecard, scorecard_of
-from plaintree.scorecard.tables import WordedTable
+from plaintree.scorecard.tables import WordedTable, band_text
 from plaintree.table.encoded import Table
-from plaintree.text import MOST_LISTED, SCREEN_WIDTH, aligned, counted
+from plaintree.text import SCREEN_WIDTH, aligned, counted
 
-#: Levels listed of the group that a row is in. The line's number leads to the rest.
-_LEVELS_IN_A_BAND = 4
 #: Rows at a time, which bounds the memory for their lines in each table.
 _BATCH = 16_384
 #: Where a row's effects cancel to less than this, dividing by their sum would only magnify rounding.
@@ -83,11 +81,10 @@ class Bill(Explanation):
 
         start = "the typical row" if card.tables and card.has_typical else "base"
         moves = [move(None, f"{start}, as odds" if card.link.of_odds else start, "", self._running_text(card.base))]
-        tables = [table for table, item in self._taken if item]
-        for table, item, running in zip(tables, self.lines, self._running[1:], strict=True):
+        for item, running in zip(self.lines, self._running[1:], strict=True):
             if self._is_printed(item):
                 change = card.link.effect_text(working(item.amount), amounts)
-                moves.append(move(item.place, self._reason(table, item), change, self._running_text(running)))
+                moves.append(move(item.place, self._reason(item), change, self._running_text(running)))
         result = card.link.result(self.total)
         if card.link.of_odds:
             moves.append(move(None, "as a probability: odds / (1 + odds)", "", amounts.exact(working(result))))
@@ -103,17 +100,20 @@ class Bill(Explanation):
     def _value(self, column: Column) -> str:
         return f"{name_text(column)} is {self._row.text(column)}"
 
-    def _reason(self, table: WordedTable, item: Item) -> str:
-        """What to look up in the table."""
-        ramp, (column, *others) = item.ramp, item.columns
+    def _reason(self, item: Item) -> str:
+        """The row's values, by which to find its line in the table."""
         if item.averaged:
-            return f"{self._value(column)}: the table's average"
-        if not (ramp or others):
-            label = table.label(item, _LEVELS_IN_A_BAND)
-            return self._value(column) + f" ({label})" * (label != self._row.text(column))
-        tested = [each for each in item.conditions if not (ramp and each.column == ramp.column)]
-        phrases = [phrase(condition, MOST_LISTED, self._row.unusual) for condition in tested]
-        return joined([*phrases, Phrase(self._on_ramp(item, ramp))] if ramp else phrases)
+            return f"{self._value(item.columns[0])}: the table's average"
+        ramp = item.ramp
+        parts = [self._in_band(each) for each in item.conditions if not (ramp and each.column == ramp.column)]
+        return " AND ".join([*parts, self._on_ramp(item, ramp)] if ramp else parts)
+
+    def _in_band(self, condition: Condition) -> str:
+        """A group of levels may be long, and is left to the table."""
+        column = condition.column
+        if column.kind == "categorical" or column.name in self._row.unusual:
+            return self._value(column)
+        return f"{self._value(column)} ({band_text(condition, None)})"
 
     def _on_ramp(self, item: Item, ramp: Ramp) -> str:
         column, x = ramp.column, self._row.encoded[ramp.column.name]
@@ -133,8 +133,9 @@ class Bill(Explanation):
         notes = []
         if self._card.link.multiplies and any(_is_on_curve(item) and 0 < item.count < 1 for item in self.lines):
             notes.append("A share s of the way from ×a to ×b is a × (b / a)^s.")
-        idle = [table.title for table, item in self._taken if not self._is_printed(item)]
-        if idle := list(dict.fromkeys(idle)):
+        # A card of format 2 may have several tables of one title.
+        active = {table.title for table, item in self._taken if self._is_printed(item)}
+        if idle := list(dict.fromkeys(table.title for table, _ in self._taken if table.title not in active)):
             notes.append(f"Tables that change nothing for this row: {'; '.join(idle)}.")
         return "\n".join(textwrap.fill(note, SCREEN_WIDTH, break_on_hyphens=False) for note in notes)
 
