@@ -65,7 +65,7 @@ def test_each_chart_agrees_with_the_form(show, seed, width):
             if marks["kind"] == "of-points":
                 assert marks["point"][0] == pytest.approx(pixel_of(effect, marks["along"], scaled), abs=1)
             elif marks["kind"] == "of-grid":
-                assert set(map(number_of, marks["cells"])) == {effect} - {link.neutral} or effect == link.neutral
+                assert {*map(number_of, marks["cells"]), link.neutral} == {effect, link.neutral}
             elif marks["dot"]:
                 (x, y), (xs, ys), chart = marks["dot"], np.array(marks["piece"]).T, chart_of(model, table)
                 assert y == pytest.approx(pixel_of(effect, marks["up"], scaled), abs=1)

@@ -101,9 +101,9 @@ def test_a_long_set_is_listed_in_the_key():
     assert f"Set A: {{{', '.join(column.levels[:12])}}}" in found
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(5))
 def test_a_scorecards_text_neither_overlaps_nor_leaves_the_figure(seed):
-    figure = plot(random_scorecard(seed, 9 * seed, zone="UTC"))
+    figure = plot(random_scorecard(seed, 10 * seed, zone="UTC"))
     boxes = [text.get_window_extent(FigureCanvasAgg(figure).get_renderer()) for text in figure.axes[0].texts]
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
     assert all(figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max) for box in boxes)

@@ -81,7 +81,7 @@ class _Panel:
         for value, _ in chart.scale.ticks:
             ink = MUTED if value == self.neutral else EDGE
             axes.plot([across(value)] * 2, [top + _HEADING - 3, top + self.tops[-1]], color=ink, lw=0.5)
-        _write_along(axes, [(across(value), text) for value, text in chart.scale.ticks], top + 6)
+        _write_along(axes, left - _GAP, [(across(value), text) for value, text in chart.scale.ticks], top + 6)
         for y, point in zip(self._middles(top), chart.points, strict=False):
             axes.plot([across(point.low), across(point.high)], [y, y], color=COLOURS[0], lw=1.2)
             axes.plot(across(point.effect), y, "o", color=COLOURS[0], markersize=4.5)
@@ -114,9 +114,14 @@ class _Panel:
                 axes.fill_between(x, lows, highs, color=piece.colour, alpha=_BAND, lw=0)
                 axes.plot(x, effects, color=piece.colour, lw=1.8)
         _write_along(
-            axes, sorted((across(each.points[0].x), each.label) for each in chart.pieces if each.label), top - 12
+            axes,
+            left - _GAP,
+            sorted((across(each.points[0].x), each.label) for each in chart.pieces if each.label),
+            top - 12,
         )
-        _write_along(axes, [(across(value), text) for value, text in chart.across.ticks], bottom + _BARS + 12)
+        _write_along(
+            axes, left - _GAP, [(across(value), text) for value, text in chart.across.ticks], bottom + _BARS + 12
+        )
         title = broken(chart.title, right - start, _SMALL, 1)[0]
         write(axes, (start + right) / 2, bottom + _BARS + 23, title, MUTED, size=_SMALL, ha="center")
 
@@ -141,9 +146,9 @@ def _draw_grid(axes: Any, grid: Grid, left: float, top: float) -> None:
             label(cell.text, x, row, width, INK if cell.line else MUTED)
 
 
-def _write_along(axes: Any, labels: Iterable[tuple[float, str]], y: float) -> None:
-    """From left to right, leaving out any that would run into the one before, or off the sheet."""
-    taken, edge = 0.0, axes.get_xlim()[1]
+def _write_along(axes: Any, taken: float, labels: Iterable[tuple[float, str]], y: float) -> None:
+    """Rightward from `taken`, leaving out any that would run into the one before, or off the sheet."""
+    edge = axes.get_xlim()[1]
     for x, text in labels:
         half = width_of(text, size=_SMALL) / 2 + _PADDING / 2
         if taken < x - half and x + half < edge:
