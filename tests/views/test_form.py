@@ -75,8 +75,9 @@ def check_bill(answer, bill, row, card):
     moves = bill._moves()
     assert [step[1:] for step in answer["bill"]] == [[move.change, move.running] for move in moves]
     for (reason, _, _), move in zip(answer["bill"], moves, strict=True):
-        # The page folds long sets sooner, and does not know the name of a level that its list lacks.
-        if not re.search(r"\.\.\. [\d,]+ more|the table's average", reason):
+        if "another level" in reason:  # The page does not know its name.
+            assert "unseen in training" in move.reason
+        else:
             assert re.sub(r"^(\d+)\. ", r"\1 ", reason).split() == move.reason.split()
 
 

@@ -13,10 +13,10 @@ from plaintree.scorecard.charts import Chart, Curves, chart_of, point_at, span_o
 from plaintree.scorecard.counting import lines_taken
 from plaintree.scorecard.lines import Lines
 from plaintree.scorecard.model import Line, scorecard_of
-from plaintree.scorecard.tables import WordedTable
+from plaintree.scorecard.tables import WordedTable, band_text
 from plaintree.table.predictions import Predictions
 from plaintree.text import counted
-from plaintree.views.view import FIT_LEVELS, LEAST_GROUP, LEVELS_IN_A_SENTENCE, Slots, View, condition_wording
+from plaintree.views.view import FIT_LEVELS, LEAST_GROUP, LEVELS_IN_A_SENTENCE, Slots, View
 
 if TYPE_CHECKING:
     import polars as pl
@@ -187,7 +187,7 @@ def _condition_data(condition: Condition, slots: Slots) -> dict[str, Any]:
     common = {
         "slot": slots[condition.column.name],
         "missing": bool(condition.missing),
-        "wording": condition_wording(condition),
+        "band": None if condition.column.kind == "categorical" else band_text(condition, None),
     }
     if isinstance(condition, Range):
         ends = {"low": float(condition.low), "high": float(condition.high)}

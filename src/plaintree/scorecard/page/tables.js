@@ -40,7 +40,7 @@ function reasonOf(line, row, unusual) {
     return stated(ramp.slot) + (Math.abs(x - end) ? `, counted as ${valueText(model.columns[ramp.slot], end)}` : "");
   }
   const tested = line.conditions.filter(({ slot }) => slot !== ramp?.slot);
-  const reasons = premiseOf(tested, unusual, tested.length + Boolean(ramp) > 1).map(([text, folded]) => (text.length > 80 ? folded : text));
+  const reasons = tested.map(({ slot, band }) => (band && !unusual[slot] ? `${stated(slot)} (${band})` : stated(slot)));
   if (ramp) reasons.push(slopeReason(ramp, row[ramp.slot], countOf(ramp, row[ramp.slot])));
   return reasons.join(" AND ");
 }

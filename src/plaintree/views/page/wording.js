@@ -65,12 +65,12 @@ function valueText(column, x) {
 }
 
 /** Conditions that must all hold, each as [text, folded text]. `unusual` has "missing" or "other" by slot. */
-function premiseOf(conditions, unusual = [], amongOthers = conditions.length > 1) {
+function premiseOf(conditions, unusual = []) {
   return conditions.map(({ slot, wording }) => {
     const { comparison, folded, alternatives } = { ...wording, ...wording[unusual[slot]] };
     return [comparison, folded ?? comparison].map((start) => {
       const text = [start, ...alternatives].join(" or ");
-      return amongOthers && alternatives.length ? `(${text})` : text;
+      return conditions.length > 1 && alternatives.length ? `(${text})` : text;
     });
   });
 }
