@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
-#: `fit` prints the tables that start within this many rows, so as to stay near one screen.
-_FIT_ROWS = 18
+#: `fit` prints the first table and those that end within this many rows, so as to stay on one screen.
+_FIT_ROWS = 20
 #: Finding the lines that apply takes 16 bytes for each table and row.
 _BATCH_ROWS = 100_000
 
@@ -50,7 +50,7 @@ class ScorecardView(View):
 
     def top_text(self) -> str:
         heights = [len(table.cells(FIT_LEVELS)) + 1 for table in self.lines.tables]
-        n_tables = sum(start < _FIT_ROWS for start in np.cumsum([0, *heights])[:-1].tolist())
+        n_tables = max(1, int((np.cumsum(heights) <= _FIT_ROWS).sum()))
         rest = "\nplaintree show MODEL prints every table." * (n_tables < len(heights))
         return self.lines.text(FIT_LEVELS, n_tables) + rest
 
