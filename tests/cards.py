@@ -44,7 +44,8 @@ class Rows:
 
     def path(self, link=None, hold_out=None):
         preparation = Preparation.of(self)
-        return preparation.path(Selection(hold_out), link or self.problem.loss.link, self.problem.min_rows)
+        start = preparation.start(Selection(hold_out), link or self.problem.loss.link)
+        return preparation.path(start, self.problem.min_rows)
 
     def card(self, link=None):
         path = self.path(link)

@@ -22,6 +22,7 @@ from plaintree.model.predictor import Predictor
 from plaintree.scorecard.model import Scorecard, scorecard_of
 from plaintree.scorecard.search.finishing import finished, recounted, refitted
 from plaintree.scorecard.search.path import Preparation, Shortened
+from plaintree.scorecard.search.reference import Reference
 
 #: A shorter card must lower the held-out loss by this share, and by about what chance does in so many rows.
 _CLEARLY_BETTER, _CHANCE_ROWS = 0.02, 20
@@ -30,8 +31,9 @@ _CLEARLY_BETTER, _CHANCE_ROWS = 0.02, 20
 class ScorecardFitter(Fitter):
     def fit(self) -> Fitted:
         source, targets, preparation = self.source, Targets.of(self.source), Preparation.of(self.source)
-        link = _given_link(source.problem) or preparation.better_link(Selection(caps=targets.caps))
-        return tuned(Scorecards(source, targets, preparation, link), self.progress)
+        all_rows, link = Selection(caps=targets.caps), _given_link(source.problem)
+        start = preparation.start(all_rows, link) if link else preparation.better_start(all_rows)
+        return tuned(Scorecards(source, targets, preparation, start), self.progress)
 
     def typical(self, fitted: Fitted) -> tuple[float, ...]:
         return cast(Scorecard, fitted.predictor).typical
@@ -73,11 +75,15 @@ class _Cards(Family):
 @dataclass(frozen=True)
 class Scorecards(_Cards):
     preparation: Preparation
-    link: Link
+    start: Reference  # of the final card. Folds take only its link.
 
     def grow(self, growth: Growth) -> Path:
-        shortened = self.preparation.path(growth.selection, self.link, growth.fewest_rows(self.min_rows))
-        return CardPath(self, shortened)
+        selection, objective = growth.selection, self.start.objective
+        is_final = selection == objective.selection
+        start = self.start if is_final else self.preparation.start(selection, objective.link)
+        shortened = self.preparation.path(start, growth.fewest_rows(self.min_rows))
+        # The longest card is the usual choice, so it is finished while the folds are still at work.
+        return CardPath(self, shortened, shortened.cut(shortened.largest) if is_final else None)
 
     def best_place(self, curve: Curve) -> int:
         """A card stops growing by itself, so it is cut shorter only where that is clearly better."""
@@ -89,6 +95,7 @@ class Scorecards(_Cards):
 class CardPath(Path):
     family: Scorecards
     shortened: Shortened
+    longest: Scorecard | None
     other_rows: Selection | None = None  # for which the predictions are to add up, if not those that chose the lines
     smallest = 0
 
@@ -113,7 +120,7 @@ class CardPath(Path):
 
     def cut(self, size: int, shrinkage: float) -> Scorecard:
         if self.other_rows is None:
-            return self.shortened.cut(size)
+            return self.longest if self.longest and size >= self.largest else self.shortened.cut(size)
         return finished(self.shortened.draft(size), self.family.source, self.other_rows)
 
     def restated(self, selection: Selection) -> "CardPath":

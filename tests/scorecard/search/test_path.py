@@ -203,7 +203,7 @@ def test_the_link_is_the_one_that_made_the_targets():
     X, signal, rng = mixed(0, 2000)
     for link, y in ((IDENTITY, 5 + signal), (LOG, np.exp(signal))):
         rows = Rows(X, np.abs(y + rng.normal(0, 0.1, 2000)))
-        assert Preparation.of(rows).better_link(Selection()) == link
+        assert Preparation.of(rows).better_start(Selection()).objective.link == link
 
 
 def test_the_columns_of_a_pair_have_tables_even_if_neutral():

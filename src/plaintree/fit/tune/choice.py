@@ -25,6 +25,12 @@ _PAYS_IN_NUMBERS, _PAYS_IN_SHAPE = 0.95, 0.5
 _FEWEST_SHARED_CELLS = 20_000
 
 
+def threads_for_fits(source: Source) -> int:
+    """On which whole models are worth fitting side by side."""
+    problem = source.problem
+    return 1 if problem.n_rows * len(problem.columns) < _FEWEST_SHARED_CELLS else source.threads
+
+
 class Workload:
     """Reports the progress of several growths, which may run side by side, as one share."""
 
@@ -63,10 +69,7 @@ class Trainer:
 
     def threads(self, n_folds: int) -> int:
         """For the folds. One or two do better with every thread each, if they can use them."""
-        if self.family.is_serial:
-            return self.source.threads if n_folds > 1 else 1
-        is_small = self.targets.n_rows * len(self.family.problem.columns) < _FEWEST_SHARED_CELLS
-        return 1 if is_small or n_folds <= 2 else self.source.threads
+        return 1 if n_folds <= (1 if self.family.is_serial else 2) else threads_for_fits(self.source)
 
     def paths(self, folds: Sequence[Fold | None], size: int | None) -> list[Path]:
         """Grown without each fold's rows; for None, on all the rows."""

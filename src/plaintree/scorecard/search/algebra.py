@@ -1,13 +1,14 @@
 """The little linear algebra that NumPy lacks."""
 
+import ctypes
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
+from numba.extending import get_cython_function_address
 from threadpoolctl import ThreadpoolController
 
 #: This share of the diagonal outweighs the rounding errors of sums, so that a matrix stays positive definite.
@@ -49,15 +50,23 @@ def inverse(matrix: np.ndarray) -> np.ndarray:
 def inverse_root(matrix: np.ndarray) -> np.ndarray:
     """The triangle `R` for which the inverse is `R.T @ R`. It changes `matrix` by the jitter."""
     matrix.flat[:: len(matrix) + 1] *= 1 + _JITTER * len(matrix)
-    return lapack.dtrtri(cholesky(matrix), lower=True, overwrite_c=True)[0]
+    root = np.triu(matrix).T
+    _lapack("dpotrf", root, b"L")
+    _lapack("dtrtri", root, b"L", b"N")
+    return root
 
 
-def cholesky(matrix: np.ndarray) -> np.ndarray:
-    """The lower triangle `L` for which the matrix is `L @ L.T`. NumPy's takes longer to call than to run."""
-    lower, failure = lapack.dpotrf(matrix.T, lower=True)  # LAPACK reads the transpose in order.
-    if failure:
+@cache
+def _routine(name: str) -> Callable[..., None]:
+    return ctypes.CFUNCTYPE(None)(get_cython_function_address("scipy.linalg.cython_lapack", name))
+
+
+def _lapack(name: str, matrix: np.ndarray, *options: bytes) -> None:
+    """Change a column-major square matrix in place. SciPy's wrappers hold the GIL, which stalls the other folds."""
+    size, failure = ctypes.byref(ctypes.c_int(len(matrix))), ctypes.c_int()
+    _routine(name)(*options, size, ctypes.c_void_p(matrix.ctypes.data), size, ctypes.byref(failure))
+    if failure.value:
         raise np.linalg.LinAlgError("a matrix is not positive definite")
-    return lower
 
 
 def in_order(values: np.ndarray, covariance: np.ndarray, contrasts: np.ndarray) -> np.ndarray:

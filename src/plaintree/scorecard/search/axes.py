@@ -11,6 +11,7 @@ from plaintree.fit.problem import Problem
 from plaintree.fit.source import Partition, Source
 from plaintree.model.columns import Column
 from plaintree.model.rounding import to_steps
+from plaintree.runtime.jit import kernel, unsigned
 
 #: Knots are laid on a sample of at most so many rows and cells, in which a quantile is good to half a percent.
 _SAMPLED_ROWS, _SAMPLED_CELLS = 20_000, 8_000_000
@@ -83,17 +84,27 @@ class Axis:
 
     def binned(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
         """Each value's bin, and how far through the bin it is."""
-        gaps = np.isnan(values)
         if self.column.splits_by_set:
-            bins = np.full(len(self.column.levels) + 2, self.n_bins - 2)
+            bins, gaps = np.full(len(self.column.levels) + 2, self.n_bins - 2), np.isnan(values)
             bins[self.levels] = np.arange(len(self.levels))
             return np.where(gaps, self.n_bins - 1, bins[np.where(gaps, 0, values).astype(np.intp)]), 0.0
-        bins = self.edges.searchsorted(values, "right")
-        fractions: np.ndarray | float = 0.0
-        if self.curved:
-            inside = np.clip(values, self.edges[0], self.edges[-1]) - self.edges[np.maximum(bins - 1, 0)]
-            fractions = np.where(gaps, 0.0, inside / np.where(self.widths > 0, self.widths, 1.0)[bins])
-        return np.where(gaps, self.n_bins - 1, bins), fractions
+        bins, fractions = np.empty(len(values), np.int64), np.empty(len(values))
+        _find_bins(np.array(values, np.float64), self.edges, self.n_bins - 1, bins, fractions)
+        return bins, fractions if self.curved else 0.0
+
+
+@kernel
+def _find_bins(values: np.ndarray, edges: np.ndarray, gap: int, bins: np.ndarray, fractions: np.ndarray) -> None:
+    """A bisection without branches, which on unsorted values is several times as fast as `searchsorted`."""
+    for i in range(len(values)):
+        x, below, left = values[i], 0, len(edges)
+        while left > 1:
+            half = left >> 1
+            below += half * (edges[unsigned(below + half)] <= x)
+            left -= half
+        bins[i] = below + (edges[below] <= x) if x == x else gap
+        is_inside = edges[0] <= x < edges[len(edges) - 1]
+        fractions[i] = (x - edges[below]) / (edges[below + 1] - edges[below]) if is_inside else 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,7 +201,7 @@ class _Ruler:
     """Finds round numbers among the sampled values of a numeric, date or ordered column."""
 
     def __init__(self, column: Column, step: float, values: np.ndarray, weights: np.ndarray) -> None:
-        order = values.argsort(kind="stable")
+        order = values.argsort()
         self.column, self.step, self.values, self.weights = column, step, values[order], weights[order]
 
     def axis(self, n_knots: int, n_bands: int, slopes: bool, direction: float) -> Axis:

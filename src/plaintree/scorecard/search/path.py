@@ -9,6 +9,7 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from plaintree.fit.source import Partition, Selection, Source
+from plaintree.fit.tune.choice import threads_for_fits
 from plaintree.fit.tune.held import HeldRows
 from plaintree.model import dates
 from plaintree.model.columns import Column
@@ -20,7 +21,7 @@ from plaintree.scorecard.search.algebra import one_blas_thread
 from plaintree.scorecard.search.axes import Axes, Axis, lay_axes
 from plaintree.scorecard.search.finishing import finished
 from plaintree.scorecard.search.objective import Objective
-from plaintree.scorecard.search.reference import Reference, fit_reference
+from plaintree.scorecard.search.reference import Reference, constant_reference, fit_reference
 from plaintree.scorecard.search.shortening import BLANK, GONE, KNOT, PATCH, TIED, Shortening, shorten
 from plaintree.scorecard.search.terms import Basis, Design, PairSide
 
@@ -43,29 +44,29 @@ class Preparation:
         most_lines = DEFAULT_LINES if settings.max_lines is None else settings.max_lines
         return Preparation(source, axes, settings.max_depth != 1, most_lines)
 
+    def start(self, selection: Selection, link: Link) -> Reference:
+        """A constant. `link` is the loss's own or, for squared error, the logarithm."""
+        return constant_reference(self.source, self.axes, Objective.of(self.source.problem, link, selection))
+
     @one_blas_thread()
-    def better_link(self, selection: Selection) -> Link:
-        """Under squared error with no negative target: whether the columns' own tables fit better added or multiplied.
+    def better_start(self, selection: Selection) -> Reference:
+        """Under squared error with no negative target: the columns' own tables, added or multiplied as fits better.
 
         Pairs can make up for the wrong choice, which would leave it to chance, so they have no say.
         """
 
-        def expected_loss(link: Link) -> float:
-            objective = Objective.of(self.source.problem, link, selection)
-            reference = fit_reference(self.source, self.axes, objective, with_pairs=False, rounds=1)
-            loss = self.source.summed(partial(_losses, objective, reference.design, reference.values[None]))
+        def tried(link: Link) -> tuple[float, Reference]:
+            reference = fit_reference(self.source, self.start(selection, link), with_pairs=False, rounds=1)
+            loss = self.source.summed(partial(_losses, reference.objective, reference.design, reference.values[None]))
             # Generalised cross-validation raises the rows' own loss to that expected of new ones.
-            return loss.item() / max(1 - reference.freedom / reference.moments.rows[0], 1e-3) ** 2
+            return loss.item() / max(1 - reference.freedom / reference.moments.rows[0], 1e-3) ** 2, reference
 
-        adding, multiplying = each(expected_loss, [IDENTITY, LOG], self.source.threads)
-        return LOG if multiplying < adding else IDENTITY
+        return min(each(tried, [IDENTITY, LOG], threads_for_fits(self.source)), key=lambda found: found[0])[1]
 
     @one_blas_thread()
-    def path(self, selection: Selection, link: Link, min_rows: int) -> "Shortened":
-        """`link` is the loss's own or, for squared error, the logarithm."""
-        objective = Objective.of(self.source.problem, link, selection)
-        reference = fit_reference(self.source, self.axes, objective, self.with_pairs)
-        return Shortened(self.source, objective, reference, shorten(reference, min_rows, self.most_lines))
+    def path(self, start: Reference, min_rows: int) -> "Shortened":
+        reference = fit_reference(self.source, start, self.with_pairs)
+        return Shortened(self.source, start.objective, reference, shorten(reference, min_rows, self.most_lines))
 
 
 @dataclass(frozen=True, eq=False)

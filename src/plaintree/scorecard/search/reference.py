@@ -63,6 +63,7 @@ class Reference:
     """Values are on the link's scale."""
 
     axes: Axes
+    objective: Objective
     mean: float  # the total of the best constant
     base: float
     tables: tuple[SmoothTable, ...]
@@ -71,6 +72,9 @@ class Reference:
     residuals: float  # their weighted sum of squares
     freedom: float  # how many numbers it has in effect fitted
     twins: frozenset[int] = field(default_factory=frozenset)  # the columns that left for only cancelling others
+    rounds: int = 0  # that it has had
+    waiting: tuple[int, ...] = ()  # the columns with no table, the most promising first
+    tried: frozenset[frozenset[int]] = frozenset()  # the columns of each table that has been offered
 
     @cached_property
     def design(self) -> Design:
@@ -96,23 +100,28 @@ def _moments(objective: Objective, design: Design, values: np.ndarray, partition
     return Quadratic.of(objective, values, partition, design.placed(objective, partition))
 
 
-def fit_reference(
-    source: Source, axes: Axes, objective: Objective, with_pairs: bool, rounds: int = _ROUNDS
-) -> Reference:
+def constant_reference(source: Source, axes: Axes, objective: Objective) -> Reference:
     """The selection must have at least one row."""
     sums = source.summed(partial(_Mean.of, objective))
     mean = objective.total(sums.total / sums.weight)
     moments = source.summed(partial(_moments, objective, Design(axes, []), np.array([mean])))
-    reference = Reference(axes, mean, mean, (), moments, moments.noise(objective, 1), moments.squares, 1.0)
-    offers = _Offers(source, axes, objective)
-    for round_ in range(rounds):
-        tables = offers.tables(reference, with_pairs and round_ > 0)
+    return Reference(axes, objective, mean, mean, (), moments, moments.noise(objective, 1), moments.squares, 1.0)
+
+
+def fit_reference(source: Source, reference: Reference, with_pairs: bool, rounds: int = _ROUNDS) -> Reference:
+    """Carry on from a reference until it has had so many rounds."""
+    objective = reference.objective
+    for round_ in range(reference.rounds, rounds):
+        offers = _Offers(source, reference)
+        tables = offers.tables(with_pairs and round_ > 0)
         if round_ > 1 and all(each.variances is not None for each in tables):
             break
-        reference = replace(reference, tables=tables)
+        reference = replace(
+            reference, tables=tables, rounds=round_ + 1, waiting=offers.waiting, tried=frozenset(offers.tried)
+        )
         for _ in range(_MOST_STEPS if tables else 0):
             moments = source.summed(partial(_moments, objective, reference.design, reference.values))
-            reference, is_settled = _improved(reference, moments, objective)
+            reference, is_settled = _improved(reference, moments)
             if is_settled or not reference.tables:
                 break
     return reference
@@ -126,15 +135,15 @@ def _price(axes: Axes, n_columns: int) -> float:
 class _Offers:
     """Adds to a reference's tables what screening finds."""
 
-    def __init__(self, source: Source, axes: Axes, objective: Objective) -> None:
-        self.source, self.axes, self.objective = source, axes, objective
-        self.waiting: list[int] = []  # the columns with no table, the most promising first
-        self.tried: set[frozenset[int]] = set()
+    def __init__(self, source: Source, reference: Reference) -> None:
+        self.source, self.reference, self.axes = source, reference, reference.axes
+        self.waiting, self.tried = reference.waiting, set(reference.tried)
 
-    def tables(self, reference: Reference, with_pairs: bool) -> tuple[SmoothTable, ...]:
+    def tables(self, with_pairs: bool) -> tuple[SmoothTable, ...]:
+        reference = self.reference
         noise, partners = reference.noise, self._partners(reference) if with_pairs else {}
         banded = [Partner.of(self.axes, each.term, each.values) for each in partners.values()]
-        screen = Screen(self.source, self.objective, reference.design, reference.values, banded)
+        screen = Screen(self.source, reference.objective, reference.design, reference.values, banded)
         tables = {frozenset(each.term.places): self._with_cliff(each, screen, noise) for each in reference.tables}
 
         def is_wanted(key: frozenset[int], gain: float) -> bool:
@@ -147,7 +156,7 @@ class _Offers:
             place for place, axis in enumerate(self.axes.each) if axis.varies and frozenset([place]) not in tables
         ]
         gains = dict(zip(places, screen.column_gains(places, noise).clip(0).tolist(), strict=True))
-        self.waiting = sorted(gains.keys() - reference.twins, key=lambda place: (-gains[place], place))
+        self.waiting = tuple(sorted(gains.keys() - reference.twins, key=lambda place: (-gains[place], place)))
         wanted = [place for place in self.waiting if is_wanted(frozenset([place]), gains[place])]
         offers = [(gains[place], screen.column_term(place, noise)) for place in wanted[:_NEW_COLUMNS]]
         offers += screen.pairs(is_wanted, noise, _NEW_PAIRS)
@@ -190,9 +199,10 @@ class _Offers:
         return SmoothTable(wider, values, fitted.spread + 2 * gain * noise, fitted.first_gain)
 
 
-def _improved(reference: Reference, moments: Quadratic, objective: Objective) -> tuple[Reference, bool]:
+def _improved(reference: Reference, moments: Quadratic) -> tuple[Reference, bool]:
     """One Newton step from the values at which the moments were taken; and whether that is enough."""
-    posterior, old = _Posterior(reference, moments, objective), reference.values
+    objective, old = reference.objective, reference.values
+    posterior = _Posterior(reference, moments)
     posterior.solve()
     step = posterior.step()
     is_settled = not objective.link.multiplies or step @ moments.gram @ step < _SETTLED**2 * moments.gram[0, 0]
@@ -226,9 +236,9 @@ def _improved(reference: Reference, moments: Quadratic, objective: Objective) ->
 class _Posterior:
     """What the moments and the variances say of the coefficients of all the terms. The first is the base's change."""
 
-    def __init__(self, reference: Reference, moments: Quadratic, objective: Objective) -> None:
-        self.tables, self.moments, self.objective, self.noise = reference.tables, moments, objective, reference.noise
-        self.axes = reference.axes
+    def __init__(self, reference: Reference, moments: Quadratic) -> None:
+        self.tables, self.moments, self.noise = reference.tables, moments, reference.noise
+        self.axes, self.objective = reference.axes, reference.objective
         self.terms = terms = [each.term for each in self.tables]
         self.cells = reference.design.spans
         self.spans = _spans([len(term.blocks) for term in terms], 1)

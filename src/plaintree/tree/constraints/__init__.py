@@ -40,7 +40,7 @@ def made_monotone(tree: Tree, directions: np.ndarray) -> Tree:
     heights = _isotonic_heights(tree, directions, start)
     if tree.formulas is None:
         return replace(tree, value=neighbours.lifted(heights.clip(start.min(), start.max())))
-    formulas = _moved(tree.formulas, neighbours, heights, decimal_places(_STEP * tree.spread[0]))
+    formulas = _moved(tree.formulas, neighbours, heights, decimal_places(_STEP * (tree.spread[0] or 1.0)))
     constant = formulas.column[:, 0] < 0
     value = np.where(constant, formulas.intercept, tree.value + (formulas.intercept - start))
     return replace(tree, value=value.clip(formulas.floor, formulas.ceiling), formulas=formulas)
