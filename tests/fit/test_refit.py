@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from tables import random_table, splits
 
@@ -31,6 +31,7 @@ def shape(model):
 @pytest.mark.parametrize("parameters", TREES, ids=str)
 @settings(max_examples=15)
 @given(seed=st.integers(0, 2**32), n=st.integers(1, 200), constrained=st.booleans())
+@example(seed=0, n=1, constrained=True)  # Its targets have no spread.
 def test_a_plain_tree_refitted_on_its_training_rows_is_unchanged(parameters, seed, n, constrained):
     X, y, weights, kinds = random_table(seed, n, counts=parameters.get("criterion") == "poisson")
     signs = [int(kind == "N") for kind in kinds] if constrained else None

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -26,6 +27,11 @@ def test_blas_is_serial_until_the_last_fit_ends():
 def test_inverse(size):
     rows = np.random.default_rng(size).normal(size=(2 * size + 3, size))
     assert_allclose(inverse(rows.T @ rows), np.linalg.inv(rows.T @ rows), atol=1e-9)
+
+
+def test_a_matrix_that_is_not_positive_definite_is_refused():
+    with pytest.raises(np.linalg.LinAlgError):
+        inverse(np.array([[1.0, 2.0], [2.0, 1.0]]))
 
 
 @given(st.integers(0, 1000), st.integers(2, 15))

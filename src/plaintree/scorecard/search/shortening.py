@@ -24,9 +24,9 @@ _PAIR_ROWS = 20
 #: shape to stand in for another.
 _OWN_WEIGHT = 0.01
 
-#: A line is worth having if it gains twice the noise, as by Akaike's criterion, and in a large table also this share of
-#: what the card explains or of what it leaves, whichever is less.
-_LEAST_COST, _LEAST_SHARE = 2.0, 2e-4
+#: A line is worth having if it gains three times the noise, as chance does for one in twelve; and in a large table also
+#: this share of what the card explains or of what it leaves, whichever is less.
+_LEAST_COST, _LEAST_SHARE = 3.0, 2e-4
 _CELL = np.dtype(
     [
         *((name, "i8") for name in ("kind", "slot", "owner")),  # slot 0 holds zero; a GONE cell has joined its owner
