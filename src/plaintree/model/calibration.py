@@ -100,23 +100,23 @@ class Calibration:
         applies. Exports and the report repeat these steps.
         """
         bands = self.edges.searchsorted(predictions, "right")
-        offsets = self.reach(coverage)[bands]
+        offsets = self.reach(coverage).take(bands, axis=0)
         if is_later is not None and is_later.any():
             offsets[is_later] = self.reach(coverage, is_later=True)[bands[is_later]]
-        offsets *= self.noise[leaves, None] if len(self.noise) > 1 else self.noise
+        offsets *= self.noise.take(leaves)[:, None] if len(self.noise) > 1 else self.noise
         centre = predictions[:, None]
-        starts = centre.repeat(2, axis=1)
+        starts = np.column_stack([predictions, predictions])
         for widening, marked in zip(self.widenings, is_widened, strict=True):
-            starts[marked] += widening.reach(coverage)
+            starts[np.flatnonzero(marked)] += widening.reach(coverage)
         if exposure is not None:
             centre, starts = centre * exposure[:, None], starts * exposure[:, None]
             offsets *= spread_over(exposure, self.credible_exposure)[:, None]
         bounds = starts + offsets
         if self.whole:
             bounds = np.floor(bounds + 0.5)
-        bounds[:, 0] = np.minimum(bounds[:, 0], centre[:, 0])
-        bounds[:, 1] = np.maximum(bounds[:, 1], centre[:, 0])
-        return bounds.clip(self.floor, self.ceiling)
+        np.minimum(bounds[:, 0], centre[:, 0], out=bounds[:, 0])
+        np.maximum(bounds[:, 1], centre[:, 0], out=bounds[:, 1])
+        return bounds.clip(self.floor, self.ceiling, out=bounds)
 
     def _rank(self, share: float) -> int:
         """The conformal rank: a new score is at most the one of this rank, with a chance of at least `share`."""

@@ -9,6 +9,8 @@ from plaintree.text import exact_text
 
 #: Powers of ten up to this one are exact in float64.
 EXACT_POWER = 22
+#: Those that rounding uses, from 1 up. To look one up is far faster than to raise it.
+_POWERS = 10.0 ** np.arange(301)
 
 
 def decimal_places(step: float) -> int:
@@ -26,12 +28,12 @@ def to_digits(number: float, digits: int, scale: float) -> float:
 def to_steps(values: np.ndarray, steps: np.ndarray, rounding: np.ufunc = np.rint) -> np.ndarray:
     """Each value as a multiple of the largest power of ten that is at most its step; as it is, for a step of 0."""
     is_rounded = steps > np.abs(values) * 1e-15
-    exponents = np.floor(np.log10(np.where(is_rounded, steps, 1.0))).clip(-300, 300)
-    up, down = 10.0 ** np.maximum(-exponents, 0), 10.0 ** np.maximum(exponents, 0)
+    exponents = np.floor(np.log10(np.where(is_rounded, steps, 1.0))).clip(-300, 300).astype(np.intp)
+    up, down = _POWERS.take(-exponents, mode="clip"), _POWERS.take(exponents, mode="clip")
     wholes = rounding(values * up / down)
     rounded = wholes / up * down
     for place in np.flatnonzero(np.abs(exponents) > EXACT_POWER).tolist():
-        rounded[place] = float(f"{wholes[place]:.0f}e{exponents[place]:.0f}")
+        rounded[place] = float(f"{wholes[place]:.0f}e{exponents[place]}")
     return np.where(is_rounded, rounded + 0.0, values)
 
 

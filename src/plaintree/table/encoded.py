@@ -37,7 +37,7 @@ class Encoded:
     lookup: np.ndarray | None = None
 
     def floats(self) -> np.ndarray:
-        return self.data.astype(np.float64, copy=False) if self.lookup is None else self.lookup[self.data]
+        return self.data.astype(np.float64, copy=False) if self.lookup is None else self.lookup.take(self.data)
 
 
 class Table:

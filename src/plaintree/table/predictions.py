@@ -58,9 +58,9 @@ class Predictions:
     def gaps_notice(self) -> str | None:
         """A sentence on the gaps in columns that the model reads, and that had none in training."""
         counts = self.stored.count_gaps(self.model.complete_inputs, self.has_nan)
-        found = [f"{self.model.columns[place].name!r} in {counted(n, 'row')}" for place, n in counts.items()]
-        if not found:
+        if not counts:
             return None
+        found = [f"{self.model.columns[place].name!r} in {counted(n, 'row')}" for place, n in counts.items()]
         return (
             f"Training had no gaps in some columns that are missing here: {', '.join(found)}. "
             "The predictions for those rows are less sure."

@@ -12,7 +12,7 @@ from plaintree.model.rounding import to_steps
 from plaintree.model.settings import FEWEST_ROWS
 
 #: The rows that are looked at: by a plain fit, which must be quick, and by a tuned one.
-_FEW_ROWS, _MANY_ROWS = 1_000, 20_000
+_FEW_ROWS, _MANY_ROWS = 1_000, 5_000
 #: A median is rounded to this share of the quartiles' distance, so that it is no one row's value.
 _OF_SPREAD = 0.02
 

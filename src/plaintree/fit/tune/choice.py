@@ -124,7 +124,7 @@ class Choice:
         """On the true targets."""
         return sum(trial.fold.held.loss(own) for trial, own in zip(self.trials, self.predictions, strict=True))
 
-    @property
+    @cached_property
     def certainty(self) -> float:
         """Of the gain over the smallest size, in standard errors."""
         if not self.place:

@@ -192,9 +192,12 @@ def _by_band(scores: np.ndarray, weights: np.ndarray, sizes: np.ndarray) -> np.n
 
 
 def _quantiles(scores: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    order = scores.argsort()
-    passed = weights[order].cumsum()
-    return scores[order[passed.searchsorted(shares * passed[-1] * (1 - 1e-12))]]
+    if weights.min() == weights.max():  # To sort is several times as fast as to find the order.
+        ordered, passed = np.sort(scores), np.arange(1.0, len(scores) + 1)
+    else:
+        order = scores.argsort()
+        ordered, passed = scores[order], weights[order].cumsum()
+    return ordered[passed.searchsorted(shares * passed[-1] * (1 - 1e-12))]
 
 
 def _rounded_up(scores: np.ndarray) -> np.ndarray:
