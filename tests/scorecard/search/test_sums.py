@@ -18,6 +18,9 @@ def test_moments_are_those_of_the_dense_design():
         if curved:
             design[np.arange(3000), cells + 1] += 1 - shares
     means = np.exp(design @ values)
-    moments = Quadratic.of(objective, values, partition, [(batch, placed)])
+    free = path.reference.design.free
+    assert not free.all() and not values[~free].any()
+    design[:, ~free] = 0.0
+    moments = Quadratic.of(objective, values, free, partition, [(batch, placed)])
     assert_allclose(moments.gram, design.T * (batch.weights * means) @ design, atol=1e-9)
     assert_allclose(moments.pulls, design.T @ (batch.weights * (batch.y - means)), atol=1e-9)

@@ -71,6 +71,8 @@ class _Counter:
     def __init__(self, card: Scorecard, objective: Objective, lines: Sequence[Line | None]) -> None:
         self.objective, self.packed = objective, PackedTables(card.tables, card.columns, card.link)
         self.is_step = np.array([line is None or line.ramp is None for line in lines])
+        has_number = [bool(line and (line.ramp or line.averaged or not line.is_neutral)) for line in lines[1:]]
+        self.free = np.repeat([True, *has_number], 2)
         self.curved = np.array([False, *(any(line.ramp for line in table.lines) for table in card.tables)])
 
     def _placed(self, partition: Partition) -> Iterator[tuple[RowBatch, Placed]]:
@@ -85,7 +87,7 @@ class _Counter:
             yield batch, Placed(cells, shares, self.curved)
 
     def moments(self, values: np.ndarray, partition: Partition) -> Quadratic:
-        return Quadratic.of(self.objective, values, partition, self._placed(partition))
+        return Quadratic.of(self.objective, values, self.free, partition, self._placed(partition))
 
     def census(self, values: np.ndarray, partition: Partition) -> _Census:
         sums, counts, squares = np.zeros((len(self.is_step), 4)), np.zeros(len(self.is_step)), 0.0

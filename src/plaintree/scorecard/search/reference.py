@@ -97,7 +97,7 @@ class _Mean(Summable):
 
 
 def _moments(objective: Objective, design: Design, values: np.ndarray, partition: Partition) -> Quadratic:
-    return Quadratic.of(objective, values, partition, design.placed(objective, partition))
+    return Quadratic.of(objective, values, design.free, partition, design.placed(objective, partition))
 
 
 def constant_reference(source: Source, axes: Axes, objective: Objective) -> Reference:

@@ -50,15 +50,21 @@ class Quadratic(Summable):
 
     @staticmethod
     def of(
-        objective: Objective, values: np.ndarray, partition: Partition, placed: Iterable[tuple[RowBatch, Placed]]
+        objective: Objective,
+        values: np.ndarray,
+        free: np.ndarray,
+        partition: Partition,
+        placed: Iterable[tuple[RowBatch, Placed]],
     ) -> "Quadratic":
-        size = len(values)
+        """Cells that are not `free` are always neutral. They are the commonest, so only their rows are counted."""
+        size, free = len(values), np.append(free, False)
         gram = np.zeros((size + 1, size + 1))  # Even the last cell has a next one.
         cell_pulls, rows = np.zeros((2, size + 1))
         squares, squared_pulls, pools = 0.0, 0.0, np.zeros((2, _POOLS))
         for batch, places in placed:
             pulls, curvatures = objective.newton(batch, places.totals(values[None])[0])
-            _add_moments(*places, pulls, curvatures, np.empty((2, len(pulls))), gram, cell_pulls, rows)
+            room = np.empty(2 * len(places.cells), np.uint32), np.empty(2 * len(places.cells))
+            _add_moments(*places, free, pulls, curvatures, *room, gram, cell_pulls, rows)
             squares += float((pulls * (pulls / curvatures)).sum())
             squared_pulls += float(np.square(pulls).sum())
             if partition.examples.weights is not None:
@@ -127,44 +133,29 @@ def _add_moments(
     cells: np.ndarray,
     shares: np.ndarray,
     curved: np.ndarray,
+    free: np.ndarray,
     pulls: np.ndarray,
     curvatures: np.ndarray,
-    room: np.ndarray,
+    own_cells: np.ndarray,
+    own_shares: np.ndarray,
     gram: np.ndarray,
     cell_pulls: np.ndarray,
     rows: np.ndarray,
 ) -> None:
-    """Each product goes to one side of the diagonal or the other, so the Gram matrix is `gram + gram.T`."""
-    one, near, far = unsigned(1), room[0], room[1]
-    for first in range(len(cells)):
-        a, a_share = cells[first], shares[first]
-        for i in range(len(a)):
-            near[i] = curvatures[i] * a_share[i]
-            far[i] = curvatures[i] - near[i]
-            cell_pulls[a[i]] += pulls[i] * a_share[i]
-            rows[a[i]] += 1.0
-            gram[a[i], a[i]] += 0.5 * near[i] * a_share[i]
-        if curved[first]:
-            for i in range(len(a)):
-                cell_pulls[a[i] + one] += pulls[i] * (1.0 - a_share[i])
-                gram[a[i], a[i] + one] += far[i] * a_share[i]
-                gram[a[i] + one, a[i] + one] += 0.5 * far[i] * (1.0 - a_share[i])
-        for second in range(len(cells)):
-            if curved[second] > curved[first] or (curved[second] == curved[first] and second >= first):
-                continue  # The other takes this pair.
-            b, b_share = cells[second], shares[second]
-            if curved[second]:
-                for i in range(len(a)):
-                    row, column, share, own, next_ = b[i], a[i], b_share[i], near[i], far[i]
-                    gram[row, column] += own * share
-                    gram[row, column + one] += next_ * share
-                    gram[row + one, column] += own * (1.0 - share)
-                    gram[row + one, column + one] += next_ * (1.0 - share)
-            elif curved[first]:
-                for i in range(len(a)):
-                    row, column, share, own, next_ = b[i], a[i], b_share[i], near[i], far[i]
-                    gram[row, column] += own * share
-                    gram[row, column + one] += next_ * share
-            else:
-                for i in range(len(a)):
-                    gram[b[i], a[i]] += near[i] * b_share[i]
+    """Each product goes to one side of the diagonal, so the Gram matrix is `gram + gram.T`."""
+    for i in range(len(pulls)):
+        n_own = 0  # the row's free cells with a share that is not zero
+        for table in range(len(cells)):
+            cell, share = cells[table, i], shares[table, i]
+            rows[cell] += 1.0
+            own_cells[unsigned(n_own)], own_shares[unsigned(n_own)] = cell, share
+            n_own += free[cell] & (share != 0.0)
+            own_cells[unsigned(n_own)], own_shares[unsigned(n_own)] = cell + 1, 1.0 - share
+            n_own += curved[table] & free[unsigned(cell + 1)] & (share != 1.0)
+        for first in range(n_own):
+            cell, share = own_cells[first], own_shares[first]
+            products, weight = gram[cell], curvatures[i] * share
+            cell_pulls[cell] += pulls[i] * share
+            products[cell] += 0.5 * weight * share
+            for second in range(first):
+                products[own_cells[second]] += weight * own_shares[second]

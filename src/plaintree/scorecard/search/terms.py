@@ -215,6 +215,7 @@ class Design:
         self.firsts = np.cumsum([1, *(term.size for term in terms)])  # of each term's cells, and the end of the last
         self.spans = list(map(slice, self.firsts[:-1].tolist(), self.firsts[1:].tolist()))
         self.curved = np.array([False, *(term.kind == "curve" for term in terms)])
+        self.free = np.concatenate([[True], *(term.basis.any(axis=1) for term in terms)])  # the cells that can move
         self.lookups = [(term.places, (term.cells, term.bands, term.shares, term.rises)) for term in terms]
 
     def placed(self, objective: Objective, partition: Partition) -> Iterator[tuple[RowBatch, Placed]]:
