@@ -65,7 +65,7 @@ class _Cards(Family):
     part = "line"
     constant_size = 0
     # Folds seldom decide its size, so they need only be enough for its figures and intervals.
-    effort = Effort(enough_held=600, most_repeats=1)
+    effort = Effort(enough_held=1_000, most_repeats=1)
     is_serial = True
 
     def described_by(self, predictor: Predictor) -> Scorecard:
