@@ -66,7 +66,7 @@ class Preparation:
     @one_blas_thread()
     def path(self, start: Reference, min_rows: int) -> "Shortened":
         reference = fit_reference(self.source, start, self.with_pairs)
-        return Shortened(self.source, start.objective, reference, shorten(reference, min_rows, self.most_lines))
+        return Shortened(self.source, reference, shorten(reference, min_rows, self.most_lines))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +74,12 @@ class Shortened:
     """A card at every size. A size beyond `largest` stands for that one."""
 
     source: Source
-    objective: Objective
     reference: Reference
     shortening: Shortening
+
+    @property
+    def objective(self) -> Objective:
+        return self.reference.objective
 
     @property
     def largest(self) -> int:

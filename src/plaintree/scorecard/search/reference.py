@@ -141,7 +141,7 @@ class _Offers:
 
     def tables(self, with_pairs: bool) -> tuple[SmoothTable, ...]:
         reference = self.reference
-        noise, partners = reference.noise, self._partners(reference) if with_pairs else {}
+        noise, partners = reference.noise, self._partners() if with_pairs else {}
         banded = [Partner.of(self.axes, each.term, each.values) for each in partners.values()]
         screen = Screen(self.source, reference.objective, reference.design, reference.values, banded)
         tables = {frozenset(each.term.places): self._with_cliff(each, screen, noise) for each in reference.tables}
@@ -171,8 +171,9 @@ class _Offers:
                     tables.setdefault(frozenset([place]), replace(partners[place], spread=2 * gain * noise))
         return tuple(tables.values())
 
-    def _partners(self, reference: Reference) -> dict[int, SmoothTable]:
+    def _partners(self) -> dict[int, SmoothTable]:
         """A column under a monotone constraint is in no pair, so its own table alone has to keep the order."""
+        reference = self.reference
         strongest = sorted((each for each in reference.tables if not each.term.is_pair), key=lambda each: -each.spread)
         found = {each.term.places[0]: each for each in strongest}
         for place in self.waiting[:_FEWEST_PARTNERS]:
